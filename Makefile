@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: demo test lint benchmarks services-up services-down
+
+demo: .venv/has-litsift
+	rm -rf .demo
+	$(BIN)/litsift run examples/invented_articles.jsonl --task longcovid --dir .demo
+	@echo "Next, try:  $(BIN)/litsift explain invented-03 --dir .demo"
+
+test: lint services-up
+	$(BIN)/pytest -q
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmarks: .venv/has-benchmarks services-up
+	$(BIN)/python -m benchmarks
+
+services-up:
+	services/local.sh up
+
+services-down:
+	services/local.sh down
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "litsift needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/has-litsift: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e .
+	touch $@
+
+.venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e '.[$*]'
+	touch $@
