@@ -1,0 +1,125 @@
+"""The article that labeling functions vote on, and how one is made from a JSON record."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+MAX_ID_LENGTH = 256
+_LARGEST_EXACT_FLOAT = 2**53
+_SECTION_NAME_KEYS = ("name", "type", "section", "heading", "title")
+
+
+class InvalidRecordError(ValueError):
+    """A record that cannot be used. The message is the reason, for people."""
+
+
+class Section(msgspec.Struct, frozen=True):
+    """One part of an article's full text."""
+
+    name: str
+    text: str
+
+
+class Article(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """An article. An empty field is an unknown one; `extra` holds the fields that are not ours."""
+
+    id: str
+    title: str = ""
+    abstract: str = ""
+    date: str = ""
+    journal: str = ""
+    doi: str = ""
+    authors: tuple[str, ...] = ()
+    mesh: tuple[str, ...] = ()
+    publication_types: tuple[str, ...] = ()
+    keywords: tuple[str, ...] = ()
+    sections: tuple[Section, ...] = ()
+    entities: tuple[dict[str, Any] | str, ...] = ()
+    topics: tuple[str, ...] = ()
+    extra: dict[str, Any] = {}
+
+    @property
+    def text(self) -> str:
+        """The title and the abstract."""
+        return f"{self.title}\n{self.abstract}"
+
+    def filled_from(self, other: "Article") -> "Article":
+        """Return this article with its empty fields taken from `other`.
+
+        >>> Article("1", title="New").filled_from(Article("1", "Old", "Kept")).text
+        'New\\nKept'
+        """
+        values = {name: getattr(self, name) or getattr(other, name) for name in CONTENT_FIELDS}
+        return Article(self.id, **values, extra=other.extra | self.extra)
+
+
+CONTENT_FIELDS = tuple(name for name in Article.__struct_fields__ if name not in ("id", "extra"))
+_OUR_FIELDS = frozenset((*CONTENT_FIELDS, "id"))
+
+
+def parse_article(record: Mapping[str, Any]) -> Article:
+    """Make an article from a decoded JSON record, or raise `InvalidRecordError`.
+
+    >>> parse_article({"id": 7, "Title": "Fatigue", "abstract": None, "Source": "Scopus"})
+    Article(id='7', title='Fatigue', ..., extra={'Source': 'Scopus'})
+    """
+    ours: dict[str, Any] = {}
+    extra: dict[str, Any] = {}
+    for key, value in record.items():
+        if key in _OUR_FIELDS:
+            name = key
+        elif (name := str(key).strip().lower()) not in _OUR_FIELDS or name in record:
+            extra[str(key)] = value
+            continue
+        # NaN, which differs from itself, is how data frames spell null.
+        if value is not None and value == value:
+            ours[name] = value
+    ours["id"] = parse_id(ours.get("id"))
+    if type(ours.get("date")) is int:
+        ours["date"] = str(ours["date"])
+    if "sections" in ours:
+        ours["sections"] = _named_sections(ours["sections"])
+    if type(abstract := ours.get("abstract")) is str and abstract.isspace():
+        del ours["abstract"]
+    if isinstance(extra.get("extra"), dict):
+        extra = extra.pop("extra") | extra
+    ours["extra"] = extra
+    try:
+        return msgspec.convert(ours, Article)
+    except msgspec.ValidationError as error:
+        raise InvalidRecordError(f"wrong type: {error}") from None
+
+
+def parse_id(value: object) -> str:
+    """Return an id as text, so that 7, 7.0 and "7" are one article."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < _LARGEST_EXACT_FLOAT:
+        value = int(value)
+    if value is not None and type(value) not in (str, int):
+        raise InvalidRecordError("wrong type: `id` must be text or a whole number")
+    text = "" if value is None else str(value).strip()
+    if not text:
+        raise InvalidRecordError("no id")
+    if len(text) > MAX_ID_LENGTH:
+        raise InvalidRecordError(f"`id` is longer than {MAX_ID_LENGTH} characters")
+    if not text.isprintable():
+        raise InvalidRecordError("`id` holds a line break or another unprintable character")
+    return text
+
+
+def _named_sections(sections: object) -> object:
+    """Bring the usual ways of writing a full text to one; leave the rest to the type check."""
+    if isinstance(sections, dict):
+        return [{"name": name, "text": text} for name, text in sections.items() if text]
+    if isinstance(sections, list | tuple):
+        return [_named_section(section) for section in sections]
+    return sections
+
+
+def _named_section(section: object) -> object:
+    if isinstance(section, str):
+        return {"name": "", "text": section}
+    if isinstance(section, dict):
+        name = next((section[key] for key in _SECTION_NAME_KEYS if section.get(key)), "")
+        return {"name": name, "text": section.get("text")}
+    return section

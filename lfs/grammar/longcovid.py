@@ -1,0 +1,121 @@
+"""A pyparsing grammar of the names and descriptions of Long Covid.
+
+Its vocabulary is closed, so a parse depends only on the run of known words at its start, and
+the result for a run can be remembered.
+"""
+
+import re
+from functools import lru_cache
+
+import pyparsing as pp
+
+from lfs.grammar import vocabulary as words
+
+_MAX_PHRASE_WORDS = 30
+_ASIDE = r"(?: *\([^()\n]{1,100}\))"
+_UNKNOWN_WORD = "?"
+_known_forms: dict[str, None] = {}
+
+
+def _any(*classes: str) -> str:
+    """Return an expression for one word of these classes, and make the words known."""
+    forms = " ".join(classes).split()
+    _known_forms.update(dict.fromkeys(forms))
+    # Longest first, so that "long term" is one word and not "long".
+    ordered = "|".join(sorted(forms, key=len, reverse=True)).replace("_", " *")
+    # A word ends where its letters do, or runs into the name, as in "postCOVID".
+    return f"(?: *(?:{ordered})(?:(?<![a-z])|(?![a-z])|(?=covid)))"
+
+
+def _word(*classes: str) -> pp.ParserElement:
+    return pp.Regex(_any(*classes))
+
+
+def _up_to(count: int, *classes: str) -> pp.ParserElement:
+    return pp.Regex(f"{_any(*classes)}{{0,{count}}}")
+
+
+def _covid_name() -> pp.ParserElement:
+    """Any name of COVID-19 or its virus. One token, as pyparsing pays for each that it tries."""
+    core = _any(words.COVID_CORE)
+    first_sars = f"{_any(words.FIRST_SARS)}(?!{_ASIDE}?{_any(words.SECOND_SARS_MARK)})"
+    lead_in = _any(words.NAME_QUALIFIER, words.ILLNESS, words.YEAR, words.CAUSE)
+    before = f"(?!{core})(?:{lead_in}|{_ASIDE})"
+    noun = _any(words.COVID_CORE, words.ILLNESS, words.YEAR)
+    link = f"(?!{noun})(?:{_any(words.NAME_QUALIFIER, words.CAUSE)}|{_ASIDE})"
+    after = rf"(?:{link}){{0,4}}+{noun}|{_ASIDE} *2(?![\d.,]?\d)"
+    return pp.Regex(f"(?!{first_sars})(?:{before}){{0,12}}+{core}(?:{after})*+")
+
+
+def _grammar() -> pp.ParserElement:
+    aside = pp.Regex(f"{_ASIDE}?")
+    its = pp.Regex(f"{_ASIDE}?{_any(words.ADJECTIVE_ENDING)}?")
+    covid_name = _covid_name()
+    covid = covid_name + ~(its + _word(words.LONG_EVENT, words.NOT_THE_ILLNESS))
+    of_covid = _word(words.AFTER) + _up_to(1, words.DETERMINER) + covid
+    lasting = _word(words.LASTING)
+    ailment = _word(words.AILMENT, words.SEQUELAE, words.HAULER)
+    effect = _word(words.AILMENT, words.SEQUELAE, words.EFFECT)
+    modifiers = _up_to(7, words.BODY_SYSTEM, words.LASTING, words.CONJUNCTION)
+    phrase_end = pp.FollowedBy(_word(words.PHRASE_END, ", /") | "(" | pp.StringEnd())
+    or_other = _word(words.CONJUNCTION) + _word(words.LONG, words.POST, words.LASTING)
+
+    # "long-term outcomes of COVID-19", "persistent COVID-19 symptoms", "prolonged COVID-19"
+    description = lasting + (
+        modifiers + effect + (aside + of_covid | covid)
+        | covid + (its + modifiers + effect | phrase_end)
+    )
+    # "long COVID", "post-acute COVID-19 syndrome", "long- or post-COVID"
+    name = (
+        _word(words.LONG)
+        + pp.Opt(or_other)
+        + covid_name
+        + ~(its + _word(words.LONG_EVENT))
+        + pp.Opt(aside + _word(words.CONDITION, words.SEQUELAE))
+    )
+    # "post-COVID-19 condition", "post-COVID neurological syndrome"
+    post_name = _word(words.POST) + covid_name + its + modifiers + ailment
+    # "sequelae of SARS-CoV-2"
+    sequelae_of = _word(words.SEQUELAE) + of_covid
+    # "COVID-19 long-term effects", "COVID-19 sequelae", "COVID long-haulers"
+    covid_first = (
+        covid_name
+        + its
+        + (
+            lasting + modifiers + effect
+            | _up_to(3, words.BODY_SYSTEM, words.CONDITION) + _word(words.SEQUELAE, words.HAULER)
+            | _word(words.LONG_HAUL) + (ailment | phrase_end)
+        )
+    )
+    return description | name | post_name | sequelae_of | covid_first
+
+
+_MENTION = _grammar()
+_KNOWN_RUN = re.compile(
+    rf"(?:{_any(*_known_forms)}|{_ASIDE}){{0,{_MAX_PHRASE_WORDS}}}+( *[a-z0-9])?"
+)
+# Every mention holds both of these. Most runs do not, and are spared the parse.
+_HAS_CORE = re.compile(_any(words.COVID_CORE))
+_HAS_AFTERMATH = re.compile(
+    f"{_any(words.LONG, words.LASTING, words.SEQUELAE)}|^post.*{_any(words.AILMENT)}"
+)
+
+
+def mention_length(text: str, start: int) -> int:
+    """Return the length of the mention at `start`, or 0 if none starts there."""
+    run = _KNOWN_RUN.match(text, start)
+    assert run is not None
+    if run[1] is None:
+        return _parsed_length(run[0])
+    return _parsed_length(f"{text[start : run.start(1)]} {_UNKNOWN_WORD}")
+
+
+@lru_cache(maxsize=1 << 16)
+def _parsed_length(phrase: str) -> int:
+    if not (_HAS_CORE.search(phrase) and _HAS_AFTERMATH.search(phrase)):
+        return 0
+    try:
+        end = _MENTION.try_parse(phrase, 0)
+    except pp.ParseException:
+        return 0
+    return len(phrase[:end].rstrip())

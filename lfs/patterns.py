@@ -1,0 +1,92 @@
+"""What a rule's words and regular expressions match in folded text, and the negation guard."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+
+from lfs.text import Span, fold, fold_non_ascii
+
+NEGATION_CUE = (
+    r"\b(?:no|not|non|never|neither|nor|without|cannot|(?:absence|lack|free) of"
+    r"|lack(?:s|ed|ing)|den(?:y|ies|ied)|negative for)\b|n't\b"
+)
+# A cue reaches over three words. Punctuation or a turn in the sentence ends its reach, and
+# "non" binds to the next word alone.
+_NEGATED_BEFORE = re.compile(
+    rb"(?:\bnon[- ]*|(?!non|not only|no (?:more|less|fewer|longer) than)(?:%b)"
+    rb"(?:[- ]+(?!(?:but|however|although|though|whereas|while|yet|and|between|than)\b)\w+){0,3}"
+    rb"[- ]+)\Z" % NEGATION_CUE.encode()
+)
+_NEGATION_REACH_BYTES = 100
+# Constructs that hyperscan only approximates: look-around, back-references, atomic and
+# conditional groups, possessive repeats.
+_BEYOND_HYPERSCAN = re.compile(r"\(\?(?:<?[=!]|P=|>|\()|\\[1-9]|[*+?}]\+")
+
+
+class Pattern:
+    """One regular expression over folded text.
+
+    `spans` defines what it matches. The scanner is a shortcut to the same answer: exact where
+    `exact` is true, and otherwise a filter whose candidates `spans` confirms.
+    """
+
+    def __init__(self, expression: str) -> None:
+        # Python reads {,3} as a repeat, and hyperscan as text.
+        self.expression = re.sub(r"(?<!\\)\{,(?=\d+\})", "{0,", fold_non_ascii(expression))
+        self.exact = self.expression.isascii() and not _BEYOND_HYPERSCAN.search(self.expression)
+
+    def spans(self, folded: bytes, *, skip_negated: bool = False) -> Iterator[Span]:
+        """Yield the matches, as byte offsets.
+
+        >>> list(Pattern("control").spans(b"no control, a control", skip_negated=True))
+        [(14, 21)]
+        """
+        for start, end in self._all_spans(folded):
+            reach = max(0, start - _NEGATION_REACH_BYTES)
+            if not (skip_negated and _NEGATED_BEFORE.search(folded, reach, start)):
+                yield start, end
+
+    def _all_spans(self, folded: bytes) -> Iterator[Span]:
+        if self.expression.isascii():
+            # Latin-1 gives a character for each byte, as hyperscan sees it.
+            yield from (match.span() for match in self._compiled.finditer(folded.decode("latin-1")))
+            return
+        text = folded.decode()
+        end = characters_passed = 0
+        for match in self._compiled.finditer(text):
+            start = end + len(text[characters_passed : match.start()].encode())
+            end, characters_passed = start + len(match[0].encode()), match.end()
+            yield start, end
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        alphabet = re.ASCII if self.expression.isascii() else re.UNICODE
+        return re.compile(self.expression, re.IGNORECASE | re.MULTILINE | alphabet)
+
+
+# LFs that use the same expression get the same pattern, which is then scanned for once.
+_shared_pattern = lru_cache(maxsize=4096)(Pattern)
+
+
+def patterns_of(words: Sequence[str], expressions: Sequence[str]) -> list[Pattern]:
+    """Return patterns that between them match any of the words and expressions."""
+    by_alphabet: dict[bool, list[str]] = {}
+    for word in words:
+        expression = _word_expression(word)
+        by_alphabet.setdefault(expression.isascii(), []).append(expression)
+    joined = ["|".join(group) for group in by_alphabet.values()]
+    return [_shared_pattern(expression) for expression in (*joined, *expressions)]
+
+
+def _word_expression(word: str) -> str:
+    """Match whole words, with spaces and hyphens alike, and `*` for the rest of a word."""
+    folded = fold(word).decode().strip(" -")
+    parts = [re.escape(part).replace(r"\*", r"\w*") for part in re.split(r"[- ]+", folded)]
+    return _boundary(folded[:1]) + "[- ]+".join(parts) + _boundary(folded[-1:])
+
+
+def _boundary(edge: str) -> str:
+    # Chinese and Japanese put no spaces between words.
+    spaced = edge.isalnum() and unicodedata.east_asian_width(edge) != "W"
+    return r"\b" if spaced or edge == "*" else ""

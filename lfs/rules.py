@@ -1,0 +1,171 @@
+"""Runs all of a task's rules and grammars over a batch, in one hyperscan pass over each text."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lfs import grammar
+from lfs.article import Article
+from lfs.patterns import NEGATION_CUE, Pattern, patterns_of
+from lfs.scanner import Hits, PatternError, Scanner
+from lfs.spec import LFSpec, Terms, vote_value
+from lfs.task import TaskError
+from lfs.text import Field, Match, Span, field_text, fold, unfold_spans
+
+_CUE = Pattern(NEGATION_CUE)
+_REST_OF_WORD = re.compile(rb"(?<=[a-z])[a-z]+")
+
+Mask = NDArray[np.bool_]
+
+
+class _Search(NamedTuple):
+    patterns: list[Pattern]
+    fields: tuple[Field, ...]
+
+
+class _Rule(NamedTuple):
+    spec: LFSpec
+    own: _Search
+    requires: _Search
+    unless: _Search
+
+
+class _Scanned(NamedTuple):
+    """One field of a batch: each article's folded text, and what was found in them."""
+
+    texts: list[bytes]
+    present: Mask
+    hits: Hits
+
+
+_Scan = dict[Field, _Scanned]
+
+
+class Rules:
+    """The LFs that scan text, by name."""
+
+    def __init__(self, lfs: Mapping[str, LFSpec]) -> None:
+        self._rules = {name: _rule(lf) for name, lf in lfs.items()}
+        # A field is scanned only for its own patterns, each noted with the LF that needs it.
+        wanted: defaultdict[Field, dict[Pattern, str]] = defaultdict(dict)
+        for name, rule in self._rules.items():
+            guard = _Search([_CUE] * rule.spec.negation, rule.own.fields)
+            for search in (rule.own, rule.requires, rule.unless, guard):
+                for field in search.fields if search.patterns else ():
+                    wanted[field] |= dict.fromkeys(search.patterns, name)
+        self._scanners: dict[Field, Scanner] = {}
+        for field, owners in wanted.items():
+            try:
+                self._scanners[field] = Scanner(list(owners), every_hit=grammar.CANDIDATE)
+            except PatternError as error:
+                raise TaskError(f"lfs.{owners[error.pattern]}: {error}") from None
+
+    def vote(self, articles: Sequence[Article]) -> dict[str, NDArray[np.float64]]:
+        """Return each LF's votes: NaN where an article has none of its fields."""
+        scan, votes = self._scan(articles), {}
+        for name, rule in self._rules.items():
+            looked = np.logical_or.reduce([scan[field].present for field in rule.own.fields])
+            values = vote_value(rule.spec.vote), vote_value(rule.spec.otherwise)
+            votes[name] = np.where(looked, np.where(_fires(rule, scan), *values), np.nan)
+        return votes
+
+    def matches(self, article: Article) -> dict[str, list[Match]]:
+        """Return the words that made each LF fire on an article."""
+        scan, found = self._scan([article]), defaultdict(list)
+        for name, rule in self._rules.items():
+            for field in rule.own.fields if _fires(rule, scan)[0] else ():
+                text = field_text(article, field)
+                for start, end in unfold_spans(text, sorted(_spans(rule, scan, field))):
+                    found[name].append(Match(field, start, end, text[start:end]))
+        return dict(found)
+
+    def _scan(self, articles: Sequence[Article]) -> _Scan:
+        scan = {}
+        for field, scanner in self._scanners.items():
+            texts = [
+                fold(field_text(article, field)) if getattr(article, field) else b""
+                for article in articles
+            ]
+            present = np.fromiter(map(bool, texts), bool, len(texts))
+            scan[field] = _Scanned(texts, present, scanner.scan(texts))
+        return scan
+
+
+def _rule(lf: LFSpec) -> _Rule:
+    own, requires, unless = (
+        _Search(patterns_of(terms.words, terms.regex), terms.fields or lf.fields)
+        for terms in (lf, lf.requires or Terms(), lf.unless or Terms())
+    )
+    return _Rule(
+        lf, _Search([grammar.CANDIDATE], lf.fields) if lf.grammar else own, requires, unless
+    )
+
+
+def _fires(rule: _Rule, scan: _Scan) -> Mask:
+    if rule.spec.grammar:
+        fires = _mentioned(rule.own.fields, scan)
+    else:
+        fires = _matched(rule.own, scan, guarded=rule.spec.negation)
+    if rule.requires.patterns:
+        fires &= _matched(rule.requires, scan)
+    if rule.unless.patterns:
+        fires &= ~_matched(rule.unless, scan)
+    return fires
+
+
+def _matched(search: _Search, scan: _Scan, *, guarded: bool = False) -> Mask:
+    matched = np.zeros_like(scan[search.fields[0]].present)
+    for texts, _, hits in map(scan.__getitem__, search.fields):
+        for pattern in search.patterns:
+            if (found := hits.get(pattern)) is None:
+                continue
+            rows, ends = found
+            if pattern.exact and not (guarded and _CUE in hits):
+                matched[rows] = True
+                continue
+            if pattern.exact:
+                # A match that ends before the text's first cue cannot be negated.
+                first_cue = np.full(len(texts), np.inf)
+                first_cue[hits[_CUE][0]] = hits[_CUE][1]
+                matched[rows[ends < first_cue[rows]]] = True
+            for row in rows[~matched[rows]].tolist():
+                matched[row] = any(pattern.spans(texts[row], skip_negated=guarded))
+    return matched
+
+
+def _mentioned(fields: Sequence[Field], scan: _Scan) -> Mask:
+    mentioned = np.zeros_like(scan[fields[0]].present)
+    for field in fields:
+        for row, ends in _candidate_ends(scan[field].hits).items():
+            mentioned[row] = mentioned[row] or any(_mentions(scan, field, row, ends))
+    return mentioned
+
+
+def _candidate_ends(hits: Hits) -> defaultdict[int, list[int]]:
+    ends = defaultdict(list)
+    if grammar.CANDIDATE in hits:
+        for row, end in hits[grammar.CANDIDATE].T.tolist():
+            ends[row].append(end)
+    return ends
+
+
+def _mentions(scan: _Scan, field: Field, row: int, ends: list[int]) -> Iterator[Span]:
+    context = [scanned.texts[row] for scanned in scan.values()]
+    return grammar.mention_spans(scan[field].texts[row], ends, context)
+
+
+def _spans(rule: _Rule, scan: _Scan, field: Field) -> Iterator[Span]:
+    """Yield a rule's matches in one field of the batch's first article."""
+    (folded, *_), _, hits = scan[field]
+    if rule.spec.grammar:
+        yield from _mentions(scan, field, 0, _candidate_ends(hits)[0])
+        return
+    for pattern in hits.keys() & rule.own.patterns:
+        for start, end in pattern.spans(folded, skip_negated=rule.spec.negation):
+            # An expression may stop at a stem, but people should see the whole word.
+            rest = _REST_OF_WORD.match(folded, end)
+            yield start, rest.end() if rest else end

@@ -1,0 +1,192 @@
+"""Loads and checks task files."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from lfs.python import LabelingFunction, functions_in
+from lfs.spec import MAX_LFS, TASK_FORMAT, CriterionSpec, LFSpec, TaskSpec, Terms
+
+_BUILT_IN = Path(__file__).parent / "tasks"
+_MAX_FILE_BYTES = 5_000_000
+_MAX_EXPRESSION_LENGTH = 16_000
+_FRAGMENT = re.compile(r"(?<!\\)\{([A-Za-z_]\w*)\}")
+_Spec = TypeVar("_Spec", bound=msgspec.Struct)
+_Terms = TypeVar("_Terms", bound=Terms)
+
+
+class TaskError(ValueError):
+    """A task that cannot be used. The message says where and why."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """A checked task: fragments are written out, and every LF names its criterion.
+
+    `source` is the built-in name or the path that it was loaded from.
+    """
+
+    spec: TaskSpec
+    source: str = ""
+    functions: Mapping[str, LabelingFunction] = field(default_factory=dict)
+
+    def with_lfs(self, *functions: LabelingFunction) -> "Task":
+        """Return this task with Python LFs added."""
+        lfs = dict(self.spec.lfs)
+        for function in functions:
+            if not isinstance(function, LabelingFunction):
+                raise TaskError(f"{function!r} needs the @labeling_function decorator")
+            if function.name in lfs:
+                raise TaskError(f"two LFs are named {function.name}")
+            settings = {key: getattr(function, key) for key in ("weight", "family", "criterion")}
+            lf = _convert(settings | {"code": function.code_hash()}, LFSpec, function.name)
+            lfs[function.name] = _with_criterion(function.name, lf, self.spec.criteria)
+        named = {function.name: function for function in functions}
+        return Task(replace(self.spec, lfs=lfs), self.source, {**self.functions, **named})
+
+
+def built_in_tasks() -> list[str]:
+    """Return the names of the tasks that come with litsift."""
+    return sorted(path.stem for path in _BUILT_IN.glob("*.toml"))
+
+
+def load_task(source: str | Path) -> Task:
+    """Load a built-in task by name, or a task file. Its Python files are run.
+
+    >>> load_task("longcovid").spec.prevalence
+    0.03
+    """
+    built_in = str(source).lower() in built_in_tasks()
+    path = _BUILT_IN / f"{str(source).lower()}.toml" if built_in else Path(source)
+    if not path.is_file():
+        names = ", ".join(built_in_tasks())
+        raise TaskError(f"{source} is neither a task file nor a built-in task ({names})")
+    try:
+        if path.stat().st_size > _MAX_FILE_BYTES:
+            raise TaskError(f"a task file may hold at most {_MAX_FILE_BYTES:,} bytes")
+        spec = _checked(tomllib.loads(path.read_text("utf-8-sig")), default_name=path.stem)
+        task = Task(spec, path.stem if built_in else str(path.resolve()))
+        for file in spec.python:
+            task = task.with_lfs(*_load_functions(path.parent / file))
+    except UnicodeDecodeError:
+        raise TaskError(f"{source}: a task file must be saved as UTF-8") from None
+    except (TaskError, tomllib.TOMLDecodeError, OSError, RecursionError) as error:
+        raise TaskError(f"{source}: {error}") from None
+    return task
+
+
+def _load_functions(path: Path) -> list[LabelingFunction]:
+    try:
+        functions = functions_in(path)
+    except Exception as error:
+        raise TaskError(f"{path.name} failed: {type(error).__name__}: {error}") from None
+    if not functions:
+        raise TaskError(f"{path.name} holds no function marked @labeling_function")
+    return functions
+
+
+def _checked(document: dict[str, Any], default_name: str) -> TaskSpec:
+    if document.get("format", TASK_FORMAT) != TASK_FORMAT:
+        raise TaskError(f"this litsift reads task format {TASK_FORMAT}, not {document['format']}")
+    # Tables are converted one by one first, so that an error can name its table.
+    for key, kind in (("criteria", CriterionSpec), ("lfs", LFSpec)):
+        if not isinstance(tables := document.get(key, {}), dict):
+            raise TaskError(f"write each of the {key} as a table of its own: [{key}.its_name]")
+        for name, table in tables.items():
+            _convert(table, kind, f"{key}.{name}")
+    spec = _convert({"name": default_name} | document, TaskSpec, "top level")
+    if len(spec.lfs) > MAX_LFS:
+        raise TaskError(f"a task may have at most {MAX_LFS} LFs")
+    criteria = {
+        name: replace(
+            criterion,
+            prevalence=criterion.prevalence or spec.prevalence,
+            threshold=criterion.threshold or spec.threshold,
+        )
+        for name, criterion in (spec.criteria or {spec.name: CriterionSpec()}).items()
+    }
+    fragments: dict[str, str] = {}
+    for name, expression in spec.fragments.items():
+        fragments[name] = _written_out(expression, fragments, f"fragments.{name}")
+    lfs = {
+        name: _with_criterion(name, _checked_lf(f"lfs.{name}", lf, fragments), criteria)
+        for name, lf in spec.lfs.items()
+    }
+    return replace(spec, criteria=criteria, lfs=lfs, fragments={})
+
+
+def _convert(table: object, kind: type[_Spec], place: str) -> _Spec:
+    if isinstance(table, dict):
+        for key in table.keys() - set(kind.__struct_fields__):
+            raise TaskError(f"{place}: unknown key {key}{_hint(key, kind.__struct_fields__)}")
+        # People write a list of one as the item alone.
+        for key in table.keys() & {"words", "regex", "fields", "python"}:
+            table[key] = [table[key]] if isinstance(table[key], str) else table[key]
+        for key in table.keys() & {"requires", "unless"}:
+            _convert(table[key], Terms, f"{place}.{key}")
+    try:
+        return msgspec.convert(table, kind)
+    except msgspec.ValidationError as error:
+        raise TaskError(f"{place}: {error}") from None
+
+
+def _checked_lf(place: str, lf: LFSpec, fragments: Mapping[str, str]) -> LFSpec:
+    if lf.code or sum(map(bool, (lf.words or lf.regex, lf.grammar, lf.outside))) != 1:
+        raise TaskError(f"{place}: give it words or regex, or a grammar, or outside = true")
+    if lf.negation and lf.grammar:
+        raise TaskError(f"{place}: negation applies to words and regex, not to a grammar")
+    return replace(
+        _checked_terms(place, lf, fragments),
+        requires=lf.requires and _checked_terms(f"{place}.requires", lf.requires, fragments),
+        unless=lf.unless and _checked_terms(f"{place}.unless", lf.unless, fragments),
+    )
+
+
+def _checked_terms(place: str, terms: _Terms, fragments: Mapping[str, str]) -> _Terms:
+    for word in terms.words:
+        if not word.strip("*- \t\n"):
+            raise TaskError(f"{place}: {word!r} is not a word")
+    expressions = tuple(_written_out(expression, fragments, place) for expression in terms.regex)
+    for written, expression in zip(terms.regex, expressions, strict=True):
+        if "\b" in expression:
+            raise TaskError(f"{place}: put {written!r} in single quotes, which keep a backslash")
+        try:
+            matches_nothing = re.compile(expression).fullmatch("")
+        except (re.error, OverflowError) as error:
+            raise TaskError(f"{place}: {written!r} is no regular expression: {error}") from None
+        if matches_nothing:
+            raise TaskError(f"{place}: {written!r} matches every text, even an empty one")
+    return replace(terms, regex=expressions)
+
+
+def _written_out(expression: str, fragments: Mapping[str, str], place: str) -> str:
+    def fragment(match: re.Match[str]) -> str:
+        if match[1] not in fragments:
+            raise TaskError(f"{place}: unknown fragment {match[0]}{_hint(match[1], fragments)}")
+        return f"(?:{fragments[match[1]]})"
+
+    # A long expression may be wrapped: line breaks and their indentation are not part of it.
+    written_out = _FRAGMENT.sub(fragment, re.sub(r"\n\s*", "", expression))
+    if len(written_out) > _MAX_EXPRESSION_LENGTH:
+        raise TaskError(f"{place}: an expression is over {_MAX_EXPRESSION_LENGTH:,} characters")
+    return written_out
+
+
+def _with_criterion(name: str, lf: LFSpec, criteria: Mapping[str, CriterionSpec]) -> LFSpec:
+    if not lf.criterion and len(criteria) == 1:
+        return replace(lf, criterion=next(iter(criteria)))
+    if lf.criterion not in criteria:
+        raise TaskError(f"lfs.{name}: its criterion must be one of {', '.join(criteria)}")
+    return lf
+
+
+def _hint(word: str, choices: Iterable[str]) -> str:
+    close = difflib.get_close_matches(word.lower(), list(choices), n=1)
+    return f" (did you mean {close[0]}?)" if close else ""

@@ -1,0 +1,74 @@
+"""Applies all of a task's LFs to a batch of articles."""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lfs.article import Article
+from lfs.rules import Rules
+from lfs.task import Task, TaskError
+from lfs.text import Match
+
+
+class Failure(NamedTuple):
+    """How many articles a Python LF has failed on, and what it did the first time."""
+
+    articles: int
+    reason: str
+
+
+class Voter:
+    """Votes with a task's rules, grammars and Python LFs.
+
+    >>> from lfs import load_task
+    >>> voter = Voter(load_task("longcovid"))
+    >>> votes = voter.vote([Article("1", "Long COVID in children")])[0].tolist()
+    >>> by_name = dict(zip(voter.names, votes))
+    >>> by_name["mention"], by_name["vaccines"], by_name["mention_full_text"]
+    (1.0, 0.5, nan)
+    """
+
+    def __init__(self, task: Task) -> None:
+        self.names = [name for name, lf in task.spec.lfs.items() if not lf.outside]
+        self._functions = task.functions
+        self._failures: dict[str, Failure] = {}
+        try:
+            self._rules = Rules({name: lf for name, lf in task.spec.lfs.items() if lf.scans_text})
+        except TaskError as error:
+            raise TaskError(f"{task.source}: {error}") from None
+
+    def vote(self, articles: Sequence[Article]) -> NDArray[np.float64]:
+        """Return a row for each article and a column for each of `names`. NaN: could not look."""
+        votes, by_rule = np.empty((len(articles), len(self.names))), self._rules.vote(articles)
+        for column, name in enumerate(self.names):
+            if name in by_rule:
+                votes[:, column] = by_rule[name]
+            else:
+                votes[:, column] = [self._python_vote(name, article) for article in articles]
+        return votes
+
+    def matches(self, article: Article) -> dict[str, list[Match]]:
+        """Return the words that made each rule and grammar fire on an article."""
+        return self._rules.matches(article)
+
+    def take_failures(self) -> dict[str, Failure]:
+        """Return the Python LFs that have failed since the last call. Their votes were NaN."""
+        failures, self._failures = self._failures, {}
+        return failures
+
+    def _python_vote(self, name: str, article: Article) -> float:
+        try:
+            vote: object = self._functions[name](article)
+            if vote is None:
+                return np.nan
+            if isinstance(vote, Real | np.bool_) and not (float(vote) < 0 or float(vote) > 1):
+                return float(vote)
+            reason = f"returned {vote!r:.60}, which is no vote from 0 to 1"
+        except Exception as error:  # A user's LF must not stop the stream.
+            reason = f"raised {type(error).__name__}: {error!s:.200}"
+        earlier = self._failures.get(name, Failure(0, f"{reason} (article {article.id})"))
+        self._failures[name] = Failure(earlier.articles + 1, earlier.reason)
+        return np.nan
