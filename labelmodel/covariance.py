@@ -1,0 +1,91 @@
+"""The default method: rates for each class from shrunk covariance triplets."""
+
+import numpy as np
+
+from labelmodel.dependence import Dependence
+from labelmodel.moments import Moments
+from labelmodel.prevalence import from_majorities, from_triples, is_one_class, settle
+from labelmodel.sums import Sums
+from labelmodel.triplets import TripletFit, prior_loadings
+from labelmodel.votes import Floats
+from labelmodel.weights import Basis, Priors, Weights, logit
+
+_MIN_ROWS = 20
+# An LF's rates replace half of its prior weight once it has seen this many of the rarer class.
+_HALF_TRUST_ROWS = 5
+# No vote is trusted beyond odds of about 1 / this.
+_RATE_BLUR = 0.01
+_DIRECTIONS = np.array([[1.0], [-1.0]])
+
+
+def covariance_weights(sums: Sums, priors: Priors) -> Weights:
+    """Estimate weights from running sums, with no labels. docs/label-model.md gives the method."""
+    moments = Moments(sums)
+    dependence = Dependence(moments, priors.families)
+    prior_weights = np.array(priors.weights, np.float64)
+    majorities = from_majorities(sums, priors.prevalence)
+    prevalence, overruled = settle(majorities, priors.prevalence)
+    loadings = prior_loadings(moments, prior_weights, prevalence)
+
+    basis = Basis.TOO_FEW
+    if sums.count >= _MIN_ROWS and dependence.has_triplet:
+        fit = TripletFit(moments, dependence.usable, start=loadings)
+        triples = from_triples(
+            sums, moments.separation(fit.free), dependence.usable, fit.unexplained
+        )
+        basis = Basis.ONE_CLASS
+        if not is_one_class(majorities, triples, priors.prevalence):
+            basis, rough = Basis.ESTIMATED, prevalence
+            prevalence, overruled = settle(majorities.corrected_by(triples), priors.prevalence)
+            if prevalence != rough:
+                loadings = prior_loadings(moments, prior_weights, prevalence)
+            loadings = fit.shrunk_toward(loadings)
+
+    relevant, irrelevant = _rates(moments, loadings, prevalence)
+    looked = sums.looked.astype(np.float64)
+    full_votes = _DIRECTIONS * prior_weights
+    cast, silent = _evidence(moments, relevant, irrelevant, looked, full_votes)
+    trust = looked / (looked + _HALF_TRUST_ROWS / min(prevalence, 1 - prevalence))
+    share = dependence.shares(loadings)
+    for_, against = share * (full_votes + trust * (cast - full_votes))
+    right = prevalence * relevant[0] + (1 - prevalence) * irrelevant[1]
+    accuracy = right / np.where(moments.coverage, moments.coverage, np.nan)
+    return Weights(
+        logit(prevalence),
+        for_,
+        against,
+        share * trust * silent,
+        accuracy,
+        prevalence,
+        basis,
+        overruled,
+    )
+
+
+def _rates(moments: Moments, loadings: Floats, prevalence: float) -> tuple[Floats, Floats]:
+    """Return how often each LF votes for, against and not at all, in each of the classes."""
+    mean = moments.mean
+    own_class = 0.5 + moments.sign * (prevalence - 0.5)
+    widest = np.minimum(mean / own_class, (1 - mean) / (1 - own_class))
+    gap = loadings * moments.deviation / (prevalence * (1 - prevalence)) ** 0.5
+    rates = np.zeros((2, 3, moments.lf_count))
+    shifts = np.array([[1 - prevalence], [-prevalence]]) * (moments.sign * np.minimum(gap, widest))
+    rates.reshape(2, -1)[:, moments.column] = mean + shifts
+    rates[:, 2] = 1 - rates[:, 0] - rates[:, 1]
+    relevant, irrelevant = np.maximum(rates, 0.0)
+    return relevant, irrelevant
+
+
+def _evidence(
+    moments: Moments, relevant: Floats, irrelevant: Floats, looked: Floats, full_votes: Floats
+) -> tuple[Floats, Floats]:
+    """Return the log-odds of each LF's full votes, for and against, and of its silence."""
+    blur = _RATE_BLUR * (relevant + irrelevant) + 0.5 / (looked + 1)
+    ratios = np.log((relevant + blur) / (irrelevant + blur))
+    strength = moments.by_column(moments.strength)
+    used = strength > 0
+    # A kind of vote that an LF has never cast has its prior weight.
+    cast = np.where(used, ratios[:2], full_votes)
+    # A vote for never counts less than silence, nor silence less than a vote against.
+    silent = np.maximum(np.minimum(ratios[2], cast[0]), cast[1])
+    return silent + (cast - silent) / np.where(used, strength, 1.0), silent

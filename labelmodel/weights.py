@@ -1,0 +1,91 @@
+"""What goes into an estimate, what comes out of it, and how that scores votes."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+import numpy as np
+
+from labelmodel.votes import GRID, MISSING, Codes, Floats
+
+Method = Literal["covariance", "paper", "majority"]
+
+# A vote of this weight is right about four times in five.
+DEFAULT_WEIGHT = 1.5
+MAX_WEIGHT = 10
+# Beyond these log-odds a float can no longer tell a probability from 1.
+_MAX_LOG_ODDS = 36.0
+_CHUNK_ROWS = 4096
+
+
+class Basis(StrEnum):
+    """What the weights rest on."""
+
+    ESTIMATED = "accuracies are estimated from the votes"
+    TOO_FEW = "accuracies are not yet estimated (too few LFs or articles): prior weights are used"
+    ONE_CLASS = (
+        "the articles are nearly all of one class, so the votes cannot identify accuracies: "
+        "prior weights are used"
+    )
+    NO_TRIPLET = "accuracies are not yet estimated: no three LFs agree beyond chance"
+    EQUAL = "every vote counts the same"
+
+
+@dataclass(frozen=True)
+class Priors:
+    """What is known before any vote.
+
+    `weights` is the log-odds that each LF's vote is expected to add. LFs with the same
+    non-empty name in `families` are known to err together.
+    """
+
+    weights: tuple[float, ...]
+    families: tuple[str, ...]
+    prevalence: float | None = None
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A linear model: the log-odds that each LF adds by voting for, against, or abstaining.
+
+    A soft vote lies proportionally between abstaining and a full vote. A missing one adds 0.
+    `accuracy` is the estimated share of each LF's cast votes that are right.
+    """
+
+    bias: float
+    for_: Floats
+    against: Floats
+    silent: Floats
+    accuracy: Floats
+    prevalence: float
+    basis: Basis
+    prevalence_overruled: bool = False
+
+    @property
+    def status(self) -> str:
+        """What the weights rest on, in words."""
+        overruled = f"; the votes overrule the given prevalence with {self.prevalence:.1%}"
+        return self.basis + overruled * self.prevalence_overruled
+
+    def contributions(self, codes: Codes) -> Floats:
+        """Return what each LF adds to the log-odds of each row."""
+        slope = np.where(codes > 0, self.for_ - self.silent, self.silent - self.against) / GRID
+        return np.where(codes == MISSING, 0.0, self.silent + slope * codes)
+
+    def log_odds(self, codes: Codes) -> Floats:
+        """Return the log-odds that each row is relevant."""
+        chunks = np.split(codes, range(_CHUNK_ROWS, len(codes), _CHUNK_ROWS))
+        totals: Floats = np.concatenate([self.contributions(rows).sum(axis=1) for rows in chunks])
+        return self.bias + totals
+
+
+def sigmoid(log_odds: Floats) -> Floats:
+    """Return probabilities, without overflow."""
+    odds_against: Floats = np.exp(-np.clip(log_odds, -_MAX_LOG_ODDS, _MAX_LOG_ODDS))
+    return 1 / (1 + odds_against)
+
+
+def logit(probability: float) -> float:
+    """Return the log-odds of a probability."""
+    return math.log(probability / (1 - probability))
