@@ -1,0 +1,1 @@
+"""The intake, vote and aggregate steps, their stores, and the two runners that call them."""

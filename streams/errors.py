@@ -1,0 +1,5 @@
+"""Failures that a user can act on."""
+
+
+class LitsiftError(Exception):
+    """Work cannot go on. The message is one line that says why, and needs no traceback."""

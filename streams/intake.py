@@ -1,0 +1,158 @@
+"""The intake step: decides which copy of an article is current, and gives it its revision."""
+
+import struct
+from collections.abc import Iterable, Mapping
+from itertools import compress
+from operator import attrgetter
+from typing import NamedTuple
+
+import msgspec
+import xxhash
+
+from lfs.article import CONTENT_FIELDS, Article
+from streams.records import Copy
+
+_UNNUMBERED = -1
+_DELETED = 0
+_PACKED = struct.Struct("<qqqqQH")
+_content_of = attrgetter(*CONTENT_FIELDS)
+_FIELD_BITS = tuple(1 << bit for bit in range(len(CONTENT_FIELDS)))
+_encode = msgspec.json.Encoder(order="deterministic").encode
+
+
+class Stamp(NamedTuple):
+    """A copy's place in the order of its id's copies.
+
+    `rank` is twice the producer's revision. An unnumbered copy that follows takes the odd rank
+    above, so that a re-send of the numbered one cannot undo it. `time` and `offset` are the
+    broker's, or the embedded runner's counters.
+    """
+
+    rank: int
+    time: int
+    offset: int
+
+    @classmethod
+    def of(cls, copy: Copy, time: int, offset: int) -> "Stamp":
+        """Stamp a copy as it arrives."""
+        return cls(_UNNUMBERED if copy.revision is None else 2 * copy.revision, time, offset)
+
+    def precedes(self, other: "Stamp") -> bool:
+        """Compare by the producer's revisions where both have one, else by arrival."""
+        if _UNNUMBERED in (self.rank, other.rank):
+            return self[1:] < other[1:]
+        return self < other
+
+
+class Version(NamedTuple):
+    """What intake remembers of an id: enough to judge the next copy without the text."""
+
+    revision: int
+    stamp: Stamp
+    content: int
+    fields: int
+
+    @property
+    def deleted(self) -> bool:
+        """Whether the current version is a deletion."""
+        return self.content == _DELETED
+
+    def to_bytes(self) -> bytes:
+        """Pack for a store."""
+        return _PACKED.pack(self.revision, *self.stamp, self.content, self.fields)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Version":
+        """Read what `to_bytes` wrote."""
+        revision, rank, time, offset, content, fields = _PACKED.unpack(data)
+        return cls(revision, Stamp(rank, time, offset), content, fields)
+
+
+class Arrival(NamedTuple):
+    """A stamped copy. A `complete` one was merged already, and may lack what it lacks."""
+
+    copy: Copy
+    stamp: Stamp
+    complete: bool = False
+
+
+class Admitted(NamedTuple):
+    """The current version of an article. `merged`: no single copy could have told it."""
+
+    article: Article
+    version: Version
+    merged: bool = False
+
+
+def intake(
+    arrivals: Iterable[Arrival],
+    versions: Mapping[str, Version],
+    texts: Mapping[str, Article] | None = None,
+) -> dict[str, Admitted]:
+    """Return the current version of each id that these arrivals change or confirm.
+
+    The same content keeps its revision. A copy never erases a field by lacking it: given the
+    stored `texts`, copies are merged; without them, a thin copy is left to whoever has them.
+    """
+    admitted: dict[str, Admitted] = {}
+    for arrival in arrivals:
+        article = arrival.copy.article
+        if earlier := admitted.get(article.id):
+            current, text = earlier.version, earlier.article
+        elif article.id in versions:
+            current, text = versions[article.id], (texts or {}).get(article.id, article)
+        else:
+            admitted[article.id] = Admitted(article, _first_version(arrival))
+            continue
+        later = _judge(arrival, current) if texts is None else _merge(arrival, current, text)
+        if later:
+            admitted[article.id] = (
+                later._replace(merged=True) if earlier and earlier.merged else later
+            )
+    return admitted
+
+
+def _first_version(arrival: Arrival) -> Version:
+    revision = 1 if arrival.stamp.rank == _UNNUMBERED else arrival.stamp.rank // 2
+    return Version(revision, arrival.stamp, *_summary(arrival.copy))
+
+
+def _judge(arrival: Arrival, current: Version) -> Admitted | None:
+    content, fields = _summary(arrival.copy)
+    if content != current.content:
+        thin = current.fields & ~fields and not (arrival.copy.deleted or arrival.complete)
+        if thin or arrival.stamp.precedes(current.stamp):
+            return None
+    return Admitted(arrival.copy.article, _next_version(current, arrival.stamp, content, fields))
+
+
+def _merge(arrival: Arrival, current: Version, text: Article) -> Admitted | None:
+    copy, late = arrival.copy, arrival.stamp.precedes(current.stamp)
+    if copy.deleted or current.deleted:
+        if late:
+            return None
+        merged = not copy.deleted
+    else:
+        newer, older = (text, copy.article) if late else (copy.article, text)
+        copy = Copy(newer.filled_from(older))
+        merged = _content_of(copy.article) != _content_of(newer)
+    return Admitted(copy.article, _next_version(current, arrival.stamp, *_summary(copy)), merged)
+
+
+def _next_version(current: Version, stamp: Stamp, content: int, fields: int) -> Version:
+    changed = content != current.content
+    if stamp.precedes(current.stamp):
+        stamp = current.stamp
+    elif stamp.rank == _UNNUMBERED:
+        stamp = stamp._replace(rank=current.stamp.rank | changed)
+    revision = max(current.revision + 1, stamp.rank // 2) if changed else current.revision
+    return Version(revision, stamp, content, fields)
+
+
+def _summary(copy: Copy) -> tuple[int, int]:
+    """Return a hash of the content, which leaves out `extra`, and a bit for each field present."""
+    if copy.deleted:
+        return _DELETED, 0
+    content = _content_of(copy.article)
+    fields = sum(compress(_FIELD_BITS, content))
+    return xxhash.xxh3_64_intdigest(_encode(tuple(filter(None, content))), fields) or 1, fields

@@ -1,0 +1,54 @@
+"""What other programs do with a served prefix: publish to it, and ask how it stands."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from typing import NamedTuple
+
+from streams.kafka.broker import ARTICLES, DEAD_LETTERS, OUTPUTS, Broker, Outgoing, dead_letter
+from streams.kafka.store import RedisStore
+from streams.lineup import Lineup
+from streams.records import Copy, Rejection, encode_copy
+from streams.totals import Totals
+
+
+class Served(NamedTuple):
+    """A prefix as it stands. `lag` is the number of records that each role has yet to read."""
+
+    lineup: Lineup
+    totals: Totals
+    alerts: int
+    dead_letters: int
+    lag: dict[str, int]
+
+
+def publish(broker: Broker, records: Iterable[Copy | Rejection]) -> None:
+    """Send articles, keyed by id so that their order holds, and rejections as dead letters."""
+    broker.send(
+        dead_letter(record)
+        if isinstance(record, Rejection)
+        else Outgoing(ARTICLES, record.article.id.encode(), encode_copy(record))
+        for record in records
+    )
+
+
+def inspect(prefix: str) -> Served | None:
+    """Return how a prefix stands, or None if it has never been served."""
+    with closing(Broker(prefix)) as broker, closing(RedisStore(prefix)) as store, store.explained():
+        broker.find_topics()
+        # Upstream first, so that no lag and final totals mean that all is done.
+        lag = {}
+        for role, topic in (("votes", ARTICLES), ("aggregate", OUTPUTS)):
+            bounds, positions = broker.bounds(topic), store.positions(role)
+            lag[role] = sum(
+                max(offsets.stop - positions.get(partition, offsets.start), 0)
+                for partition, offsets in enumerate(bounds)
+            )
+        stored = store.totals().values()
+        if not (settings := store.settings()):
+            return None
+        lineup = Lineup.from_json(settings["lineup"])
+        totals = sum(
+            (Totals.from_bytes(part, lineup) for part in stored), Totals.from_bytes(None, lineup)
+        )
+        dead_letters = sum(map(len, broker.bounds(DEAD_LETTERS)))
+        return Served(lineup, totals, int(settings.get("alerts", 0)), dead_letters, lag)

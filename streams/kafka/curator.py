@@ -1,0 +1,177 @@
+"""The curator on Kafka: keeps a collection's texts, predictions and alerts in an SQLite file.
+
+Having the texts, it merges thin copies, and has earlier articles voted on again when the task's
+LFs change. It does both by sending the whole article to the vote workers once more.
+"""
+
+import contextlib
+import threading
+import time
+import uuid
+from collections.abc import Sequence
+
+import numpy as np
+from kafka import TopicPartition
+
+from lfs import InvalidRecordError
+from streams.aggregate import apply_outputs
+from streams.archive import Archive
+from streams.embedded import archive_arrivals
+from streams.errors import LitsiftError
+from streams.intake import Admitted
+from streams.kafka.arrivals import parse_arrival, resend
+from streams.kafka.broker import ALERTS, ARTICLES, PREDICTIONS, ExpiredError, Message
+from streams.kafka.worker import Services, log
+from streams.outputs import Output, Outputs, parse_output
+from streams.records import decode_object
+
+ROLE = "curator"
+_LEASE_MS = 8000
+_STANDBY_SECONDS = 0.5
+# Each transaction has a fixed cost, so a trickle is gathered for a moment first.
+_GATHER_SECONDS, _TRICKLE_RECORDS = 0.2, 500
+_TOPICS = (ARTICLES, PREDICTIONS, ALERTS)
+
+
+def check_directory(archive: Archive, prefix: str, identity: bytes | None) -> None:
+    """Raise if an archive holds any collection but the one with this identity."""
+    if archive.lineup() and (identity is None or archive.get("identity") != identity):
+        raise LitsiftError(
+            f"{archive.path.parent} holds another collection; give {prefix} its own --dir"
+        )
+
+
+def claim_directory(archive: Archive, services: Services) -> None:
+    """Make an archive the one that a prefix's curator keeps."""
+    prefix, identity = services.broker.prefix, services.store.settings()["identity"]
+    with archive.writing():
+        check_directory(archive, prefix, identity)
+        archive.put("identity", identity)
+        archive.put("prefix", prefix)
+        archive.put("lineup", services.lineup.to_json())
+
+
+class Curator:
+    """Works while it holds the prefix's lease, and stands by otherwise.
+
+    Its offsets are stored with what they led to, so it is exact even if two curators overlap.
+    """
+
+    def __init__(self, services: Services, archive: Archive) -> None:
+        self._services, self._archive = services, archive
+        self._broker, self._store, self._lineup = services.broker, services.store, services.lineup
+        self._holder = uuid.uuid4().hex
+        self._backlog: list[range] = []
+
+    def run(self, stop: threading.Event) -> None:
+        """Work until `stop` is set."""
+        working = False
+        while not stop.is_set():
+            self._store.check_model(self._lineup)
+            if not self._store.hold_lease(self._holder, _LEASE_MS):
+                working = False
+                stop.wait(_STANDBY_SECONDS)
+                continue
+            if not working:
+                self._begin()
+                working = True
+            started = time.monotonic()
+            taken = self._take_in() + self._have_voted_again()
+            if taken < _TRICKLE_RECORDS:
+                stop.wait(started + _GATHER_SECONDS - time.monotonic())
+        # Shortening the lease lets a standby take over at once.
+        self._store.hold_lease(self._holder, 1)
+
+    def _begin(self) -> None:
+        bounds = {topic: self._broker.bounds(topic) for topic in _TOPICS}
+        self._backlog = bounds[ARTICLES]
+        starts = {}
+        with self._archive.writing():
+            for topic, partitions in bounds.items():
+                for partition, offsets in enumerate(partitions):
+                    if (stored := self._archive.get(_position(topic, partition))) is None:
+                        self._archive.put(_position(topic, partition), stored := offsets.start)
+                    starts[TopicPartition(self._broker.name(topic), partition)] = stored
+        self._broker.consumer.assign(list(starts))
+        for where, offset in starts.items():
+            self._broker.consumer.seek(where, offset)
+        log.info("%s: ready, keeping %s", ROLE, self._archive.path)
+
+    def _take_in(self) -> int:
+        try:
+            fetched = self._broker.poll()
+        except ExpiredError as error:
+            self._broker.consumer.seek(error.where, self._services.resume_after(error))
+            return 0
+        if not fetched:
+            return 0
+        keep = {
+            ARTICLES: self._keep_articles,
+            PREDICTIONS: self._keep_predictions,
+            ALERTS: self._keep_alerts,
+        }
+        with self._archive.writing():
+            for where, messages in fetched.items():
+                topic = where.topic.removeprefix(self._broker.name(""))
+                done = self._archive.get(position := _position(topic, where.partition))
+                keep[topic]([message for message in messages if message.offset >= done])
+                self._archive.put(position, max(done, messages[-1].offset + 1))
+        return sum(map(len, fetched.values()))
+
+    def _keep_articles(self, messages: Sequence[Message]) -> None:
+        arrivals = []
+        for message in messages:
+            # The vote workers send the dead letters.
+            with contextlib.suppress(InvalidRecordError):
+                arrivals.append(parse_arrival(message))
+        arrivals = [arrival for arrival in arrivals if not arrival.complete]
+        admitted, _ = archive_arrivals(self._archive, arrivals, self._broker.name(ARTICLES))
+        self._broker.send(resend(one) for one in admitted if one.merged and not one.version.deleted)
+
+    def _keep_predictions(self, messages: Sequence[Message]) -> None:
+        """Mirror the aggregate step: a prediction holds all of its article's votes."""
+        newest: dict[str, tuple[int, Output]] = {}
+        for message in messages:
+            with contextlib.suppress(InvalidRecordError):
+                record = decode_object(message.value or b"")
+                output, sequence = parse_output(record, self._lineup), record.get("sequence")
+                if isinstance(sequence, int) and sequence > newest.get(output.id, (0,))[0]:
+                    newest[output.id] = sequence, output
+        old = self._archive.states(newest, self._lineup)
+        sequences = np.array([sequence for sequence, _ in newest.values()], np.int64)
+        old = old.take(np.flatnonzero(sequences > old.header["sequence"]))
+        outputs = Outputs.of([newest[article_id][1] for article_id in old.ids], self._lineup)
+        sequences = np.array([newest[article_id][0] for article_id in old.ids], np.int64)
+        change = apply_outputs(outputs, old, self._lineup, sequences)
+        self._archive.put_change(change, self._lineup)
+
+    def _keep_alerts(self, messages: Sequence[Message]) -> None:
+        alerts = []
+        for message in messages:
+            with contextlib.suppress(InvalidRecordError):
+                alerts.append(decode_object(message.value or b""))
+        self._archive.put_alerts(one for one in alerts if one.keys() >= {"id", "revision", "kind"})
+
+    def _have_voted_again(self) -> int:
+        """After a change of LFs, send the next chunk of earlier articles. Returns how many."""
+        archive, name = self._archive, self._broker.name(ARTICLES)
+        with archive.reading():
+            if (archive.get("voted_with") or 1) >= self._lineup.votes_changed_at:
+                return 0
+        # Articles that the old LFs voted on must all be in the archive first.
+        for partition, offsets in enumerate(self._backlog):
+            if self._broker.consumer.position(TopicPartition(name, partition)) < offsets.stop:
+                return 0
+        with archive.writing():
+            progress = f"sent_again:{self._lineup.votes_changed_at}"
+            chunk, position = archive.articles_after(archive.get(progress) or 0)
+            present = [one for one in chunk if not one.version.deleted]
+            self._broker.send(resend(Admitted(one.article, one.version)) for one in present)
+            archive.put(progress, position)
+            if not chunk:
+                archive.put("voted_with", self._lineup.number)
+        return len(chunk)
+
+
+def _position(topic: str, partition: int) -> str:
+    return f"position:{topic}:{partition}"

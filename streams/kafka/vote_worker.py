@@ -1,0 +1,57 @@
+"""The vote worker: articles in, LF outputs out."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from lfs import InvalidRecordError, Voter
+from streams.intake import Admitted, Arrival, intake
+from streams.kafka.arrivals import parse_arrival
+from streams.kafka.broker import ARTICLES, OUTPUTS, Message, Outgoing
+from streams.kafka.worker import Send, Services, Worker, log
+from streams.vote import vote
+
+
+class VoteWorker(Worker):
+    """Votes on every current copy, even a repeated one: the first may never have been published."""
+
+    role = "votes"
+    topic = ARTICLES
+
+    def __init__(self, services: Services, send: Send, voter: Voter) -> None:
+        super().__init__(services, send)
+        self._voter = voter
+        self._failures: Counter[str] = Counter()
+
+    async def _process(self, partition: int, messages: Sequence[Message], position: int) -> None:
+        arrivals, outgoing = [], []
+        for message in messages:
+            try:
+                arrivals.append(parse_arrival(message))
+            except InvalidRecordError as error:
+                outgoing.append(self._dead_letter(error, partition, message))
+        outputs = vote(self._admit(arrivals), self._voter, self._lineup)
+        records = zip(outputs.ids, outputs.to_json(self._lineup), strict=True)
+        outgoing += [Outgoing(OUTPUTS, article_id.encode(), value) for article_id, value in records]
+        await self._send(outgoing)
+        self._store.advance(self.role, partition, position)
+        self._log_failures()
+
+    def _admit(self, arrivals: list[Arrival]) -> list[Admitted]:
+        """Copies of one id can be on any partition, so their versions are compared and set."""
+        ids = list({arrival.copy.article.id for arrival in arrivals})
+        while True:
+            old = self._store.versions(ids)
+            admitted = intake(arrivals, old)
+            new = {key: one.version for key, one in admitted.items() if one.version != old.get(key)}
+            if self._store.replace_versions(old, new):
+                return list(admitted.values())
+
+    def _log_failures(self) -> None:
+        """Log each failing LF at its first failure, and as its count passes each power of ten."""
+        for name, (articles, reason) in self._voter.take_failures().items():
+            before = self._failures[name]
+            self._failures[name] += articles
+            if not before or len(str(self._failures[name])) > len(str(before)):
+                log.warning(
+                    "LF %s failed on %d articles; it %s", name, self._failures[name], reason
+                )

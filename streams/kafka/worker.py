@@ -1,0 +1,105 @@
+"""What the vote and aggregate workers share: each offset is dealt with once, and in order."""
+
+import asyncio
+import logging
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from streams.kafka.broker import Broker, ExpiredError, Message, Outgoing, dead_letter
+from streams.kafka.store import RedisStore
+from streams.lineup import Lineup
+from streams.records import Rejection
+
+log = logging.getLogger("litsift")
+
+# Publishes records, and returns once the broker has confirmed every one.
+Send = Callable[[Iterable[Outgoing]], Awaitable[None]]
+
+_STALL_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Services:
+    """What one role of a served prefix works with."""
+
+    broker: Broker
+    store: RedisStore
+    lineup: Lineup
+    skip_expired: bool = False
+
+    def resume_after(self, error: ExpiredError) -> int:
+        """Return the offset after a loss of records if the operator accepts it; else raise."""
+        if not self.skip_expired:
+            raise error
+        log.warning("Going on without lost records: %s", str(error).partition(";")[0])
+        return error.resume_at
+
+
+class Worker(ABC):
+    """Reads one topic. Redis, not the consumer group, has the last word on what is done.
+
+    Faust can commit past a record that it never delivered, and Redis can lose its last writes in
+    a crash. Either leaves a gap before the next record, which is then read from the topic again.
+    """
+
+    role: str
+    topic: str
+
+    def __init__(self, services: Services, send: Send) -> None:
+        self._services = services
+        self._broker, self._store, self._lineup = services.broker, services.store, services.lineup
+        self._send = send
+        self._lock = asyncio.Lock()
+        self._stuck: dict[int, tuple[int, float]] = {}
+
+    async def receive(self, partition: int, messages: Sequence[Message]) -> None:
+        """Deal with the messages that Faust delivered from one partition."""
+        async with self._lock:
+            self._store.check_model(self._lineup)
+            position = await self._position(partition)
+            fresh = [message for message in messages if message.offset >= position]
+            if not fresh:
+                return
+            offsets = [message.offset for message in fresh]
+            if offsets == list(range(position, position + len(fresh))):
+                await self._process(partition, fresh, offsets[-1] + 1)
+            else:
+                await self._catch_up(partition, position, max(offsets) + 1)
+
+    async def tend(self, partition: int, end: int | None) -> None:
+        """Do a partition's work that no message prompts. `end` is its next offset, if known."""
+        async with self._lock:
+            self._store.check_model(self._lineup)
+            position, now = await self._position(partition), time.monotonic()
+            if end is None or position >= end:
+                self._stuck.pop(partition, None)
+            elif self._stuck.get(partition, (None,))[0] != position:
+                self._stuck[partition] = position, now
+            elif now - self._stuck[partition][1] > _STALL_SECONDS:
+                await self._catch_up(partition, position, end)
+
+    @abstractmethod
+    async def _process(self, partition: int, messages: Sequence[Message], position: int) -> None:
+        """Deal with all of a partition's messages before `position`, and store that position."""
+
+    def _dead_letter(self, reason: Exception, partition: int, message: Message) -> Outgoing:
+        place = self._broker.place(self.topic, partition, message.offset)
+        return dead_letter(Rejection.of(reason, place, message.value))
+
+    async def _position(self, partition: int) -> int:
+        if (position := self._store.positions(self.role).get(partition)) is None:
+            position = (await asyncio.to_thread(self._broker.bounds, self.topic))[partition].start
+            self._store.advance(self.role, partition, position)
+        return position
+
+    async def _catch_up(self, partition: int, position: int, end: int) -> None:
+        while position < end:
+            try:
+                messages, position = await asyncio.to_thread(
+                    self._broker.read, self.topic, partition, position, end
+                )
+            except ExpiredError as error:
+                messages, position = [], self._services.resume_after(error)
+            await self._process(partition, messages, position)
