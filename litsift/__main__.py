@@ -1,0 +1,3 @@
+from litsift.cli import main
+
+main()

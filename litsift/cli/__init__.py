@@ -1,0 +1,60 @@
+"""The command line. Data goes to standard output; progress and messages go to standard error.
+
+Commands import what they need when they run, so that `--help` is quick.
+"""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from litsift.cli import collection_commands, kafka_commands
+from litsift.cli.options import EXIT_FAILED
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _command in (*collection_commands.COMMANDS, *kafka_commands.COMMANDS):
+    app.command()(_command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"litsift {version('litsift')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _litsift(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Keep a literature collection up to date: articles in, predictions and alerts out."""
+
+
+def main() -> None:
+    """Run a command. A failure that a user can act on is one line, not a traceback."""
+    # The matrices are small, and more threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The clients log every retry at length; what matters reaches us as an exception.
+    for client in ("kafka", "aiokafka", "faust", "mode", "asyncio"):
+        logging.getLogger(client).setLevel(logging.INFO if os.environ.get("LITSIFT_DEBUG") else 99)
+    try:
+        app()
+    except Exception as error:
+        from lfs import InvalidRecordError, TaskError
+        from litsift.cli.display import printable
+        from streams.errors import LitsiftError
+
+        if not isinstance(error, LitsiftError | TaskError | InvalidRecordError | OSError):
+            raise
+        typer.echo(f"litsift: {printable(str(error))}", err=True)
+        sys.exit(EXIT_FAILED)

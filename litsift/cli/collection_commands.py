@@ -1,0 +1,141 @@
+"""Commands that work on a collection's folder."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from litsift.cli.options import (
+    DEFAULT_DIRECTORY,
+    DEFAULT_PREFIX,
+    EXIT_REJECTED,
+    TASK_HELP,
+    AsJson,
+    Directory,
+    Files,
+)
+
+if TYPE_CHECKING:
+    from litsift.results import Results
+    from streams.scoring import Record
+
+EitherDirectory = Annotated[Path | None, typer.Option("--dir", help="A collection's folder.")]
+EitherPrefix = Annotated[str | None, typer.Option(help="A prefix that is served on Kafka.")]
+
+
+class ExportFormat(StrEnum):
+    """The formats that `export` writes."""
+
+    JSONL = "jsonl"
+    CSV = "csv"
+
+
+def run(
+    files: Files,
+    task: Annotated[str | None, typer.Option(help=f"{TASK_HELP} Needed the first time.")] = None,
+    directory: Directory = DEFAULT_DIRECTORY,
+) -> None:
+    """Add articles to a collection and classify them."""
+    from litsift.cli import display
+    from litsift.collection import Collection
+
+    with display.progress(files, "Classifying") as on_progress:
+        collection = Collection(directory, task)
+        summary = collection.add(*files, on_progress=on_progress)
+    with collection:
+        display.show_summary(summary, collection)
+    if summary.rejected:
+        raise typer.Exit(EXIT_REJECTED)
+
+
+def export(
+    directory: Directory = DEFAULT_DIRECTORY,
+    file_format: Annotated[
+        ExportFormat | None,
+        typer.Option(
+            "--format", case_sensitive=False, help="By default jsonl, or csv for FILE.csv."
+        ),
+    ] = None,
+    output: Annotated[Path | None, typer.Option(help="A file, instead of standard output.")] = None,
+) -> None:
+    """Write every article with its current prediction."""
+    as_csv = file_format == "csv" if file_format else output and output.suffix.lower() == ".csv"
+    with _open(directory) as results:
+        results.export(output or sys.stdout.buffer, "csv" if as_csv else "jsonl")
+
+
+def alerts(directory: Directory = DEFAULT_DIRECTORY, as_json: AsJson = False) -> None:
+    """List the articles that are worth a person's time, most urgent first."""
+    from litsift.cli import display
+
+    with _open(directory) as results:
+        raised = sorted(results.alerts(), key=lambda alert: -alert["priority"])
+    if as_json:
+        display.print_json(*raised)
+    else:
+        display.show_alerts(raised, display.OUTPUT)
+
+
+def explain(
+    article_id: Annotated[str, typer.Argument(metavar="ID")],
+    directory: Directory = DEFAULT_DIRECTORY,
+    as_json: AsJson = False,
+) -> None:
+    """Show each LF's vote, weight and matched words for one article."""
+    from litsift.cli import display
+
+    with _open(directory) as results:
+        explanation = results.explain(article_id)
+    (display.print_json if as_json else display.show_explanation)(explanation)
+
+
+def status(
+    directory: EitherDirectory = None, prefix: EitherPrefix = None, as_json: AsJson = False
+) -> None:
+    """Show how a collection or a served prefix stands."""
+    from litsift.cli import display
+
+    (display.print_json if as_json else display.show_status)(_status(directory, prefix))
+
+
+def lfs(
+    directory: EitherDirectory = None, prefix: EitherPrefix = None, as_json: AsJson = False
+) -> None:
+    """Show each LF's coverage, overlaps, conflicts, accuracy and weight."""
+    from litsift.cli import display
+
+    table, drifts = _status(directory, prefix).get("lfs", []), []
+    if folder := _chosen_folder(directory, prefix):
+        with _open(folder) as results:
+            drifts = [found._asdict() for found in results.drift()]
+    if as_json:
+        display.print_json({"lfs": table, "drift": drifts})
+    else:
+        display.show_lfs(table, drifts)
+
+
+def _open(directory: Path) -> "Results":
+    from litsift.results import Results
+    from streams.archive import Archive
+
+    return Results(Archive(directory, create=False))
+
+
+def _chosen_folder(directory: Path | None, prefix: str | None) -> Path | None:
+    if directory and prefix:
+        raise typer.BadParameter("give --dir or --prefix, not both")
+    return directory or (DEFAULT_DIRECTORY if not prefix and DEFAULT_DIRECTORY.exists() else None)
+
+
+def _status(directory: Path | None, prefix: str | None) -> "Record":
+    from litsift.status import prefix_status
+
+    if folder := _chosen_folder(directory, prefix):
+        with _open(folder) as results:
+            return results.status()
+    return prefix_status(prefix or DEFAULT_PREFIX)
+
+
+COMMANDS = (run, export, alerts, explain, status, lfs)

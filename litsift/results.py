@@ -1,0 +1,160 @@
+"""Reading a collection, whichever runner keeps it."""
+
+import heapq
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import IO, Literal, Self
+
+import msgspec
+
+from labelmodel.analysis import Drift, drift
+from lfs import Task, Voter
+from lfs.article import parse_id
+from litsift.explanation import Explanation
+from litsift.formats.export import write_csv, write_jsonl
+from litsift.status import status_of
+from streams.archive import Archive, Stored
+from streams.errors import LitsiftError
+from streams.lineup import Lineup
+from streams.scoring import Record, Scorer
+from streams.states import States
+from streams.totals import Totals
+
+_RECENT_SHARE = 0.2
+
+
+class Results:
+    """Predictions are computed from the stored votes as they are read, so none is ever stale."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self.directory = archive.path.parent
+        self._matcher: tuple[int, Voter] | None = None
+
+    def predictions(self) -> Iterator[Record]:
+        """Yield every article with its current prediction, in order of first arrival."""
+        # A connection of its own leaves the collection free for use between predictions.
+        with closing(Archive(self.directory, create=False)) as archive, archive.reading():
+            yield from _all_predictions(archive)
+
+    def best(self, count: int = 10) -> tuple[list[Record], int]:
+        """Return the most probable of the relevant articles, and how many are relevant in all."""
+        archive, top, relevant = self._archive, list[tuple[float, str]](), 0
+        with archive.reading():
+            scorer = _scorer(archive)
+            for states in archive.all_states(scorer.lineup):
+                scores = scorer.score(states.votes)
+                rows = (scores.relevant & states.header["counted"]).nonzero()[0].tolist()
+                probability = scores.probability.tolist()
+                top = heapq.nlargest(count, top + [(probability[n], states.ids[n]) for n in rows])
+                relevant += len(rows)
+            stored = archive.articles(ids := [article_id for _, article_id in top])
+            articles = [stored[article_id] for article_id in ids if article_id in stored]
+            return list(_with_predictions(articles, archive, scorer)), relevant
+
+    def alerts(self) -> list[Record]:
+        """Return every alert raised so far, oldest first."""
+        with self._archive.reading():
+            return self._archive.alerts()
+
+    def explain(self, article_id: str | int) -> Explanation:
+        """Return each LF's vote, weight and matched words for an article."""
+        archive, article_id = self._archive, parse_id(article_id)
+        with archive.reading():
+            scorer = _scorer(archive)
+            stored = archive.articles([article_id]).get(article_id)
+            states = _current_states([article_id], archive, scorer.lineup)
+        if stored is None or not states.ids:
+            raise LitsiftError(f"{self.directory} has no article {article_id}")
+        if self._matcher is None or self._matcher[0] != scorer.lineup.number:
+            self._matcher = scorer.lineup.number, Voter(Task(scorer.lineup.spec))
+        prediction = next(scorer.predictions(states))
+        return Explanation.of(stored.article, states.votes, prediction, scorer, self._matcher[1])
+
+    def status(self) -> Record:
+        """Return the counts, what the label model rests on, and the LF table."""
+        with self._archive.reading():
+            lineup = self._archive.required_lineup()
+            return status_of(lineup, self._archive.totals(lineup), self._archive.get("alerts") or 0)
+
+    def drift(self) -> list[Drift]:
+        """Return the LFs that behave otherwise on the latest fifth of the articles than before."""
+        archive = self._archive
+        with archive.reading():
+            lineup = archive.required_lineup()
+            totals, recent = archive.totals(lineup), Totals.from_bytes(None, lineup)
+            for ids in archive.latest_ids(int(_RECENT_SHARE * totals.articles)):
+                recent += Totals.of(archive.states(ids, lineup), lineup)
+        past = totals - recent
+        return [
+            found
+            for criterion, names in lineup.layouts[-1].items()
+            for found in drift(names, past.sums[criterion], recent.sums[criterion])
+        ]
+
+    def export(
+        self, output: str | os.PathLike[str] | IO[bytes], format: Literal["jsonl", "csv"] = "jsonl"
+    ) -> None:
+        """Write every article with its prediction, to a path or a binary file."""
+        if format not in ("jsonl", "csv"):
+            raise LitsiftError(f"the format must be jsonl or csv, not {format}")
+        if isinstance(output, str | os.PathLike):
+            if str(Path(output).resolve()).startswith(str(self._archive.path.resolve())):
+                raise LitsiftError(f"{output} is the collection itself; export to another file")
+            with Path(output).open("wb") as file:
+                # Without the mark, Excel reads UTF-8 in a local code page.
+                file.write("\ufeff".encode() if format == "csv" else b"")
+                self.export(file, format)
+            return
+        with self._archive.reading():
+            records, lineup = _all_predictions(self._archive), self._archive.required_lineup()
+            if format == "jsonl":
+                write_jsonl(records, output)
+            else:
+                extras = self._archive.extra_fields()
+                write_csv(records, output, list(lineup.columns), lineup.names, extras)
+
+    def close(self) -> None:
+        """Close the collection's file. Everything added is already stored."""
+        self._archive.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _scorer(archive: Archive) -> Scorer:
+    lineup = archive.required_lineup()
+    return Scorer(lineup, archive.totals(lineup))
+
+
+def _all_predictions(archive: Archive) -> Iterator[Record]:
+    scorer, position = _scorer(archive), 0
+    while True:
+        chunk, position = archive.articles_after(position)
+        if not chunk:
+            return
+        yield from _with_predictions(chunk, archive, scorer)
+
+
+def _with_predictions(articles: list[Stored], archive: Archive, scorer: Scorer) -> Iterator[Record]:
+    by_id = {stored.article.id: stored for stored in articles}
+    for prediction in scorer.predictions(_current_states(list(by_id), archive, scorer.lineup)):
+        article, _, imported_from, imported_at = by_id[prediction["id"]]
+        prediction.update(title="", abstract="")
+        prediction.update(msgspec.to_builtins(article))
+        prediction.update(imported_from=imported_from, imported_at=imported_at)
+        yield prediction
+
+
+def _current_states(ids: list[str], archive: Archive, lineup: Lineup) -> States:
+    """Return the states that count. Embedded, all are scored afresh, at the latest sequence."""
+    states = archive.states(ids, lineup)
+    states = states.take(states.header["counted"].nonzero()[0])
+    if sequence := archive.get("sequence"):
+        states.header["sequence"] = sequence
+    return states
