@@ -11,6 +11,7 @@ from labelmodel.votes import Floats
 from labelmodel.weights import Basis, Priors, Weights, logit
 
 _MIN_ROWS = 20
+_STRAY_FACTOR = 2
 # An LF's rates replace half of its prior weight once it has seen this many of the rarer class.
 _HALF_TRUST_ROWS = 5
 # No vote is trusted beyond odds of about 1 / this.
@@ -22,10 +23,9 @@ def covariance_weights(sums: Sums, priors: Priors) -> Weights:
     """Estimate weights from running sums, with no labels. docs/label-model.md gives the method."""
     moments = Moments(sums)
     dependence = Dependence(moments, priors.families)
-    prior_weights = np.array(priors.weights, np.float64)
     majorities = from_majorities(sums, priors.prevalence)
     prevalence, overruled = settle(majorities, priors.prevalence)
-    loadings = prior_loadings(moments, prior_weights, prevalence)
+    loadings = prior_loadings(moments, priors, prevalence)
 
     basis = Basis.TOO_FEW
     if sums.count >= _MIN_ROWS and dependence.has_triplet:
@@ -33,17 +33,21 @@ def covariance_weights(sums: Sums, priors: Priors) -> Weights:
         triples = from_triples(
             sums, moments.separation(fit.free), dependence.usable, fit.unexplained
         )
-        basis = Basis.ONE_CLASS
-        if not is_one_class(majorities, triples, priors.prevalence):
-            basis, rough = Basis.ESTIMATED, prevalence
-            prevalence, overruled = settle(majorities.corrected_by(triples), priors.prevalence)
-            if prevalence != rough:
-                loadings = prior_loadings(moments, prior_weights, prevalence)
+        basis, estimate, rough = Basis.ONE_CLASS, majorities, prevalence
+        if fit.no_agreement:
+            # The smaller side's majorities are then mostly stray votes.
+            estimate = majorities._replace(log_odds=_STRAY_FACTOR * majorities.log_odds)
+        elif not is_one_class(majorities, triples, priors.prevalence):
+            basis, estimate = Basis.ESTIMATED, majorities.corrected_by(triples)
+        prevalence, overruled = settle(estimate, priors.prevalence)
+        if prevalence != rough:
+            loadings = prior_loadings(moments, priors, prevalence)
+        if basis is Basis.ESTIMATED:
             loadings = fit.shrunk_toward(loadings)
 
     relevant, irrelevant = _rates(moments, loadings, prevalence)
     looked = sums.looked.astype(np.float64)
-    full_votes = _DIRECTIONS * prior_weights
+    full_votes = _DIRECTIONS * priors.vote_weights(prevalence)
     cast, silent = _evidence(moments, relevant, irrelevant, looked, full_votes)
     trust = looked / (looked + _HALF_TRUST_ROWS / min(prevalence, 1 - prevalence))
     share = dependence.shares(loadings)

@@ -18,7 +18,7 @@ from labelmodel.storage import Saved, read_model, write_model
 from labelmodel.sums import Sums
 from labelmodel.uncertainty import Uncertainty, uncertainty
 from labelmodel.votes import Codes, Floats, encode, has_evidence
-from labelmodel.weights import DEFAULT_WEIGHT, MAX_WEIGHT, Method, Priors, Weights, sigmoid
+from labelmodel.weights import MAX_WEIGHT, Method, Priors, Weights, sigmoid
 
 
 class LabelModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -32,7 +32,7 @@ class LabelModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         method: "covariance", "paper" or "majority".
         threshold: The probability from which `predict` says 1.
         names: A name for each LF.
-        prior_weights: The log-odds that each LF's vote is expected to add.
+        prior_weights: The log-odds that each LF's vote is expected to add; None is the default.
         families: A name for each LF; LFs that share one err together. None or "" is no family.
         window: Forget all but this many of the newest time buckets.
 
@@ -50,7 +50,7 @@ class LabelModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         method: Method = "covariance",
         threshold: float = 0.5,
         names: Sequence[str] | None = None,
-        prior_weights: Sequence[float] | None = None,
+        prior_weights: Sequence[float | None] | None = None,
         families: Sequence[str | None] | None = None,
         window: int | None = None,
     ) -> None:
@@ -100,7 +100,7 @@ class LabelModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         lfs: Sequence[int | None],
         *,
         names: Sequence[str] | None = None,
-        prior_weights: Sequence[float] | None = None,
+        prior_weights: Sequence[float | None] | None = None,
         families: Sequence[str | None] | None = None,
     ) -> Self:
         """Add, drop, replace or reorder LFs, keeping the others' history.
@@ -114,7 +114,7 @@ class LabelModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if names is None and self.names is not None:
             names = [f"lf{new}" if lf is None else old_names[lf] for new, lf in enumerate(lfs)]
         if prior_weights is None:
-            prior_weights = [DEFAULT_WEIGHT if lf is None else old.weights[lf] for lf in lfs]
+            prior_weights = [None if lf is None else old.weights[lf] for lf in lfs]
         if families is None:
             families = [None if lf is None else old.families[lf] for lf in lfs]
         changed = {"names": names, "prior_weights": prior_weights, "families": families}
@@ -229,7 +229,7 @@ class LabelModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # Dropping an LF empties the tallies that the prevalence was estimated from.
         carried = self._carried_prevalence if sums.majorities[0] != sums.count else None
         return Priors(
-            (DEFAULT_WEIGHT,) * sums.lf_count if weights is None else tuple(weights),
+            (None,) * sums.lf_count if weights is None else tuple(weights),
             ("",) * sums.lf_count if families is None else tuple(name or "" for name in families),
             carried or self.prevalence,
         )
@@ -244,7 +244,7 @@ class LabelModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if (values := getattr(self, name)) is not None and len(values) != lf_count:
                 raise ValueError(f"there are {lf_count} LFs, but {len(values)} {name}")
         weights = () if self.prior_weights is None else self.prior_weights
-        if not all(0 < weight <= MAX_WEIGHT for weight in weights):
+        if not all(weight is None or 0 < weight <= MAX_WEIGHT for weight in weights):
             raise ValueError(f"prior_weights must be above 0 and at most {MAX_WEIGHT}")
         if self.window is not None and self.window < 1:
             raise ValueError(f"window must be at least 1 bucket, not {self.window}")

@@ -10,6 +10,7 @@ import numpy as np
 from labelmodel.dependence import Pairs
 from labelmodel.moments import Moments
 from labelmodel.votes import Floats
+from labelmodel.weights import Priors
 
 # How far a loading is expected to lie from its prior, as a share of that prior plus a floor.
 _PRIOR_SPREAD, _PRIOR_FLOOR = 0.25, 0.05
@@ -19,12 +20,14 @@ _COMMON_SPREAD = 0.5
 _MISFIT_FACTOR = 2.0
 # A pair whose squared residual is this many variances counts half.
 _OUTLIER_SCALE = 4.0
-_START_DISTRUST = 10.0
+_CHANCE_ERRORS = 3.0
+# Values of `unexplained`.
+_GOOD_FIT, _POOR_FIT = 0.03, 0.1
 # Few steps, on purpose. A good fit settles in them, and a poor one, given more, creeps toward
 # whichever cluster of dependent LFs is largest.
-_FREE_STEPS, _SHRUNK_STEPS = 5, 3
+_FREE_STEPS, _SHRUNK_STEPS = 4, 3
 # A full step would swing between too large and too small.
-_STEP_SIZE = 0.65
+_STEP_SIZE = 0.8
 _MAX_LOADING = 0.995
 
 
@@ -33,38 +36,50 @@ class TripletFit:
 
     `free` follows the votes alone. `unexplained` is the correlation that it leaves beyond chance,
     over the correlation that it explains: dependence between LFs, which more rows do not cure.
+    `no_agreement`: there are rows enough to show two classes, and the LFs agree only by chance.
     """
 
     def __init__(self, moments: Moments, usable: Pairs, start: Floats) -> None:
         self._correlation = correlation = moments.correlation
         self._usable = usable.take(moments.lf, 0).take(moments.lf, 1).astype(np.float64)
-        # Rare columns that fire together make their correlation noisier than 1 / rows.
-        skew = moments.sign * (1 - 2 * moments.mean) / np.maximum(moments.deviation, 0.01)
-        excess = np.maximum(correlation, 0.0) * np.maximum(skew * skew[:, None], 0.0)
-        self._sampling = (1 + excess) / moments.rows
-
-        trust = self._usable / self._sampling
-        weighted = trust * correlation
-        self.free = start
+        rows = self._usable * moments.rows
+        weighted, squares = rows * correlation, start * start
+        # How the pairs agree, against how they would if the `start` loadings were true.
+        observed = float(weighted.dot(start).dot(start))
+        expected = float(rows.dot(squares).dot(squares))
+        self.no_agreement = observed < _CHANCE_ERRORS * (2 * expected) ** 0.5 < expected / 2
+        # At the right overall scale from the outset, few steps are needed.
+        free = start * ((max(observed, 0.0) + 1) / (expected + 1)) ** 0.5
         for _ in range(_FREE_STEPS):
-            self.free = _step(self.free, weighted, trust, start, 1.0)
-        implied = self.free * self.free[:, None]
+            free = _step(free, weighted, rows, start, 1.0)
+        self.free = free
+
+        implied = free * free[:, None]
+        # Rare columns that fire together make their correlation noisier than 1 / rows.
+        skew = free * moments.sign * (1 - 2 * moments.mean) / np.maximum(moments.deviation, 0.01)
+        self._sampling = (1 + np.maximum(skew * skew[:, None], 0.0)) / moments.rows
+        trust = self._usable / self._sampling
         # Chance alone gives each pair a weighted squared residual of about 1.
         pairs = np.count_nonzero(self._usable)
         residual = float(np.vdot(trust, (correlation - implied) ** 2))
         beyond_chance = max(residual - pairs - 4 * pairs**0.5, 0.0)
+        precision = trust.dot(free * free)
+        self._free_variance = 1 / (precision + 1)
         self._misfit = beyond_chance / max(float(trust.sum()), 1.0)
-        self.unexplained = beyond_chance / max(float(np.vdot(trust, implied**2)), 1.0)
+        self.unexplained = beyond_chance / max(float(precision.dot(free * free)), 1.0)
 
     def shrunk_toward(self, prior: Floats) -> Floats:
         """Return loadings pulled toward `prior`: less as rows arrive, and as the fit is good."""
         variance = _OUTLIER_SCALE * (self._sampling + _MISFIT_FACTOR * self._misfit)
         usable = _OUTLIER_SCALE * self._usable
-        pull = 1 / (_PRIOR_SPREAD * (prior + _PRIOR_FLOOR)) ** 2
+        # Where a good fit is surely far from the prior, it is the prior that was wrong.
+        surprise = np.maximum((self.free - prior) ** 2 - _CHANCE_ERRORS**2 * self._free_variance, 0)
+        surprise /= 1 + (self.unexplained / _GOOD_FIT) ** 2
+        pull = 1 / ((_PRIOR_SPREAD * (prior + _PRIOR_FLOOR)) ** 2 + surprise)
         pulled_prior, common_pull = pull * prior, _COMMON_SPREAD**-2
         common_total = float(pulled_prior.dot(prior)) + common_pull
         # A poor free fit has often latched onto dependent LFs, so start away from it.
-        loadings = prior + (self.free - prior) / (1 + _START_DISTRUST * self.unexplained)
+        loadings = prior + (self.free - prior) / (1 + (self.unexplained / _POOR_FIT) ** 2)
         for _ in range(_SHRUNK_STEPS):
             trust = usable / (variance + (self._correlation - loadings * loadings[:, None]) ** 2)
             common = (float(pulled_prior.dot(loadings)) + common_pull) / common_total
@@ -73,12 +88,14 @@ class TripletFit:
         return prior + (loadings - prior) / (1 + self.unexplained)
 
 
-def prior_loadings(moments: Moments, weights: Floats, prevalence: float) -> Floats:
+def prior_loadings(moments: Moments, priors: Priors, prevalence: float) -> Floats:
     """Return the loadings at which each column, firing as often as it does, has its weight."""
     mean = moments.mean
     # Against the opposite vote, a vote is worth twice what it is against silence.
     opposite_share = np.minimum((moments.coverage[moments.lf] - mean) / (1 - mean), 1.0)
-    lift = np.expm1(weights[moments.lf] * moments.strength * (1 + opposite_share))
+    own = priors.vote_weights(prevalence).ravel()[moments.column]
+    weight = own + opposite_share * (2 * priors.even_weights[moments.lf] - own)
+    lift = np.expm1(weight * moments.strength)
     own_class = 0.5 + moments.sign * (prevalence - 0.5)
     # The rate in the other class solves a quadratic; this form of its root is the stable one.
     half_linear = 0.5 + 0.5 * (own_class - mean) * lift

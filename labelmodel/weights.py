@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -12,7 +13,8 @@ from labelmodel.votes import GRID, MISSING, Codes, Floats
 Method = Literal["covariance", "paper", "majority"]
 
 # A vote of this weight is right about four times in five.
-DEFAULT_WEIGHT = 1.5
+_DEFAULT_WEIGHT = 1.5
+_RARITY_SHARE = 0.5
 MAX_WEIGHT = 10
 # Beyond these log-odds a float can no longer tell a probability from 1.
 _MAX_LOG_ODDS = 36.0
@@ -36,13 +38,32 @@ class Basis(StrEnum):
 class Priors:
     """What is known before any vote.
 
-    `weights` is the log-odds that each LF's vote is expected to add. LFs with the same
+    `weights` is the log-odds that each LF's vote is expected to add, or None. LFs with the same
     non-empty name in `families` are known to err together.
     """
 
-    weights: tuple[float, ...]
+    weights: tuple[float | None, ...]
     families: tuple[str, ...]
     prevalence: float | None = None
+
+    @cached_property
+    def even_weights(self) -> Floats:
+        """Each LF's weight where the classes are of one size."""
+        return np.array([weight or _DEFAULT_WEIGHT for weight in self.weights], np.float64)
+
+    def vote_weights(self, prevalence: float) -> Floats:
+        """Return a `for` row and an `against` row of positive weights.
+
+        People write a rule because it is often right when it fires. For the rarer class that
+        takes more weight, so a default weight rises to make up part of the odds against it.
+        """
+        log_odds = _RARITY_SHARE * logit(prevalence)
+        rarity = np.array([[max(-log_odds, 0.0)], [max(log_odds, 0.0)]])
+        return self.even_weights + rarity * self._is_default
+
+    @cached_property
+    def _is_default(self) -> Floats:
+        return np.array([weight is None for weight in self.weights], np.float64)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from functools import cached_property
 import msgspec
 
 from labelmodel.votes import MAX_LFS
-from labelmodel.weights import DEFAULT_WEIGHT, Priors
+from labelmodel.weights import Priors
 from lfs.spec import TaskSpec
 from streams.errors import LitsiftError
 
@@ -84,7 +84,7 @@ class Lineup(msgspec.Struct, frozen=True, dict=True):
         """What the task says of each criterion before any vote."""
         return {
             criterion: Priors(
-                tuple(self.spec.lfs[name].weight or DEFAULT_WEIGHT for name in names),
+                tuple(self.spec.lfs[name].weight for name in names),
                 tuple(self.spec.lfs[name].family for name in names),
                 self.spec.criteria[criterion].prevalence,
             )

@@ -27,7 +27,7 @@ _SPACED = bytes.maketrans(b"-_'\"", b"    ")
 # "how long COVID-19 survives", "a year-long COVID-19 study", "MERS coronavirus sequelae"
 _OTHER_SENSE_BEFORE = re.compile(
     r"\b(?:how|as|(?:day|week|month|year|life|hour)s?) +(?=long *(?:co|sars|the))"
-    r"|\b(?:mers|sars|syndrome|feline|canine|bovine|murine) +(?=co)"
+    r"|\b(?:mers|sars|respiratory +syndrome|feline|canine|bovine|murine) +(?=co)"
     r"|\b(?:simplex|immunodeficiency|type) +(?=virus)"
     r"|\b(?:acute|short +term) +(?=sequ)"
 )
@@ -35,7 +35,7 @@ _HOW_IT_ACTS = re.compile(
     r"how +long *covid(?: *19)? +(?:affect|impact|chang|shap|develop|differ|manifest|present"
     r"|is (?:defined|diagnosed|treated|managed|experienced))"
 )
-_LOOK_BACK_BYTES = 24
+_LOOK_BACK_BYTES = 30
 
 # These name the condition only in an article about COVID-19.
 _SHORT_NAME = re.compile(r"(?:pasc|long *haulers?)\b")

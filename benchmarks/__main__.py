@@ -1,0 +1,16 @@
+"""Runs the benchmarks that are named, or all:  python -m benchmarks [NAME...]"""
+
+import os
+import sys
+from importlib import import_module
+
+NAMES = ("long_covid", "label_models", "voting_speed", "update_speed", "interfaces")
+
+# One core for every library, ours and the peers'.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+if unknown := set(sys.argv[1:]) - set(NAMES):
+    sys.exit(f"no benchmark {unknown.pop()}; choose from {', '.join(NAMES)}")
+if not (data := import_module("benchmarks.common").DATA).is_dir():
+    sys.exit(f"no evaluation data in {data}; set LITSIFT_DATA")
+for name in sys.argv[1:] or NAMES:
+    import_module(f"benchmarks.{name}").main()

@@ -1,0 +1,25 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support import ROOT, Served
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = (ROOT / os.environ.get("LITSIFT_DATA", "../shared/data")).resolve()
+    if not folder.is_dir():
+        pytest.skip(f"no evaluation data in {folder}; set LITSIFT_DATA")
+    return folder
+
+
+@pytest.fixture
+def served(tmp_path):
+    """A fresh prefix on the Kafka and Redis of `make services-up`."""
+    prefix = Served(tmp_path)
+    yield prefix
+    prefix.close()

@@ -1,0 +1,196 @@
+"""One suite for what the embedded runner and the Kafka runner must both do."""
+
+import json
+
+import pytest
+
+from litsift import Collection, LitsiftError
+from tests.support import FRUIT_TASK, eventually, fruit_articles, read_jsonl, write, write_jsonl
+
+
+class Embedded:
+    def __init__(self, folder):
+        self.directory, self._file = folder / "embedded", folder / "in.jsonl"
+
+    def start(self, task):
+        self._task = task
+
+    def send(self, records):
+        lines = [one if isinstance(one, bytes) else json.dumps(one).encode() for one in records]
+        self._file.write_bytes(b"\n".join(lines))
+        with Collection(self.directory, self._task) as collection:
+            collection.add(self._file)
+
+    def status(self):
+        with Collection(self.directory) as collection:
+            return collection.status()
+
+    def articles(self):
+        with Collection(self.directory) as collection:
+            return {record["id"]: record for record in collection.predictions()}
+
+    def alerts(self):
+        with Collection(self.directory) as collection:
+            return collection.alerts()
+
+    def rejects(self):
+        return read_jsonl(self.directory / "rejects.jsonl")
+
+
+class OnKafka(Embedded):
+    """Reads articles through the curator's folder, once that has caught up."""
+
+    def __init__(self, served):
+        self._served, self._worker, self.directory = served, None, served.directory
+
+    def start(self, task):
+        if self._worker:
+            self._served.stop(self._worker)
+        self._worker = self._served.start(task)
+
+    def send(self, records):
+        self._served.send(records)
+        self._served.drained()
+        eventually(lambda: super(OnKafka, self).status()["sums"] == self._served.drained()["sums"])
+
+    def status(self):
+        return self._served.drained()
+
+    def alerts(self):
+        return self._served.read("alerts")
+
+    def rejects(self):
+        return self._served.read("dead-letters")
+
+
+@pytest.fixture(params=["embedded", "kafka"])
+def runner(request, tmp_path):
+    runner = Embedded(tmp_path)
+    if request.param == "kafka":
+        runner = OnKafka(request.getfixturevalue("served"))
+    runner.start(write(tmp_path / "fruit.toml", FRUIT_TASK))
+    return runner
+
+
+def recount(tmp_path, articles, task="fruit.toml"):
+    """The sums of a new collection that has seen only these articles."""
+    with Collection(tmp_path / f"recount-{len(list(tmp_path.iterdir()))}", tmp_path / task) as one:
+        one.add(articles)
+        return one.status()["sums"]
+
+
+def shows(runner, article_id, **expected):
+    """Wait until an article has these fields, and return it."""
+
+    def matching():
+        article = runner.articles().get(article_id, {})
+        return article.items() >= expected.items() and article
+
+    return eventually(matching, seconds=20)
+
+
+def test_the_life_of_an_article(runner, tmp_path):
+    others = fruit_articles(50)
+    first = {"id": "x", "title": "Stone", "abstract": "stone", "Source": "Scopus"}
+    runner.send([*others, first])
+    original = shows(runner, "x", revision=1, relevant=False, extra={"Source": "Scopus"})
+
+    runner.send([first, first])
+    assert shows(runner, "x", revision=1)["votes"] == original["votes"]
+
+    revised = {"id": "x", "title": "Fruit", "abstract": "apple pear plum"}
+    runner.send([revised])
+    assert shows(runner, "x", revision=2, relevant=True)["sequence"] > original["sequence"]
+    assert runner.status()["sums"] == recount(tmp_path, [*others, revised])
+
+    runner.send([{"id": "x", "deleted": True}, {"id": "never seen", "deleted": True}])
+    assert "x" not in runner.articles()
+    assert runner.status()["sums"] == recount(tmp_path, others)
+
+    runner.send([{"id": "x", "title": "Pear"}])
+    shows(runner, "x", revision=4, title="Pear", abstract="")
+    assert runner.status()["articles"] == 51
+
+
+def test_the_producers_revision_decides_the_order(runner):
+    def version(number, word):
+        return {"id": "x", "revision": number, "title": word}
+
+    runner.send([version(5, "pear"), version(3, "stone"), version(7, "apple"), version(6, "plum")])
+    assert shows(runner, "x", revision=7, title="apple")["votes"]["apple"] == 1
+
+    runner.send([{"id": "x", "deleted": True}])
+    runner.send([version(7, "apple")])
+    assert runner.status()["articles"] == 0
+
+
+def test_a_thin_copy_erases_nothing(runner, tmp_path):
+    runner.send([{"id": "a", "title": "One", "abstract": "apple"}, {"id": "b", "title": "pear"}])
+    runner.send([{"id": "a", "title": "plum", "abstract": None}, {"id": "b", "abstract": "stone"}])
+    merged = [
+        {"id": "a", "title": "plum", "abstract": "apple"},
+        {"id": "b", "title": "pear", "abstract": "stone"},
+    ]
+    for article in merged:
+        shows(runner, article["id"], revision=2, **article)
+    assert runner.status()["sums"] == recount(tmp_path, merged)
+
+
+def test_bad_records_are_set_aside_with_reason_and_place(runner):
+    bad = {
+        b"{not json": "not JSON",
+        b'{"id": "latin", "title": "caf\xe9"}': "not UTF-8",
+        b"[1, 2]": "must be a JSON object",
+        b'{"title": "no id"}': "no id",
+        b'{"id": true}': "`id` must be text",
+        b'{"id": "t", "title": 5}': "$.title",
+        b'{"id": "m", "mesh": "Humans"}': "$.mesh",
+        b'{"id": "r", "revision": "new"}': "`revision`",
+        b'{"id": "d", "deleted": "no"}': "`deleted`",
+        b'{"id": "deep", "x": %b}' % (b"[" * 200 + b"]" * 200): "nested more than 100",
+        b'{"id": "big", "abstract": "%b"}' % (b"a " * 2_500_000): "size limit of 5,000,000",
+    }
+    ordinary = [{"id": 7, "title": "apple", "abstract": None, "label": 1}, {"id": "bare"}]
+    runner.send([ordinary[0], *bad, ordinary[1]])
+    assert shows(runner, "7", extra={"label": 1})["source"] == "model"
+    assert shows(runner, "bare", evidence=False)["votes"]["apple"] is None
+    assert runner.status()["articles"] == 2
+    rejects = runner.rejects()
+    assert len({reject["place"] for reject in rejects}) == len(bad)
+    for record, reason in bad.items():
+        (reject,) = [one for one in rejects if one["record"].startswith(record[:12].decode())]
+        assert reason in reject["reason"]
+
+
+def test_alerts_keep_to_the_budget_and_are_not_repeated(runner):
+    articles = fruit_articles(1500)
+    runner.send(articles[:200])
+    assert len(runner.alerts()) == 10
+    runner.send(articles)
+    runner.send(articles)
+    alerts = eventually(lambda: len(found := runner.alerts()) >= 30 and found)
+    assert len(alerts) == len({alert["id"] for alert in alerts}) == 30
+    for alert in alerts:
+        assert alert["title"] == f"Item {alert['id']}"
+        assert alert["kind"] == "uncertain"
+        assert 0.1 < alert["probability"] < 0.9
+        assert "from the threshold" in alert["reason"]
+
+
+def test_changed_lfs_vote_on_earlier_articles(runner, tmp_path):
+    articles = fruit_articles(300)
+    runner.send(articles)
+    edited = FRUIT_TASK.replace('["pear"]', '["pear", "plum"]').replace("lfs.plum", "lfs.drupe")
+    runner.start(write(tmp_path / "edited.toml", edited))
+    runner.send([])
+    expected = recount(tmp_path, articles, "edited.toml")
+    eventually(lambda: runner.status()["sums"] == expected)
+    runner.send([])
+    assert {(one["model"], one["revision"]) for one in runner.articles().values()} == {(2, 1)}
+    assert list(runner.articles()["0"]["votes"]) == ["apple", "pear", "drupe", "stone"]
+
+
+def test_a_served_folder_takes_no_run(served, tmp_path):
+    served.start(task := write(tmp_path / "fruit.toml", FRUIT_TASK), "curator")
+    with Collection(served.directory, task) as collection, pytest.raises(LitsiftError, match="publish"):
+        collection.add(write_jsonl(tmp_path / "in.jsonl", fruit_articles(1)))

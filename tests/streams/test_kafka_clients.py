@@ -1,0 +1,113 @@
+"""What other programs can send to a served prefix, and what they get back."""
+
+import json
+import os
+import socket
+
+import pytest
+from kafka import KafkaProducer
+
+from tests.support import (
+    EXAMPLES,
+    FRUIT_TASK,
+    KAFKA,
+    eventually,
+    exported,
+    fruit_articles,
+    litsift,
+    write,
+)
+
+
+@pytest.fixture
+def task(tmp_path):
+    return write(tmp_path / "fruit.toml", FRUIT_TASK + "[lfs.script]\noutside = true\nweight = 5")
+
+
+def test_publish_then_serve_then_read_the_curators_folder(served, tmp_path):
+    bad = write(tmp_path / "bad.jsonl", '{"title": "no id"}\n')
+    published = litsift("publish", EXAMPLES, bad, "--prefix", served.prefix, status=1)
+    assert "Published 40 records" in published.stderr
+    served.start("longcovid")
+    served.drained()
+    status = json.loads(litsift("status", "--prefix", served.prefix, "--json").stdout)
+    assert (status["articles"], status["dead_letters"]) == (40, 1)
+    assert served.read("dead-letters")[0]["place"] == f"{bad} line 1"
+    assert served.read("labels") == []
+    eventually(lambda: len(exported(served.directory)) == 40)
+    assert '"Long COVID"' in litsift("explain", "invented-01", "--dir", served.directory).stdout
+
+
+def test_outside_votes_on_any_partition_and_tombstones(served, task):
+    served.start(task)
+    served.send([{"id": name, "title": "stone"} for name in "abcd"])
+    served.drained()
+    outside = [{"id": name, "votes": {"script": 1}} for name in "abc"]
+    stale = {"id": "d", "revision": 0, "votes": {"script": 1}}
+    wrong = [{"id": "d", "votes": {"scirpt": 1}}, {"id": "d", "votes": {"script": 7}}]
+    served.send([*outside, stale, *wrong], "lf-outputs", partition=0)
+    served.send([(b"c", None)])
+    assert served.drained()["articles"] == 3
+    newest = served.predictions()
+    assert [newest[name]["votes"]["script"] for name in "abd"] == [1, 1, None]
+    assert [newest[name]["relevant"] for name in "abcd"] == [True, True, False, False]
+    assert newest["a"]["votes"]["stone"] == 0
+    assert newest["c"]["deleted"]
+    reasons = " ".join(letter["reason"] for letter in served.read("dead-letters"))
+    assert "no LF named scirpt" in reasons
+    assert "from 0 to 1" in reasons
+
+
+def test_any_compression_and_transactions(served, task):
+    served.start(task)
+    for number, codec in enumerate(["gzip", "snappy", "lz4", "zstd"]):
+        served.send(fruit_articles(50, first_id=50 * number), compression_type=codec)
+    producer = KafkaProducer(bootstrap_servers=KAFKA, transactional_id=served.prefix)
+    producer.init_transactions()
+    for article in fruit_articles(5, first_id=200):
+        producer.begin_transaction()
+        producer.send(f"{served.prefix}.articles", json.dumps(article).encode(), partition=1)
+        producer.commit_transaction()
+    producer.close()
+    assert served.drained()["articles"] == 205
+    eventually(lambda: len(exported(served.directory)) == 205)
+
+
+def test_an_early_prediction_is_published_again_as_the_model_learns(served, task):
+    served.start(task, "votes", "aggregate")
+    served.send([{"id": "early", "title": "plum"}])
+    served.drained()
+    first = served.predictions()["early"]
+    # In this stream "plum" turns out to be noise.
+    noisy = [
+        article | {"abstract": article["abstract"].replace("plum", "") + " plum" * (number % 2)}
+        for number, article in enumerate(fruit_articles(2000))
+    ]
+    served.send(noisy)
+    later = eventually(lambda: (one := served.predictions()["early"])["probability"] < 0.3 and one)
+    assert first["relevant"]
+    assert (later["relevant"], later["revision"]) == (False, 1)
+    assert later["sequence"] > first["sequence"]
+
+
+@pytest.mark.parametrize(
+    ("variable", "arguments"),
+    [
+        ("LITSIFT_KAFKA", ["serve", "--task", "longcovid"]),
+        ("LITSIFT_KAFKA", ["publish", EXAMPLES]),
+        ("LITSIFT_REDIS", ["serve", "--task", "longcovid"]),
+        ("LITSIFT_REDIS", ["status"]),
+    ],
+)
+@pytest.mark.parametrize("silent", [False, True])
+def test_an_unreachable_service_is_one_line_that_names_it(tmp_path, variable, arguments, silent):
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        if silent:
+            ours.listen()
+        address = f"127.0.0.1:{ours.getsockname()[1]}"
+        setting = f"redis://:hunter2@{address}" if variable == "LITSIFT_REDIS" else address
+        result = litsift(*arguments, status=2, env=os.environ | {variable: setting}, cwd=tmp_path)
+    (line,) = result.stderr.splitlines()
+    assert address in line
+    assert "hunter2" not in line
