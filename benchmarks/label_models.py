@@ -66,11 +66,17 @@ def main():
         results[f"litsift with {LABELS} labels, on the rows left over"].append(aided)
         estimated = LabelModel().fit(from_snorkel(matrix)).prevalence_
         aucs = {name: results[name][-1][0] for name in (OURS, "Snorkel", SUM)}
-        by_matrix.append({"matrix": path.stem, **aucs, "prevalence": prevalence, "estimated": estimated})
+        by_matrix.append(
+            {"matrix": path.stem, **aucs, "prevalence": prevalence, "estimated": estimated}
+        )
     means = [
         {"method": name}
         | dict(zip(("AUC", "F1", "Brier"), np.mean(rows, axis=0), strict=True))
-        | {"worst AUC against the vote sum": "" if "left" in name else (np.array(rows) - results[SUM])[:, 0].min()}
+        | {
+            "worst AUC against the vote sum": ""
+            if "left" in name
+            else (np.array(rows) - results[SUM])[:, 0].min()
+        }
         for name, rows in results.items()
     ]
     print_table("Label models: means over the matrices", means)

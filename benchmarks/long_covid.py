@@ -34,7 +34,12 @@ def agreement(path, resamples=0):
         np.array([one[field] for one in predictions]) for field in ("probability", "relevant")
     )
     query = np.array([query_finds(record) for record in records])
-    result = {"file": path.name.split(".")[0], "auc": "", "95% interval": "", "average precision": ""}
+    result = {
+        "file": path.name.split(".")[0],
+        "auc": "",
+        "95% interval": "",
+        "average precision": "",
+    }
     if not truth.all():
         result["auc"] = roc_auc_score(truth, probability)
         result["average precision"] = average_precision_score(truth, probability)

@@ -13,13 +13,13 @@ from labelmodel import LabelModel, from_snorkel
 from litsift import Collection
 
 SIZES = (1000, 1_000_000)
-REFIT_ROWS, LFS = 300_000, 20
+REFIT_ROWS, LFS, PREVALENCE = 300_000, 20, 0.03
 ROUNDS, CALLS_PER_ROUND = 7, 100
 
 
 def planted(rows):
     random = np.random.default_rng(0)
-    truth = random.random((rows, 1)) < 0.03
+    truth = random.random((rows, 1)) < PREVALENCE
     right = random.random((rows, LFS)) < np.linspace(0.6, 0.9, LFS)
     return np.where(random.random((rows, LFS)) < 0.5, right == truth, -1).astype(np.int8)
 
@@ -31,15 +31,34 @@ def median_cost(work, items, clock=time.process_time):
 def label_model():
     """Rounds take turns, so that a busy moment hits all alike."""
     matrix = planted(max(SIZES))
-    models = {rows: LabelModel().fit(from_snorkel(matrix[:rows])) for rows in (*SIZES, REFIT_ROWS)}
-    new_rows, peer_matrix = from_snorkel(matrix[:CALLS_PER_ROUND])[:, None], matrix[:REFIT_ROWS].astype(int)
+    models = {
+        rows: LabelModel(PREVALENCE).fit(from_snorkel(matrix[:rows]))
+        for rows in (*SIZES, REFIT_ROWS)
+    }
+    new_rows, peer_matrix = (
+        from_snorkel(matrix[:CALLS_PER_ROUND])[:, None],
+        matrix[:REFIT_ROWS].astype(int),
+    )
     costs, refits = {rows: [] for rows in models}, []
     for _ in range(ROUNDS):
         refit = SnorkelModel(verbose=False).fit
-        refits.append(timed(lambda refit=refit: refit(peer_matrix, seed=0, progress_bar=False))[0])
+        refits.append(
+            timed(
+                lambda refit=refit: refit(
+                    peer_matrix,
+                    class_balance=[1 - PREVALENCE, PREVALENCE],
+                    seed=0,
+                    progress_bar=False,
+                )
+            )[0]
+        )
         for rows, model in models.items():
-            costs[rows].append(median_cost(lambda row, model=model: model.partial_fit(row).weights_, new_rows))
-    return {rows: statistics.median(times) for rows, times in costs.items()}, statistics.median(refits)
+            costs[rows].append(
+                median_cost(lambda row, model=model: model.partial_fit(row).weights_, new_rows)
+            )
+    return {rows: statistics.median(times) for rows, times in costs.items()}, statistics.median(
+        refits
+    )
 
 
 def collection():
@@ -54,7 +73,9 @@ def collection():
         for number in range(ROUNDS):
             articles = list(recombined(20, first_id=max(SIZES) + 20 * number))
             for size, one in collections.items():
-                costs[size] += [timed(one.add, item, clock=time.perf_counter)[0] for item in articles]
+                costs[size] += [
+                    timed(one.add, item, clock=time.perf_counter)[0] for item in articles
+                ]
     return {size: statistics.median(times) for size, times in costs.items()}
 
 

@@ -9,7 +9,6 @@ from benchmarks.common import DATA, print_table, read_records, timed
 from lfs import Voter, find_mentions, load_task, parse_article
 from lfs.grammar import longcovid
 from lfs.patterns import patterns_of
-from lfs.spec import vote_value
 
 FILES = ("pubmed_2021", "transmission", "hdruk", "keyword_hits")
 BATCH = 2000
@@ -24,10 +23,16 @@ def searcher(terms, default_fields):
 
 
 def snorkel_lf(name, lf):
-    own, vote = searcher(lf, lf.fields), int(vote_value(lf.vote))
+    own, classes = searcher(lf, lf.fields), {"relevant": 1, "irrelevant": 0, "abstain": -1}
     requires = searcher(lf.requires, lf.fields) if lf.requires else lambda row: True
     unless = searcher(lf.unless, lf.fields) if lf.unless else lambda row: False
-    return LabelingFunction(name, lambda row: vote if own(row) and requires(row) and not unless(row) else -1)
+
+    def vote(row):
+        if lf.needs and not all(row[field] for field in lf.needs):
+            return -1
+        return classes[lf.vote if own(row) and requires(row) and not unless(row) else lf.otherwise]
+
+    return LabelingFunction(name, vote)
 
 
 def peer_votes(applier, records):

@@ -6,7 +6,7 @@ from labelmodel.dependence import Dependence
 from labelmodel.moments import Moments
 from labelmodel.prevalence import from_majorities, from_triples, is_one_class, settle
 from labelmodel.sums import Sums
-from labelmodel.triplets import TripletFit, prior_loadings
+from labelmodel.triplets import PriorLoadings, TripletFit
 from labelmodel.votes import Floats
 from labelmodel.weights import Basis, Priors, Weights, logit
 
@@ -14,9 +14,8 @@ _MIN_ROWS = 20
 _STRAY_FACTOR = 2
 # An LF's rates replace half of its prior weight once it has seen this many of the rarer class.
 _HALF_TRUST_ROWS = 5
-# No vote is trusted beyond odds of about 1 / this.
-_RATE_BLUR = 0.01
-_DIRECTIONS = np.array([[1.0], [-1.0]])
+# No vote is trusted beyond these odds, or its prior odds if they are greater.
+_TRUSTED_ODDS = 100.0
 
 
 def covariance_weights(sums: Sums, priors: Priors) -> Weights:
@@ -25,7 +24,8 @@ def covariance_weights(sums: Sums, priors: Priors) -> Weights:
     dependence = Dependence(moments, priors.families)
     majorities = from_majorities(sums, priors.prevalence)
     prevalence, overruled = settle(majorities, priors.prevalence)
-    loadings = prior_loadings(moments, priors, prevalence)
+    prior = PriorLoadings(moments, priors)
+    loadings = prior.at(prevalence)
 
     basis = Basis.TOO_FEW
     if sums.count >= _MIN_ROWS and dependence.has_triplet:
@@ -41,13 +41,13 @@ def covariance_weights(sums: Sums, priors: Priors) -> Weights:
             basis, estimate = Basis.ESTIMATED, majorities.corrected_by(triples)
         prevalence, overruled = settle(estimate, priors.prevalence)
         if prevalence != rough:
-            loadings = prior_loadings(moments, priors, prevalence)
+            loadings = prior.at(prevalence)
         if basis is Basis.ESTIMATED:
             loadings = fit.shrunk_toward(loadings)
 
     relevant, irrelevant = _rates(moments, loadings, prevalence)
     looked = sums.looked.astype(np.float64)
-    full_votes = _DIRECTIONS * priors.vote_weights(prevalence)
+    full_votes = priors.full_votes(prevalence)
     cast, silent = _evidence(moments, relevant, irrelevant, looked, full_votes)
     trust = looked / (looked + _HALF_TRUST_ROWS / min(prevalence, 1 - prevalence))
     share = dependence.shares(loadings)
@@ -70,12 +70,12 @@ def _rates(moments: Moments, loadings: Floats, prevalence: float) -> tuple[Float
     """Return how often each LF votes for, against and not at all, in each of the classes."""
     mean = moments.mean
     own_class = 0.5 + moments.sign * (prevalence - 0.5)
-    widest = np.minimum(mean / own_class, (1 - mean) / (1 - own_class))
+    widest = np.minimum(mean / own_class, (1.0 - mean) / (1.0 - own_class))
     gap = loadings * moments.deviation / (prevalence * (1 - prevalence)) ** 0.5
     rates = np.zeros((2, 3, moments.lf_count))
     shifts = np.array([[1 - prevalence], [-prevalence]]) * (moments.sign * np.minimum(gap, widest))
     rates.reshape(2, -1)[:, moments.column] = mean + shifts
-    rates[:, 2] = 1 - rates[:, 0] - rates[:, 1]
+    rates[:, 2] = 1.0 - rates[:, 0] - rates[:, 1]
     relevant, irrelevant = np.maximum(rates, 0.0)
     return relevant, irrelevant
 
@@ -84,12 +84,15 @@ def _evidence(
     moments: Moments, relevant: Floats, irrelevant: Floats, looked: Floats, full_votes: Floats
 ) -> tuple[Floats, Floats]:
     """Return the log-odds of each LF's full votes, for and against, and of its silence."""
-    blur = _RATE_BLUR * (relevant + irrelevant) + 0.5 / (looked + 1)
-    ratios = np.log((relevant + blur) / (irrelevant + blur))
+    # One made-up vote of each kind, shared between the classes as the prior would have it.
+    prior_odds = np.exp(np.concatenate((full_votes, 0.0 * full_votes[:1])))
+    made_up = 1.0 / ((looked + 1.0) * (prior_odds + 1.0))
+    blur = (relevant + irrelevant) / np.maximum(prior_odds + 1.0 / prior_odds, _TRUSTED_ODDS)
+    ratios = np.log((relevant + blur + made_up * prior_odds) / (irrelevant + blur + made_up))
     strength = moments.by_column(moments.strength)
-    used = strength > 0
+    used = strength > 0.0
     # A kind of vote that an LF has never cast has its prior weight.
     cast = np.where(used, ratios[:2], full_votes)
     # A vote for never counts less than silence, nor silence less than a vote against.
     silent = np.maximum(np.minimum(ratios[2], cast[0]), cast[1])
-    return silent + (cast - silent) / np.where(used, strength, 1.0), silent
+    return silent + (cast - silent) / (strength + ~used), silent

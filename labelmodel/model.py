@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Self, get_args
 
@@ -19,6 +20,9 @@ from labelmodel.sums import Sums
 from labelmodel.uncertainty import Uncertainty, uncertainty
 from labelmodel.votes import Codes, Floats, encode, has_evidence
 from labelmodel.weights import MAX_WEIGHT, Method, Priors, Weights, sigmoid
+
+# Equal priors are one object, which keeps its arrays.
+_shared_priors = lru_cache(maxsize=64)(Priors)
 
 
 class LabelModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -41,7 +45,8 @@ class LabelModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     [1, 0]
     """
 
-    _estimated: tuple[tuple[Priors, Method], Weights] | None
+    _settings_used: tuple[Priors, Method] | None = None
+    _weights: Weights | None
 
     def __init__(
         self,
@@ -79,7 +84,7 @@ class LabelModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return self.fit(votes, y, bucket or 0)
         codes = self._encode(votes)
         history = self._history.plus(Sums.of(codes), self._bucket(bucket))
-        return self._hold(history, self._gold + Gold.of(codes, y))
+        return self._hold(history, self._gold if y is None else self._gold + Gold.of(codes, y))
 
     def remove(
         self, votes: ArrayLike, y: ArrayLike | None = None, bucket: int | None = None
@@ -180,11 +185,13 @@ class LabelModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def weights_(self) -> Weights:
         """The weights for the sums as they stand, estimated when first asked for."""
-        key = (self._priors(), self.method)
-        if self._estimated is None or self._estimated[0] != key:
+        settings = self._priors(), self.method
+        if settings != self._settings_used:
             self._check_settings(self.sums_.lf_count)
-            self._estimated = key, estimate(self.sums_, *key, self._gold)
-        return self._estimated[1]
+            self._settings_used, self._weights = settings, None
+        if self._weights is None:
+            self._weights = estimate(self.sums_, *settings, self._gold)
+        return self._weights
 
     @property
     def prevalence_(self) -> float:
@@ -206,7 +213,7 @@ class LabelModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _hold(self, history: History, gold: Gold) -> Self:
         self._history, self._gold = history, gold
-        self._estimated = None
+        self._weights = None
         self.n_features_in_, self.classes_ = history.total.lf_count, np.arange(2)
         return self
 
@@ -228,7 +235,7 @@ class LabelModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         sums, weights, families = self.sums_, self.prior_weights, self.families
         # Dropping an LF empties the tallies that the prevalence was estimated from.
         carried = self._carried_prevalence if sums.majorities[0] != sums.count else None
-        return Priors(
+        return _shared_priors(
             (None,) * sums.lf_count if weights is None else tuple(weights),
             ("",) * sums.lf_count if families is None else tuple(name or "" for name in families),
             carried or self.prevalence,

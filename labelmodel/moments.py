@@ -1,11 +1,24 @@
 """Means and correlations of the vote columns, read from the running sums."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from labelmodel.sums import Sums
 from labelmodel.votes import GRID, Floats
 
 _TINY = 1e-9
+
+
+def outer(values: Floats) -> Floats:
+    """Return the products of every two values. On small arrays this is the quickest way."""
+    products: Floats = values[:, None].dot(values[None])
+    return products
+
+
+@lru_cache(maxsize=8)
+def _identity(size: int) -> Floats:
+    return np.eye(size)
 
 
 class Moments:
@@ -21,7 +34,8 @@ class Moments:
         totals = sums.vote_totals.ravel()
         self.column = column = totals.nonzero()[0]
         self.lf = column % max(lf_count, 1)
-        self.sign = np.where(column < lf_count, 1.0, -1.0)
+        self.sign = np.sign(lf_count - 0.5 - column)
+        self.membership: Floats = _identity(lf_count).take(self.lf, 0)
 
         both = np.concatenate((column, 2 * lf_count + self.lf))
         pairs, size = sums.pairs.take(both, 0).take(both, 1).astype(np.float64), len(column)
@@ -33,16 +47,18 @@ class Moments:
         deviation = np.sqrt(np.maximum(covariance.diagonal(), _TINY))
         scale = self.sign / deviation
 
-        self.strength: Floats = steps / GRID
+        self.strength: Floats = steps * (1 / GRID)
         self.mean: Floats = np.minimum(mean_where_other_looked.diagonal() / steps, 1 - _TINY)
         self.deviation: Floats = deviation / steps
         # Where LFs looked at different rows, the ratio can stray past 1.
-        self.correlation: Floats = np.minimum(covariance * scale * scale[:, None], 1.0)
+        self.correlation: Floats = np.minimum(covariance * outer(scale), 1.0)
+        self.vote_deviation: Floats = deviation * (1 / GRID)
         self.coverage = self.by_lf(self.mean)
 
     def by_lf(self, values: Floats) -> Floats:
         """Add up the values of each LF's columns."""
-        return np.asarray(np.bincount(self.lf, values, self.lf_count), np.float64)
+        totals: Floats = values.dot(self.membership)
+        return totals
 
     def by_column(self, values: Floats) -> Floats:
         """Return a `for` row and an `against` row, with 0 where an LF never votes that way."""
@@ -52,4 +68,4 @@ class Moments:
 
     def separation(self, loadings: Floats) -> Floats:
         """Return each LF's covariance with the standardised class, given its columns' loadings."""
-        return self.by_lf(loadings * self.deviation * self.strength)
+        return self.by_lf(loadings * self.vote_deviation)

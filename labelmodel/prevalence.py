@@ -4,11 +4,13 @@ Estimates are log-odds with a variance, so that they can be weighed against each
 """
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from labelmodel.dependence import Pairs
+from labelmodel.moments import outer
 from labelmodel.sums import Sums
 from labelmodel.votes import GRID, Floats
 from labelmodel.weights import logit
@@ -84,27 +86,28 @@ def from_triples(
     if sums.majorities[0] != rows:
         return None
     ayes, noes = sums.vote_totals
-    mean = (ayes - noes) / (GRID * rows)
-    covariance = sums.signed_pairs / (GRID**2 * rows) - mean * mean[:, None]
+    mean = (ayes - noes) / float(GRID * rows)
+    covariance = sums.signed_pairs / float(GRID**2 * rows) - outer(mean)
     variance = np.maximum(covariance.diagonal(), 0.0)
-    np.fill_diagonal(covariance, 0)
+    everyone_else = _everyone_else(len(mean))
+    covariance *= everyone_else
     separation = separation * (sums.looked / rows)
-    shared = float(covariance[usable].sum())
+    shared = float(np.vdot(covariance, usable))
     implied = float(separation.dot(usable).dot(separation))
     if shared <= 0 or implied <= 0:
         return None
     # The votes alone set the scale: a prior must not invent classes that are not there.
     values = np.array([mean, separation * (shared / implied) ** 0.5, variance])
-    others = values.sum(axis=1, keepdims=True) - values
-    squares = values * values
-    of_means, expected, noise = values * (others**2 + squares - squares.sum(axis=1)[:, None]) / 2
-    total = float(expected.sum())
+    others = values.dot(everyone_else)
+    products = values * (others * others - (values * values).dot(everyone_else)) * 0.5
+    of_means, expected, noise = products
+    _, total, total_noise = products.sum(axis=1).tolist()
     if total <= _ROUNDING * shared**1.5:
         return None
     with_others = covariance.sum(axis=1)
     all_pairs = float(with_others.sum())
     central = (
-        sums.lf_tallies[3] / (GRID**3 * rows)
+        sums.lf_tallies[3] / float(GRID**3 * rows)
         - mean * (all_pairs / 2 - with_others)
         - (with_others * others[0] - covariance.dot(mean))
         - of_means
@@ -116,7 +119,7 @@ def from_triples(
     disagreement = max(float((beyond_chance[used] / expected[used]).sum()) / total, 0.0)
     _, explained, pair_noise = np.vecdot(values, others).tolist()
     scale_noise = 4.5 * pair_noise / (rows * shared**2)
-    sampling = 3 * max(float(noise.sum()), 0.0) / (rows * total**2) + scale_noise * skewness**2
+    sampling = 3 * max(total_noise, 0.0) / (rows * total**2) + scale_noise * skewness**2
     error = math.sqrt(disagreement + sampling)
     reach = math.asinh((abs(skewness) + error) / 2) - math.asinh((abs(skewness) - error) / 2)
     # Triples that hold two copies cannot be taken out of the tallies, so they count as doubt.
@@ -126,6 +129,11 @@ def from_triples(
         doubt += _UNCHECKED_VARIANCE
     # The skewness of a class is -2 sinh(log_odds / 2).
     return Estimate(-2 * math.asinh(skewness / 2), reach**2 + doubt)
+
+
+@lru_cache(maxsize=8)
+def _everyone_else(lf_count: int) -> Floats:
+    return 1 - np.eye(lf_count)
 
 
 def is_one_class(majorities: Estimate, triples: Estimate | None, given: float | None) -> bool:

@@ -48,7 +48,7 @@ class Sums:
         """Return the sums of these rows."""
         if len(codes) <= _CHUNK_ROWS:
             columns = indicators(codes)
-            return cls(len(codes), (columns.T @ columns).astype(np.int64), _tallies(columns))
+            return cls(len(codes), columns.T.dot(columns).astype(np.int64), _tallies(columns))
         chunks = (codes[start : start + _CHUNK_ROWS] for start in range(0, len(codes), _CHUNK_ROWS))
         return sum(map(cls.of, chunks), cls.empty(codes.shape[1]))
 
@@ -163,13 +163,14 @@ def _tallies(columns: Floats) -> Integers:
     """Tally rows, given their `indicators`."""
     lf_count = columns.shape[1] // 3
     ayes, noes = columns[:, :lf_count], columns[:, lf_count : 2 * lf_count]
-    signed = ayes - noes
-    cast, squares = np.sign(ayes + noes), signed * signed
-    total, cast_count = signed.sum(axis=1), cast.sum(axis=1)
+    signed, size = ayes - noes, ayes + noes
+    cast, squares, ones = np.sign(size), signed * signed, np.ones(lf_count)
+    total, cast_count = signed.dot(ones), cast.dot(ones)
+    others = total[:, None] - signed
+    twice_the_pairs = others * others + squares - squares.dot(ones)[:, None]
+    triples = np.vecdot(signed.T.astype(np.int64), twice_the_pairs.T.astype(np.int64)) // 2
     # Votes conflict exactly when some of them cancel.
-    conflicted = np.abs(total) < np.abs(signed).sum(axis=1)
-    pairs_of_others = (total[:, None] - signed) ** 2 + squares - squares.sum(axis=1)[:, None]
-    triples = (signed * pairs_of_others).astype(np.int64).sum(axis=0) // 2
-    majorities = np.array([len(columns), np.count_nonzero(total > 0), np.count_nonzero(total < 0)])
-    counts = np.array([cast_count > 0, cast_count > 1, conflicted]).dot(cast)
-    return np.concatenate((majorities, counts.ravel().astype(np.int64), triples))
+    kinds = np.array((cast_count > 0, cast_count > 1, np.abs(total) < size.dot(ones)))
+    majorities = len(columns), np.count_nonzero(total > 0), np.count_nonzero(total < 0)
+    counts = kinds.dot(cast).ravel()
+    return np.concatenate((np.array(majorities), counts, triples), dtype=np.int64, casting="unsafe")

@@ -8,9 +8,9 @@ Fitting all pairs at once weighs every triplet by how much it can be trusted.
 import numpy as np
 
 from labelmodel.dependence import Pairs
-from labelmodel.moments import Moments
+from labelmodel.moments import Moments, outer
 from labelmodel.votes import Floats
-from labelmodel.weights import Priors
+from labelmodel.weights import Priors, logit
 
 # How far a loading is expected to lie from its prior, as a share of that prior plus a floor.
 _PRIOR_SPREAD, _PRIOR_FLOOR = 0.25, 0.05
@@ -25,7 +25,7 @@ _CHANCE_ERRORS = 3.0
 _GOOD_FIT, _POOR_FIT = 0.03, 0.1
 # Few steps, on purpose. A good fit settles in them, and a poor one, given more, creeps toward
 # whichever cluster of dependent LFs is largest.
-_FREE_STEPS, _SHRUNK_STEPS = 4, 3
+_FREE_STEPS, _SHRUNK_STEPS = 4, 2
 # A full step would swing between too large and too small.
 _STEP_SIZE = 0.8
 _MAX_LOADING = 0.995
@@ -54,54 +54,66 @@ class TripletFit:
             free = _step(free, weighted, rows, start, 1.0)
         self.free = free
 
-        implied = free * free[:, None]
+        implied = outer(free)
         # Rare columns that fire together make their correlation noisier than 1 / rows.
-        skew = free * moments.sign * (1 - 2 * moments.mean) / np.maximum(moments.deviation, 0.01)
-        self._sampling = (1 + np.maximum(skew * skew[:, None], 0.0)) / moments.rows
+        skew = (
+            free * moments.sign * (1.0 - 2.0 * moments.mean) / np.maximum(moments.deviation, 0.01)
+        )
+        self._sampling = (1.0 + np.maximum(outer(skew), 0.0)) / moments.rows
         trust = self._usable / self._sampling
         # Chance alone gives each pair a weighted squared residual of about 1.
         pairs = np.count_nonzero(self._usable)
         residual = float(np.vdot(trust, (correlation - implied) ** 2))
         beyond_chance = max(residual - pairs - 4 * pairs**0.5, 0.0)
-        precision = trust.dot(free * free)
-        self._free_variance = 1 / (precision + 1)
+        squares = free * free
+        precision = trust.dot(squares)
+        self._chance_squared = _CHANCE_ERRORS**2 / (precision + 1.0)
         self._misfit = beyond_chance / max(float(trust.sum()), 1.0)
-        self.unexplained = beyond_chance / max(float(precision.dot(free * free)), 1.0)
+        self.unexplained = beyond_chance / max(float(precision.dot(squares)), 1.0)
 
     def shrunk_toward(self, prior: Floats) -> Floats:
         """Return loadings pulled toward `prior`: less as rows arrive, and as the fit is good."""
         variance = _OUTLIER_SCALE * (self._sampling + _MISFIT_FACTOR * self._misfit)
         usable = _OUTLIER_SCALE * self._usable
         # Where a good fit is surely far from the prior, it is the prior that was wrong.
-        surprise = np.maximum((self.free - prior) ** 2 - _CHANCE_ERRORS**2 * self._free_variance, 0)
+        surprise = np.maximum((self.free - prior) ** 2 - self._chance_squared, 0.0)
         surprise /= 1 + (self.unexplained / _GOOD_FIT) ** 2
-        pull = 1 / ((_PRIOR_SPREAD * (prior + _PRIOR_FLOOR)) ** 2 + surprise)
+        pull = 1.0 / ((_PRIOR_SPREAD * (prior + _PRIOR_FLOOR)) ** 2 + surprise)
         pulled_prior, common_pull = pull * prior, _COMMON_SPREAD**-2
         common_total = float(pulled_prior.dot(prior)) + common_pull
         # A poor free fit has often latched onto dependent LFs, so start away from it.
         loadings = prior + (self.free - prior) / (1 + (self.unexplained / _POOR_FIT) ** 2)
         for _ in range(_SHRUNK_STEPS):
-            trust = usable / (variance + (self._correlation - loadings * loadings[:, None]) ** 2)
+            trust = usable / (variance + (self._correlation - outer(loadings)) ** 2)
             common = (float(pulled_prior.dot(loadings)) + common_pull) / common_total
             weighted = trust * self._correlation
             loadings = _step(loadings, weighted, trust, common * pulled_prior, pull)
-        return prior + (loadings - prior) / (1 + self.unexplained)
+        shrunk: Floats = prior + (loadings - prior) / (1 + self.unexplained)
+        return shrunk
 
 
-def prior_loadings(moments: Moments, priors: Priors, prevalence: float) -> Floats:
-    """Return the loadings at which each column, firing as often as it does, has its weight."""
-    mean = moments.mean
-    # Against the opposite vote, a vote is worth twice what it is against silence.
-    opposite_share = np.minimum((moments.coverage[moments.lf] - mean) / (1 - mean), 1.0)
-    own = priors.vote_weights(prevalence).ravel()[moments.column]
-    weight = own + opposite_share * (2 * priors.even_weights[moments.lf] - own)
-    lift = np.expm1(weight * moments.strength)
-    own_class = 0.5 + moments.sign * (prevalence - 0.5)
-    # The rate in the other class solves a quadratic; this form of its root is the stable one.
-    half_linear = 0.5 + 0.5 * (own_class - mean) * lift
-    other_rate = mean / (half_linear + np.sqrt(half_linear**2 + (1 - own_class) * lift * mean))
-    gap = (mean - other_rate) / own_class
-    return _possible(gap * (prevalence * (1 - prevalence)) ** 0.5 / moments.deviation)
+class PriorLoadings:
+    """The loadings at which each column, firing as often as it does, has its prior weight."""
+
+    def __init__(self, moments: Moments, priors: Priors) -> None:
+        self._moments = moments
+        mean, lf = moments.mean, moments.lf
+        # Against the opposite vote, a vote is worth twice what it is against silence.
+        opposite_share = np.minimum((moments.coverage[lf] - mean) / (1.0 - mean), 1.0)
+        self._weight = priors.even_weights[lf] * (1.0 + opposite_share) * moments.strength
+        self._rarity_share = priors.rarity_shares[lf] * (1.0 - opposite_share) * moments.strength
+
+    def at(self, prevalence: float) -> Floats:
+        """Return the loadings for a prevalence."""
+        mean, sign = self._moments.mean, self._moments.sign
+        rarity = np.maximum(sign * -logit(prevalence), 0.0)
+        lift = np.expm1(self._weight + self._rarity_share * rarity)
+        own_class = 0.5 + sign * (prevalence - 0.5)
+        # The rate in the other class solves a quadratic; this form of its root is the stable one.
+        linear = 1.0 + (own_class - mean) * lift
+        root = np.sqrt(linear * linear + (4.0 - 4.0 * own_class) * lift * mean)
+        gap = (mean - 2.0 * mean / (linear + root)) / own_class
+        return _possible(gap * (prevalence * (1 - prevalence)) ** 0.5 / self._moments.deviation)
 
 
 def _step(

@@ -25,7 +25,7 @@ def encode(votes: ArrayLike, lf_count: int | None = None) -> Codes:
     """
     matrix = _matrix(votes, lf_count)
     outside = (matrix < 0) | (matrix > 1)
-    if outside.any():
+    if np.count_nonzero(outside):
         row, column = np.argwhere(outside)[0]
         hint = "; for Snorkel's -1, 0, 1 use from_snorkel" if matrix[row, column] == -1 else ""
         raise ValueError(
@@ -65,7 +65,7 @@ def indicators(codes: Codes) -> Floats:
     """
     looked = codes != MISSING
     signed = codes * looked
-    return np.hstack((np.maximum(signed, 0), np.maximum(-signed, 0), looked), dtype=np.float64)
+    return np.maximum(np.concatenate((signed, -signed, looked), axis=1, dtype=np.float64), 0.0)
 
 
 def has_evidence(codes: Codes) -> NDArray[np.bool_]:

@@ -51,19 +51,19 @@ class Priors:
         """Each LF's weight where the classes are of one size."""
         return np.array([weight or _DEFAULT_WEIGHT for weight in self.weights], np.float64)
 
-    def vote_weights(self, prevalence: float) -> Floats:
-        """Return a `for` row and an `against` row of positive weights.
-
-        People write a rule because it is often right when it fires. For the rarer class that
-        takes more weight, so a default weight rises to make up part of the odds against it.
-        """
-        log_odds = _RARITY_SHARE * logit(prevalence)
-        rarity = np.array([[max(-log_odds, 0.0)], [max(log_odds, 0.0)]])
-        return self.even_weights + rarity * self._is_default
-
     @cached_property
-    def _is_default(self) -> Floats:
-        return np.array([weight is None for weight in self.weights], np.float64)
+    def rarity_shares(self) -> Floats:
+        """The share of the log-odds against the rarer class that a vote for it makes up.
+
+        People write a rule because it is often right when it fires, which for a rare class takes
+        more weight. A weight that is given is left as it is.
+        """
+        return np.array([_RARITY_SHARE * (weight is None) for weight in self.weights], np.float64)
+
+    def full_votes(self, prevalence: float) -> Floats:
+        """Return a `for` row and an `against` row: the log-odds that a full vote should add."""
+        even, rarity = self.even_weights, self.rarity_shares * -logit(prevalence)
+        return np.array((even + rarity, -even) if prevalence < 0.5 else (even, rarity - even))
 
 
 @dataclass(frozen=True)

@@ -60,15 +60,17 @@ class Rules:
         self._scanners: dict[Field, Scanner] = {}
         for field, owners in wanted.items():
             try:
-                self._scanners[field] = Scanner(list(owners), every_hit=grammar.CANDIDATE)
+                self._scanners[field] = Scanner(list(owners))
             except PatternError as error:
                 raise TaskError(f"lfs.{owners[error.pattern]}: {error}") from None
 
     def vote(self, articles: Sequence[Article]) -> dict[str, NDArray[np.float64]]:
-        """Return each LF's votes: NaN where an article has none of its fields."""
+        """Return each LF's votes: NaN where an article lacks what it reads or needs."""
         scan, votes = self._scan(articles), {}
         for name, rule in self._rules.items():
             looked = np.logical_or.reduce([scan[field].present for field in rule.own.fields])
+            for field in rule.spec.needs:
+                looked &= np.array([bool(getattr(article, field)) for article in articles], bool)
             values = vote_value(rule.spec.vote), vote_value(rule.spec.otherwise)
             votes[name] = np.where(looked, np.where(_fires(rule, scan), *values), np.nan)
         return votes
@@ -140,32 +142,27 @@ def _matched(search: _Search, scan: _Scan, *, guarded: bool = False) -> Mask:
 def _mentioned(fields: Sequence[Field], scan: _Scan) -> Mask:
     mentioned = np.zeros_like(scan[fields[0]].present)
     for field in fields:
-        for row, ends in _candidate_ends(scan[field].hits).items():
-            mentioned[row] = mentioned[row] or any(_mentions(scan, field, row, ends))
+        if (found := scan[field].hits.get(grammar.CANDIDATE)) is not None:
+            for row, end in found[:, ~mentioned[found[0]]].T.tolist():
+                mentioned[row] = any(_mentions(scan, field, row, end))
     return mentioned
 
 
-def _candidate_ends(hits: Hits) -> defaultdict[int, list[int]]:
-    ends = defaultdict(list)
-    if grammar.CANDIDATE in hits:
-        for row, end in hits[grammar.CANDIDATE].T.tolist():
-            ends[row].append(end)
-    return ends
-
-
-def _mentions(scan: _Scan, field: Field, row: int, ends: list[int]) -> Iterator[Span]:
+def _mentions(scan: _Scan, field: Field, row: int, first_end: int) -> Iterator[Span]:
     context = [scanned.texts[row] for scanned in scan.values()]
-    return grammar.mention_spans(scan[field].texts[row], ends, context)
+    return grammar.mention_spans(scan[field].texts[row], first_end, context)
 
 
 def _spans(rule: _Rule, scan: _Scan, field: Field) -> Iterator[Span]:
     """Yield a rule's matches in one field of the batch's first article."""
     (folded, *_), _, hits = scan[field]
-    if rule.spec.grammar:
-        yield from _mentions(scan, field, 0, _candidate_ends(hits)[0])
-        return
     for pattern in hits.keys() & rule.own.patterns:
+        if rule.spec.grammar:
+            yield from _mentions(scan, field, 0, int(hits[pattern][1, 0]))
+            continue
+        shown = 0
         for start, end in pattern.spans(folded, skip_negated=rule.spec.negation):
-            # An expression may stop at a stem, but people should see the whole word.
-            rest = _REST_OF_WORD.match(folded, end)
-            yield start, rest.end() if rest else end
+            if start >= shown:
+                # An expression may stop at a stem, but people should see the whole word.
+                rest = _REST_OF_WORD.match(folded, end)
+                yield start, (shown := rest.end() if rest else end)

@@ -28,12 +28,12 @@ class PatternError(ValueError):
 class Scanner:
     """Finds all patterns in one pass over each text.
 
-    A pattern is reported once for each text, at its earliest end, unless it is `every_hit`.
+    A pattern is reported once for each text, at its earliest end, unless `every_hit` is set.
     """
 
-    def __init__(self, patterns: Sequence[Pattern], every_hit: Pattern | None = None) -> None:
+    def __init__(self, patterns: Sequence[Pattern], *, every_hit: bool = False) -> None:
         self._patterns = patterns
-        flags = [_flags(pattern, once=pattern is not every_hit) for pattern in patterns]
+        flags = [_flags(pattern, once=not every_hit) for pattern in patterns]
         self._database = _cached_database(patterns, flags)
 
     def scan(self, texts: Sequence[bytes]) -> Hits:

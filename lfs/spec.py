@@ -39,6 +39,7 @@ class LFSpec(Terms, frozen=True):
     outside: bool = False
     code: str = ""
     fields: Annotated[tuple[Field, ...], Meta(min_length=1)] = ("title", "abstract")
+    needs: tuple[Field, ...] = ()
     vote: Vote = "relevant"
     otherwise: Vote = "abstain"
     negation: bool = False

@@ -127,7 +127,7 @@ def _convert(table: object, kind: type[_Spec], place: str) -> _Spec:
         for key in table.keys() - set(kind.__struct_fields__):
             raise TaskError(f"{place}: unknown key {key}{_hint(key, kind.__struct_fields__)}")
         # People write a list of one as the item alone.
-        for key in table.keys() & {"words", "regex", "fields", "python"}:
+        for key in table.keys() & {"words", "regex", "fields", "needs", "python"}:
             table[key] = [table[key]] if isinstance(table[key], str) else table[key]
         for key in table.keys() & {"requires", "unless"}:
             _convert(table[key], Terms, f"{place}.{key}")

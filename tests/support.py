@@ -101,7 +101,9 @@ class Served:
         arguments = ["serve", "--task", task, "--dir", self.directory, "--prefix", self.prefix]
         arguments += [*options, *(part for role in roles for part in ("--role", role))]
         with log.open("w") as file:
-            worker = subprocess.Popen([*command, *map(str, arguments)], stderr=file, cwd=self.folder)
+            worker = subprocess.Popen(
+                [*command, *map(str, arguments)], stderr=file, cwd=self.folder
+            )
         self._logs[worker] = log
         if wait:
             eventually(lambda: "Serving" in self.log(worker) or worker.poll() is not None)
@@ -124,7 +126,10 @@ class Served:
             elif isinstance(record, bytes):
                 key, value = None, record
             else:
-                key, value = str(record["id"]).encode() if keyed else None, json.dumps(record).encode()
+                key, value = (
+                    str(record["id"]).encode() if keyed else None,
+                    json.dumps(record).encode(),
+                )
             deliveries.append(producer.send(f"{self.prefix}.{topic}", value, key, None, partition))
         producer.flush()
         assert all(delivery.get() for delivery in deliveries)

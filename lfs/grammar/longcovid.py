@@ -27,12 +27,20 @@ def _any(*classes: str) -> str:
     return f"(?: *(?:{ordered})(?:(?<![a-z])|(?![a-z])|(?=covid)))"
 
 
+# What may stand between a name and its noun: "COVID-19 (SARS-CoV-2)-related".
+_ITS = f"{_ASIDE}?{_any(words.ADJECTIVE_ENDING)}?"
+
+
 def _word(*classes: str) -> pp.ParserElement:
     return pp.Regex(_any(*classes))
 
 
 def _up_to(count: int, *classes: str) -> pp.ParserElement:
     return pp.Regex(f"{_any(*classes)}{{0,{count}}}")
+
+
+def _not_before(*classes: str) -> pp.ParserElement:
+    return pp.Regex(f"(?!{_ITS}{_any(*classes)})")
 
 
 def _covid_name() -> pp.ParserElement:
@@ -49,16 +57,19 @@ def _covid_name() -> pp.ParserElement:
 
 def _grammar() -> pp.ParserElement:
     aside = pp.Regex(f"{_ASIDE}?")
-    its = pp.Regex(f"{_ASIDE}?{_any(words.ADJECTIVE_ENDING)}?")
+    its = pp.Regex(_ITS)
     covid_name = _covid_name()
-    covid = covid_name + ~(its + _word(words.LONG_EVENT, words.NOT_THE_ILLNESS))
+    covid = covid_name + _not_before(words.LONG_EVENT, words.NOT_THE_ILLNESS)
     of_covid = _word(words.AFTER) + _up_to(1, words.DETERMINER) + covid
     lasting = _word(words.LASTING)
     ailment = _word(words.AILMENT, words.SEQUELAE, words.HAULER)
     effect = _word(words.AILMENT, words.SEQUELAE, words.EFFECT)
     modifiers = _up_to(7, words.BODY_SYSTEM, words.LASTING, words.CONJUNCTION)
-    phrase_end = pp.FollowedBy(_word(words.PHRASE_END, ", /") | "(" | pp.StringEnd())
-    or_other = _word(words.CONJUNCTION) + _word(words.LONG, words.POST, words.LASTING)
+    phrase_end = pp.Regex(rf"(?={_any(words.CONJUNCTION, words.AFTER, words.DETERMINER)}|\(|$)")
+    or_other = pp.Regex(
+        f"(?:{_any(words.CONJUNCTION)}{_any(words.LONG, words.POST, words.LASTING)})?"
+    )
+    condition = pp.Regex(f"(?:{_ASIDE}?{_any(words.CONDITION, words.SEQUELAE)})?")
 
     # "long-term outcomes of COVID-19", "persistent COVID-19 symptoms", "prolonged COVID-19"
     description = lasting + (
@@ -66,13 +77,7 @@ def _grammar() -> pp.ParserElement:
         | covid + (its + modifiers + effect | phrase_end)
     )
     # "long COVID", "post-acute COVID-19 syndrome", "long- or post-COVID"
-    name = (
-        _word(words.LONG)
-        + pp.Opt(or_other)
-        + covid_name
-        + ~(its + _word(words.LONG_EVENT))
-        + pp.Opt(aside + _word(words.CONDITION, words.SEQUELAE))
-    )
+    name = _word(words.LONG) + or_other + covid_name + _not_before(words.LONG_EVENT) + condition
     # "post-COVID-19 condition", "post-COVID neurological syndrome"
     post_name = _word(words.POST) + covid_name + its + modifiers + ailment
     # "sequelae of SARS-CoV-2"
@@ -87,12 +92,15 @@ def _grammar() -> pp.ParserElement:
             | _word(words.LONG_HAUL) + (ailment | phrase_end)
         )
     )
-    return description | name | post_name | sequelae_of | covid_first
+    return (description | name | post_name | sequelae_of | covid_first).streamline()
 
 
 _MENTION = _grammar()
+# A word that can only end a phrase ends the run, which makes runs repeat more often.
+_INSIDE = _any(*_known_forms)
+_ENDING = _any(words.PHRASE_END)
 _KNOWN_RUN = re.compile(
-    rf"(?:{_any(*_known_forms)}|{_ASIDE}){{0,{_MAX_PHRASE_WORDS}}}+( *[a-z0-9])?"
+    rf"(?:{_INSIDE}|{_ASIDE}){{0,{_MAX_PHRASE_WORDS}}}+(?:({_ENDING})|( *[a-z0-9]))?"
 )
 # Every mention holds both of these. Most runs do not, and are spared the parse.
 _HAS_CORE = re.compile(_any(words.COVID_CORE))
@@ -105,9 +113,10 @@ def mention_length(text: str, start: int) -> int:
     """Return the length of the mention at `start`, or 0 if none starts there."""
     run = _KNOWN_RUN.match(text, start)
     assert run is not None
-    if run[1] is None:
+    if run.lastindex is None:
         return _parsed_length(run[0])
-    return _parsed_length(f"{text[start : run.start(1)]} {_UNKNOWN_WORD}")
+    known = text[start : run.start(run.lastindex)]
+    return _parsed_length(known if run[1] else f"{known} {_UNKNOWN_WORD}")
 
 
 @lru_cache(maxsize=1 << 16)

@@ -1,7 +1,7 @@
 """Finds mentions of Long Covid: a fast scan proposes places, and the grammar parses only there."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 
 from lfs.patterns import Pattern
@@ -52,14 +52,12 @@ def find_mentions(text: str) -> list[Match]:
     [Match(field='text', start=0, end=30, text='Long-term outcomes of COVID-19')]
     """
     folded = fold(text)
-    hits = _scanner().scan([folded])
-    ends = hits[CANDIDATE][1].tolist() if hits else []
-    spans = unfold_spans(text, mention_spans(folded, ends, [folded]))
+    spans = unfold_spans(text, mention_spans(folded, 0, [folded]))
     return [Match("text", start, end, text[start:end]) for start, end in spans]
 
 
-def mention_spans(folded: bytes, ends: Iterable[int], context: list[bytes]) -> Iterator[Span]:
-    """Yield the mentions in a folded text, given where `CANDIDATE` ends in it, in order.
+def mention_spans(folded: bytes, first_end: int, context: list[bytes]) -> Iterator[Span]:
+    """Yield the mentions in a folded text, given where `CANDIDATE` first ends in it.
 
     `context` is the article's folded fields, which tell what an abbreviation stands for.
     """
@@ -68,7 +66,7 @@ def mention_spans(folded: bytes, ends: Iterable[int], context: list[bytes]) -> I
 
     text = folded.translate(_SPACED).decode("latin-1")
     position = 0
-    for end in ends:
+    for end in _candidate_ends(folded, first_end):
         position = max(position, end - _REACH_BYTES)
         while position < end and (found := _START.search(text, position, end + 1)):
             start = found.start()
@@ -81,6 +79,13 @@ def mention_spans(folded: bytes, ends: Iterable[int], context: list[bytes]) -> I
                 position = start + length
             else:
                 position = found.end()
+
+
+def _candidate_ends(folded: bytes, first_end: int) -> Iterator[int]:
+    """Most callers stop at the first mention, so the others are looked for only on demand."""
+    yield first_end
+    if hits := _scanner().scan([folded]):
+        yield from hits[CANDIDATE][1].tolist()
 
 
 def _has_other_sense(text: str, start: int) -> bool:
@@ -102,4 +107,4 @@ def _is_ours(context: list[bytes]) -> bool:
 
 @cache
 def _scanner() -> Scanner:
-    return Scanner([CANDIDATE], every_hit=CANDIDATE)
+    return Scanner([CANDIDATE], every_hit=True)

@@ -73,4 +73,4 @@ NOT_THE_ILLNESS = """
     social_distancing
 """
 # Words that end a noun phrase, so that "persistent COVID-19" before them stands by itself.
-PHRASE_END = "in is was are has with among and or after an? the on for as to at may can"
+PHRASE_END = "in is was are has with among on for as to at may can"

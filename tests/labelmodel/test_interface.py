@@ -93,7 +93,9 @@ def test_a_damaged_or_newer_model_is_refused(tmp_path, damage):
 
 def test_adding_an_lf_is_as_if_it_had_been_missing():
     votes, _ = rules(0.1, 4000)
-    live = LabelModel().fit(votes[:2000, :7]).change_lfs([*range(7), None]).partial_fit(votes[2000:])
+    live = (
+        LabelModel().fit(votes[:2000, :7]).change_lfs([*range(7), None]).partial_fit(votes[2000:])
+    )
     votes[:2000, 7] = math.nan
     assert live.sums_ == LabelModel().fit(votes).sums_
 

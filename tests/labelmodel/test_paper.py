@@ -60,7 +60,9 @@ def test_labels_recalibrate_without_changing_the_ranking():
     votes, truth = two_sided(0.5, 4000, coverage=1)
     votes = np.hstack([votes[:, 4:]] * 3)
     plain = LabelModel(0.5, method="paper").fit(votes)
-    labelled = LabelModel(0.5, method="paper").fit(votes, np.where(np.arange(4000) < 200, truth, -1))
+    labelled = LabelModel(0.5, method="paper").fit(
+        votes, np.where(np.arange(4000) < 200, truth, -1)
+    )
     before, after = (model.predict_proba(votes[200:])[:, 1] for model in (plain, labelled))
     assert brier_score_loss(truth[200:], after) < brier_score_loss(truth[200:], before) - 0.01
     scores = plain.decision_function(votes), labelled.decision_function(votes)

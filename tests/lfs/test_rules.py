@@ -109,6 +109,13 @@ def test_a_rule_reads_only_its_fields_and_is_missing_without_them(voter_of):
     np.testing.assert_equal(voter.vote(articles)[:, 0], [0.5, 1, math.nan])
 
 
+def test_a_rule_is_missing_without_a_field_that_it_needs(voter_of):
+    voter = voter_of("words = 'mice'\nneeds = 'abstract'")
+    np.testing.assert_equal(
+        voter.vote([Article("1", "mice", "x"), Article("2", "mice")]), [[1], [math.nan]]
+    )
+
+
 def test_requires_unless_and_otherwise(voter_of):
     voter = voter_of(
         'words = "mice"\nvote = 0.1\notherwise = 0.6\nunless.words = "patients"\n'

@@ -104,7 +104,11 @@ def test_users_text_stays_text(tmp_path, task):
     litsift("export", "--dir", folder, "--output", tmp_path / "out.csv")
     rows = list(csv.DictReader(io.StringIO((tmp_path / "out.csv").read_text("utf-8-sig"))))
     assert [row["title"] for row in rows] == [f"'{titles[0]}", f"'{titles[1]}", *titles[2:]]
-    assert (rows[0]["extra.=x"], rows[0]["vote.apple"], rows[3]["relevant"]) == ("'@y", "1.0", "false")
+    assert (rows[0]["extra.=x"], rows[0]["vote.apple"], rows[3]["relevant"]) == (
+        "'@y",
+        "1.0",
+        "false",
+    )
 
 
 def test_a_rejected_line_shows_in_the_exit_status(tmp_path, task):
@@ -192,7 +196,8 @@ def test_an_interrupted_run_ends_the_same_when_run_again(tmp_path, task, interru
 
 def test_two_runs_at_once_share_a_collection(tmp_path, task):
     files = [
-        write_jsonl(tmp_path / f"{n}.jsonl", fruit_articles(6000, first_id=3000 * n)) for n in (0, 1)
+        write_jsonl(tmp_path / f"{n}.jsonl", fruit_articles(6000, first_id=3000 * n))
+        for n in (0, 1)
     ]
     command = [*LITSIFT, "run", "--task", task, "--dir", tmp_path / "c"]
     runs = [subprocess.Popen([*command, file], stderr=subprocess.DEVNULL) for file in files]

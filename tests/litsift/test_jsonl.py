@@ -45,7 +45,9 @@ def add(tmp_path):
 def test_gives_the_clean_files_articles(add, content):
     summary, articles = add(content)
     assert summary.rejected == 0
-    assert [{key: one[key] for key in clean} for one, clean in zip(articles, RECORDS, strict=True)] == RECORDS
+    assert [
+        {key: one[key] for key in clean} for one, clean in zip(articles, RECORDS, strict=True)
+    ] == RECORDS
 
 
 @pytest.mark.parametrize(

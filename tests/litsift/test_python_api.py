@@ -57,7 +57,9 @@ def test_predictions_do_not_depend_on_how_the_articles_came(tmp_path, task):
 def test_alerts_are_the_most_uncertain_articles(tmp_path, task):
     with Collection(tmp_path / "c", task) as collection:
         alerts = collection.add(fruit_articles(5000)).alerts
-        by_id = {one["id"]: one["uncertainty"] for one in collection.predictions() if one["evidence"]}
+        by_id = {
+            one["id"]: one["uncertainty"] for one in collection.predictions() if one["evidence"]
+        }
     chosen = [by_id.pop(alert["id"]) for alert in alerts]
     assert len(chosen) == 100
     assert min(chosen) >= max(by_id.values())
@@ -75,14 +77,17 @@ def test_a_label_column_is_kept_but_never_used(tmp_path, task):
 
 def test_an_article_is_relevant_when_every_criterion_is_met(tmp_path):
     text = "prevalence = 0.3\n" + "".join(
-        f"[criteria.{word}]\n[lfs.says_{word}]\nwords = '{word}'\nweight = 4\ncriterion = '{word}'\n"
+        f"[criteria.{word}]\n[lfs.{word}]\nwords = '{word}'\nweight = 4\ncriterion = '{word}'\n"
         for word in ("apple", "pear")
     )
     with Collection(tmp_path / "c", write(tmp_path / "two.toml", text)) as collection:
         collection.add([{"id": 1, "title": "apple pear"}, {"id": 2, "title": "apple"}])
         both, one = collection.predictions()
     assert (both["relevant"], one["relevant"]) == (True, False)
-    assert {name: part["met"] for name, part in one["criteria"].items()} == {"apple": True, "pear": False}
+    assert {name: part["met"] for name, part in one["criteria"].items()} == {
+        "apple": True,
+        "pear": False,
+    }
 
 
 def test_a_collection_works_on_when_its_task_file_is_gone(tmp_path, task):

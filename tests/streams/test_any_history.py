@@ -32,7 +32,11 @@ def held(collection):
     return [{key: one[key] for key in ARTICLE_FIELDS} for one in collection.predictions()]
 
 
-@given(st.lists(st.tuples(st.sampled_from(TASKS), st.lists(RECORD, max_size=6)), min_size=1, max_size=5))
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(TASKS), st.lists(RECORD, max_size=6)), min_size=1, max_size=5
+    )
+)
 def test_sums_equal_a_recount_after_any_records_and_task_edits(steps):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -49,7 +53,10 @@ def test_sums_equal_a_recount_after_any_records_and_task_edits(steps):
 def test_batching_does_not_change_the_result(records):
     with tempfile.TemporaryDirectory() as name:
         task = write(Path(name, "task.toml"), FRUIT_TASK)
-        with Collection(Path(name, "a"), task) as at_once, Collection(Path(name, "b"), task) as singly:
+        with (
+            Collection(Path(name, "a"), task) as at_once,
+            Collection(Path(name, "b"), task) as singly,
+        ):
             at_once.add(records)
             singly.add(*records)
             assert held(at_once) == held(singly)

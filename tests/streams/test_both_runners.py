@@ -192,5 +192,8 @@ def test_changed_lfs_vote_on_earlier_articles(runner, tmp_path):
 
 def test_a_served_folder_takes_no_run(served, tmp_path):
     served.start(task := write(tmp_path / "fruit.toml", FRUIT_TASK), "curator")
-    with Collection(served.directory, task) as collection, pytest.raises(LitsiftError, match="publish"):
+    with (
+        Collection(served.directory, task) as collection,
+        pytest.raises(LitsiftError, match="publish"),
+    ):
         collection.add(write_jsonl(tmp_path / "in.jsonl", fruit_articles(1)))
