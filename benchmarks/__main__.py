@@ -1,8 +1,10 @@
 """Runs the benchmarks that are named, or all:  python -m benchmarks [NAME...]"""
 
 import os
+import subprocess
 import sys
-from importlib import import_module
+
+from benchmarks.common import DATA
 
 NAMES = ("long_covid", "label_models", "voting_speed", "update_speed", "interfaces")
 
@@ -10,7 +12,10 @@ NAMES = ("long_covid", "label_models", "voting_speed", "update_speed", "interfac
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"no benchmark {unknown.pop()}; choose from {', '.join(NAMES)}")
-if not (data := import_module("benchmarks.common").DATA).is_dir():
-    sys.exit(f"no evaluation data in {data}; set LITSIFT_DATA")
+if not DATA.is_dir():
+    sys.exit(f"no evaluation data in {DATA}; set LITSIFT_DATA")
 for name in sys.argv[1:] or NAMES:
-    import_module(f"benchmarks.{name}").main()
+    # A process each, so that one's imports do not weigh on another's memory.
+    subprocess.run(
+        [sys.executable, "-c", f"from benchmarks.{name} import main; main()"], check=True
+    )

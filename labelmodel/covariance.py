@@ -4,7 +4,7 @@ import numpy as np
 
 from labelmodel.dependence import Dependence
 from labelmodel.moments import Moments
-from labelmodel.prevalence import from_majorities, from_triples, is_one_class, settle
+from labelmodel.prevalence import for_rates, from_majorities, from_triples, is_one_class, settle
 from labelmodel.sums import Sums
 from labelmodel.triplets import PriorLoadings, TripletFit
 from labelmodel.votes import Floats
@@ -23,36 +23,32 @@ def covariance_weights(sums: Sums, priors: Priors) -> Weights:
     moments = Moments(sums)
     dependence = Dependence(moments, priors.families)
     majorities = from_majorities(sums, priors.prevalence)
-    prevalence, overruled = settle(majorities, priors.prevalence)
-    prior = PriorLoadings(moments, priors)
-    loadings = prior.at(prevalence)
-
-    basis = Basis.TOO_FEW
+    prior, basis = PriorLoadings(moments, priors), Basis.TOO_FEW
+    estimate, doubt = majorities, 1.0
     if sums.count >= _MIN_ROWS and dependence.has_triplet:
-        fit = TripletFit(moments, dependence.usable, start=loadings)
-        triples = from_triples(
-            sums, moments.separation(fit.free), dependence.usable, fit.unexplained
-        )
-        basis, estimate, rough = Basis.ONE_CLASS, majorities, prevalence
+        fit = TripletFit(moments, dependence.usable, start=prior.at(majorities.prevalence))
+        separation = moments.separation(fit.free)
+        triples = from_triples(sums, separation, dependence.usable, fit.unexplained)
+        basis = Basis.ONE_CLASS
         if fit.no_agreement:
             # The smaller side's majorities are then mostly stray votes.
             estimate = majorities._replace(log_odds=_STRAY_FACTOR * majorities.log_odds)
         elif not is_one_class(majorities, triples, priors.prevalence):
-            basis, estimate = Basis.ESTIMATED, majorities.corrected_by(triples)
-        prevalence, overruled = settle(estimate, priors.prevalence)
-        if prevalence != rough:
-            loadings = prior.at(prevalence)
-        if basis is Basis.ESTIMATED:
-            loadings = fit.shrunk_toward(loadings)
+            basis, estimate, doubt = Basis.ESTIMATED, majorities.corrected_by(triples), fit.doubt
+    prevalence, overruled = settle(estimate, priors.prevalence)
+    in_stream = for_rates(estimate, prevalence, doubt)
+    loadings = prior.at(in_stream)
+    if basis is Basis.ESTIMATED:
+        loadings = fit.shrunk_toward(loadings)
 
-    relevant, irrelevant = _rates(moments, loadings, prevalence)
+    relevant, irrelevant = _rates(moments, loadings, in_stream)
     looked = sums.looked.astype(np.float64)
     full_votes = priors.full_votes(prevalence)
     cast, silent = _evidence(moments, relevant, irrelevant, looked, full_votes)
     trust = looked / (looked + _HALF_TRUST_ROWS / min(prevalence, 1 - prevalence))
     share = dependence.shares(loadings)
     for_, against = share * (full_votes + trust * (cast - full_votes))
-    right = prevalence * relevant[0] + (1 - prevalence) * irrelevant[1]
+    right = in_stream * relevant[0] + (1 - in_stream) * irrelevant[1]
     accuracy = right / np.where(moments.coverage, moments.coverage, np.nan)
     return Weights(
         logit(prevalence),

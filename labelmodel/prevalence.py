@@ -16,11 +16,11 @@ from labelmodel.votes import GRID, Floats
 from labelmodel.weights import logit
 
 # Rows' worth of belief in the given prevalence, so that the first few articles cannot overrule it.
-_PRIOR_ROWS = 10
+_PRIOR_ROWS = 3
 # Majorities miss the true share by about this variance, however many rows there are.
 _MAJORITY_VARIANCE = 1.0
 # Where all votes go one way, a single stray vote makes a majority.
-_ONE_SIDED_VARIANCE = 3.0
+_STRAY_VARIANCE = 2.0
 # A given prevalence gives way between these distances from the estimate, in standard errors.
 _DOUBTED, _OVERRULED = 2.5, 3.5
 _TOLERANCE_VARIANCE = 0.2**2
@@ -29,7 +29,9 @@ _DEPENDENCE_VARIANCE = 2.0
 _MAX_LOG_ODDS = 9.0
 # Three LFs form one triple, which has no other to disagree with.
 _LFS_TO_CHECK_TRIPLES, _UNCHECKED_VARIANCE = 4, 0.3
-_ONE_CLASS_SHARE = 0.08
+# In fewer rows, dependence between LFs hides within sampling noise.
+_ROWS_TO_SEE_MISFIT = 200
+_ONE_CLASS_SHARE = 0.12
 _CONFIRMED_LOG_ODDS = 1.2
 _ROUNDING = 1e-6
 
@@ -69,7 +71,10 @@ def from_majorities(sums: Sums, given: float | None) -> Estimate:
     undecided_share = 2 * ayes * noes / (ayes + noes) ** 2 if ayes else (given or 0.5)
     relevant = ayes + (rows - ayes - noes) * undecided_share + _PRIOR_ROWS * (given or 0.5)
     share = relevant / (rows + _PRIOR_ROWS)
-    variance = _MAJORITY_VARIANCE if ayes and noes else _ONE_SIDED_VARIANCE
+    variance = _MAJORITY_VARIANCE
+    if not (ayes and noes):
+        votes_in_a_majority = sums.vote_totals.sum() / (GRID * max(ayes + noes, 1))
+        variance += _STRAY_VARIANCE * min(max(2 - votes_in_a_majority, 0), 1)
     return Estimate(logit(share), variance + 1 / (1 + relevant * (1 - share)))
 
 
@@ -124,7 +129,11 @@ def from_triples(
     reach = math.asinh((abs(skewness) + error) / 2) - math.asinh((abs(skewness) - error) / 2)
     # Triples that hold two copies cannot be taken out of the tallies, so they count as doubt.
     from_copies = (all_pairs - explained) / shared
-    doubt = _DEPENDENCE_VARIANCE * (unexplained + from_copies**2) + scale_noise + 1 / rows
+    doubt = (
+        _DEPENDENCE_VARIANCE * (unexplained + from_copies**2)
+        + scale_noise
+        + _ROWS_TO_SEE_MISFIT / rows
+    )
     if np.count_nonzero(used) < _LFS_TO_CHECK_TRIPLES:
         doubt += _UNCHECKED_VARIANCE
     # The skewness of a class is -2 sinh(log_odds / 2).
@@ -134,6 +143,22 @@ def from_triples(
 @lru_cache(maxsize=8)
 def _everyone_else(lf_count: int) -> Floats:
     return 1 - np.eye(lf_count)
+
+
+def for_rates(estimate: Estimate, settled: float, doubt: float) -> float:
+    """Return the prevalence at which to work out the LFs' rates.
+
+    Too small a class could not hold the votes cast for it, which would rob its best LFs of their
+    weight. So rates move toward a less extreme estimate, by a `doubt` from 0 to 1, even while a
+    given prevalence stands as the base rate.
+    """
+    log_odds = logit(settled)
+    bounded = sorted((0.0, estimate.log_odds, log_odds))[1]
+    return (
+        settled
+        if bounded == log_odds
+        else Estimate(log_odds + doubt * (bounded - log_odds), 0).prevalence
+    )
 
 
 def is_one_class(majorities: Estimate, triples: Estimate | None, given: float | None) -> bool:

@@ -71,13 +71,18 @@ class TripletFit:
         self._misfit = beyond_chance / max(float(trust.sum()), 1.0)
         self.unexplained = beyond_chance / max(float(precision.dot(squares)), 1.0)
 
+    @property
+    def doubt(self) -> float:
+        """From 0 for a good fit toward 1 for a poor one."""
+        return 1 - 1 / (1 + (self.unexplained / _GOOD_FIT) ** 2)
+
     def shrunk_toward(self, prior: Floats) -> Floats:
         """Return loadings pulled toward `prior`: less as rows arrive, and as the fit is good."""
         variance = _OUTLIER_SCALE * (self._sampling + _MISFIT_FACTOR * self._misfit)
         usable = _OUTLIER_SCALE * self._usable
         # Where a good fit is surely far from the prior, it is the prior that was wrong.
         surprise = np.maximum((self.free - prior) ** 2 - self._chance_squared, 0.0)
-        surprise /= 1 + (self.unexplained / _GOOD_FIT) ** 2
+        surprise *= 1 - self.doubt
         pull = 1.0 / ((_PRIOR_SPREAD * (prior + _PRIOR_FLOOR)) ** 2 + surprise)
         pulled_prior, common_pull = pull * prior, _COMMON_SPREAD**-2
         common_total = float(pulled_prior.dot(prior)) + common_pull

@@ -68,25 +68,40 @@ def parse_article(record: Mapping[str, Any]) -> Article:
     extra: dict[str, Any] = {}
     for key, value in record.items():
         if key in _OUR_FIELDS:
-            name = key
-        elif (name := str(key).strip().lower()) not in _OUR_FIELDS or name in record:
-            extra[str(key)] = value
-            continue
-        # NaN, which differs from itself, is how data frames spell null.
-        if value is not None and value == value:
+            ours[key] = value
+        elif (
+            (name := key.strip().lower()) in _OUR_FIELDS
+            and name not in record
+            and _fits(name, value)
+        ):
             ours[name] = value
-    ours["id"] = parse_id(ours.get("id"))
-    if type(ours.get("date")) is int:
-        ours["date"] = str(ours["date"])
-    if "sections" in ours:
-        ours["sections"] = _named_sections(ours["sections"])
-    if type(abstract := ours.get("abstract")) is str and abstract.isspace():
-        del ours["abstract"]
+        else:
+            extra[key] = value
     if isinstance(extra.get("extra"), dict):
         extra = extra.pop("extra") | extra
-    ours["extra"] = extra
+    return _article(ours, extra)
+
+
+def _fits(name: str, value: object) -> bool:
+    """Whether a field that is spelt otherwise can be ours. "Title" can; a "Date" of true cannot."""
     try:
-        return msgspec.convert(ours, Article)
+        _article({"id": "any", name: value}, {})
+    except InvalidRecordError:
+        return False
+    return True
+
+
+def _article(fields: dict[str, Any], extra: dict[str, Any]) -> Article:
+    known = {name: value for name, value in fields.items() if value is not None}
+    known["id"], known["extra"] = parse_id(known.get("id")), extra
+    if type(known.get("date")) is int:
+        known["date"] = str(known["date"])
+    if "sections" in known:
+        known["sections"] = _named_sections(known["sections"])
+    if type(abstract := known.get("abstract")) is str and abstract.isspace():
+        del known["abstract"]
+    try:
+        return msgspec.convert(known, Article)
     except msgspec.ValidationError as error:
         raise InvalidRecordError(f"wrong type: {error}") from None
 

@@ -93,8 +93,8 @@ def _load_functions(path: Path) -> list[LabelingFunction]:
 
 
 def _checked(document: dict[str, Any], default_name: str) -> TaskSpec:
-    if document.get("format", TASK_FORMAT) != TASK_FORMAT:
-        raise TaskError(f"this litsift reads task format {TASK_FORMAT}, not {document['format']}")
+    if (found := document.get("format", TASK_FORMAT)) != TASK_FORMAT:
+        raise TaskError(f"this litsift reads task format {TASK_FORMAT}, not {found!r}")
     # Tables are converted one by one first, so that an error can name its table.
     for key, kind in (("criteria", CriterionSpec), ("lfs", LFSpec)):
         if not isinstance(tables := document.get(key, {}), dict):
@@ -129,12 +129,20 @@ def _convert(table: object, kind: type[_Spec], place: str) -> _Spec:
         # People write a list of one as the item alone.
         for key in table.keys() & {"words", "regex", "fields", "needs", "python"}:
             table[key] = [table[key]] if isinstance(table[key], str) else table[key]
+        for key in table.keys() & {"grammar", "vote", "otherwise", "method", "fields", "needs"}:
+            table[key] = _lower_case(table[key])
         for key in table.keys() & {"requires", "unless"}:
             _convert(table[key], Terms, f"{place}.{key}")
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
         raise TaskError(f"{place}: {error}") from None
+
+
+def _lower_case(value: object) -> object:
+    if isinstance(value, list):
+        return [_lower_case(item) for item in value]
+    return value.strip().lower() if isinstance(value, str) else value
 
 
 def _checked_lf(place: str, lf: LFSpec, fragments: Mapping[str, str]) -> LFSpec:

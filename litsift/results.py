@@ -103,6 +103,9 @@ class Results:
         if isinstance(output, str | os.PathLike):
             if str(Path(output).resolve()).startswith(str(self._archive.path.resolve())):
                 raise LitsiftError(f"{output} is the collection itself; export to another file")
+            with self._archive.reading():
+                # An empty collection must fail before the user's file is emptied.
+                self._archive.required_lineup()
             with Path(output).open("wb") as file:
                 # Without the mark, Excel reads UTF-8 in a local code page.
                 file.write("\ufeff".encode() if format == "csv" else b"")

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import orjson
@@ -13,7 +14,8 @@ from litsift.formats.jsonl import check_readable, read_jsonl
 from streams.records import Copy, Rejection, decode_object, parse_copy
 
 Item = Mapping[str, Any] | Article
-Source = str | os.PathLike[str] | Item | Iterable[Item]
+File = str | os.PathLike[str]
+Source = File | Item | Iterable[File] | Iterable[Item]
 # Told the bytes of all files that have been read so far.
 OnProgress = Callable[[int], None]
 
@@ -29,7 +31,7 @@ def read_sources(
 
     A missing file raises here, before anything is read.
     """
-    listed = [Path(one) if isinstance(one, str | os.PathLike) else one for one in sources]
+    listed = [part for source in sources for part in _files_or_items(source)]
     for source in listed:
         if isinstance(source, Path):
             check_readable(source)
@@ -45,8 +47,18 @@ def parse_item(item: Item) -> Copy:
     return parse_copy(decode_object(data))
 
 
+def _files_or_items(source: Source) -> list[Path | Iterable[Item]]:
+    """An iterable holds paths if its first element is one, and records otherwise."""
+    alone = isinstance(source, str | os.PathLike | Mapping | Article)
+    elements = iter(cast("Iterable[Any]", [source] if alone else source))
+    first = list(islice(elements, 1))
+    if first and isinstance(first[0], str | os.PathLike):
+        return [Path(element) for element in chain(first, elements)]
+    return [chain(first, elements)]
+
+
 def _read(
-    sources: list[Path | Item | Iterable[Item]], on_progress: OnProgress
+    sources: list[Path | Iterable[Item]], on_progress: OnProgress
 ) -> Iterator[tuple[str, list[Copy], list[Rejection]]]:
     done = 0
     for source in sources:
@@ -56,8 +68,7 @@ def _read(
             done += source.stat().st_size if source.is_file() else 0
             on_progress(done)
         else:
-            items = [source] if isinstance(source, Mapping | Article) else source
-            yield from _batches(PYTHON_SOURCE, _parse_items(items))
+            yield from _batches(PYTHON_SOURCE, _parse_items(source))
 
 
 def _parse_items(items: Iterable[Item]) -> Iterator[Copy | Rejection]:

@@ -1,6 +1,5 @@
 """Incoming article records: their limits, and what becomes of a good one and a bad one."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -29,6 +28,7 @@ class Rejection(msgspec.Struct, frozen=True):
     reason: str
     place: str
     record: str = ""
+    format: int = 1
 
     @classmethod
     def of(cls, reason: object, place: str, record: str | bytes | None) -> "Rejection":
@@ -55,21 +55,17 @@ def decode_object(data: str | bytes, *, limited: bool = True) -> dict[str, Any]:
     return record
 
 
-def parse_copy(record: Mapping[str, Any]) -> Copy:
-    """Make a copy from a decoded record, or raise `InvalidRecordError`.
+def parse_copy(record: dict[str, Any]) -> Copy:
+    """Make a copy from a decoded record, which it uses up, or raise `InvalidRecordError`.
 
     >>> parse_copy({"id": 7, "deleted": True})
     Copy(article=Article(id='7', ...), revision=None, deleted=True)
     """
+    # These two say what to do with the article, and are no part of it.
+    revision, deleted = parse_revision(record.pop("revision", None)), record.pop("deleted", None)
     article = parse_article(record)
     if article.entities or any(isinstance(value, dict | list) for value in article.extra.values()):
         _check_nesting([article.extra, *article.entities])
-    if not article.extra:
-        return Copy(article)
-    # These two say what to do with the article, and are no part of it.
-    controls = {key: key.lower() for key in article.extra if key.lower() in ("revision", "deleted")}
-    values = {name: article.extra.pop(key) for key, name in controls.items()}
-    revision, deleted = parse_revision(values.get("revision")), values.get("deleted")
     if not isinstance(deleted, bool | None):
         raise InvalidRecordError("wrong type: `deleted` must be true or false")
     return Copy(Article(article.id) if deleted else article, revision, bool(deleted))

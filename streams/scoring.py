@@ -19,6 +19,9 @@ from streams.totals import Totals
 Record = dict[str, Any]
 
 _REASONS_SHOWN = 3
+_VOTE_OF_BYTE = np.array(
+    [None if np.isnan(vote) else vote for vote in decode(np.arange(256).astype(np.int8)).tolist()]
+)
 
 
 class Scorer:
@@ -146,7 +149,5 @@ class Scores:
 
 
 def _json_votes(codes: Codes) -> list[list[float | None]]:
-    every_vote = decode(np.arange(-128, 128).astype(np.int8)).tolist()
-    table = np.array([None if np.isnan(vote) else vote for vote in every_vote], object)
-    votes: list[list[float | None]] = table[codes.astype(np.intp) + 128].tolist()
+    votes: list[list[float | None]] = _VOTE_OF_BYTE[codes.view(np.uint8)].tolist()
     return votes

@@ -167,7 +167,7 @@ class Served:
         for worker in self._logs:
             worker.kill()
             worker.wait()
-            print(self.log(worker))
+            print(self.log(worker), file=sys.stderr)
         self._consumer.close()
         if topics := [name for name in self.admin.list_topics() if name.startswith(self.prefix)]:
             self.admin.delete_topics(topics)

@@ -65,15 +65,15 @@ def mention_spans(folded: bytes, first_end: int, context: list[bytes]) -> Iterat
     from lfs.grammar.longcovid import mention_length  # noqa: PLC0415
 
     text = folded.translate(_SPACED).decode("latin-1")
-    position = 0
+    position, is_ours = 0, None
     for end in _candidate_ends(folded, first_end):
         position = max(position, end - _REACH_BYTES)
         while position < end and (found := _START.search(text, position, end + 1)):
             start = found.start()
-            if short_name := _SHORT_NAME.match(text, start):
-                length = mention_length(text, start) or len(short_name[0]) * _is_ours(context)
-            else:
-                length = mention_length(text, start)
+            length = mention_length(text, start)
+            if not length and (short_name := _SHORT_NAME.match(text, start)):
+                is_ours = _is_ours(context) if is_ours is None else is_ours
+                length = len(short_name[0]) * is_ours
             if length and not _has_other_sense(text, start):
                 yield start, start + length
                 position = start + length

@@ -54,23 +54,23 @@ def write_csv(
         extra = record.get("extra", {})
         writer.writerow(
             [
-                *(_cell(record.get(name)) for name in _COLUMNS),
+                *map(_cell, map(record.get, _COLUMNS)),
                 *(record["criteria"][name]["probability"] for name in criteria),
                 *record["votes"].values(),
-                *(_cell(extra.get(name)) for name in extras),
+                *map(_cell, map(extra.get, extras)),
             ]
         )
     text.detach()
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
-        value = "; ".join(value)
-    elif isinstance(value, list | tuple | dict):
-        value = orjson.dumps(value).decode()
+    if value is None or type(value) in (float, int):
+        return value
+    if isinstance(value, str):
+        text = value
+    elif isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
+        text = "; ".join(value)
+    else:
+        text = orjson.dumps(value).decode()
     # A spreadsheet would run such text as a formula. The apostrophe marks it as text.
-    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
-        return f"'{value}"
-    return value
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

@@ -5,6 +5,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -106,8 +107,8 @@ class Agent:
                 milliseconds = round(raw.timestamp * 1000)
                 message = Message(raw.offset, milliseconds, raw.key, raw.value, raw.headers)
                 by_partition[raw.partition].append(message)
-            for partition, messages in by_partition.items():
-                await self._worker.receive(partition, messages)
+            # Partitions wait for the broker's confirmations together, not one after another.
+            await asyncio.gather(*starmap(self._worker.receive, by_partition.items()))
             for event in events:
                 await self._stream.ack(event)
 

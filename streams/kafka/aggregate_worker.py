@@ -61,7 +61,7 @@ class AggregateWorker(Worker):
         cursor: int | None = 0
         worked = 0.0
         while cursor is not None:
-            async with self._lock:
+            async with self._locks[partition]:
                 started = time.monotonic()
                 cursor = await self._rescore_chunk(partition, cursor)
                 worked += time.monotonic() - started
@@ -120,9 +120,7 @@ class AggregateWorker(Worker):
         turn = self._store.take_turn(self.role, partition)
         self._note_totals(partition, turn.totals)
         if turn.outbox:
-            alerts = await asyncio.to_thread(
-                self._unpublished, partition, orjson.loads(turn.outbox)
-            )
+            alerts = await self._ask_broker(self._unpublished, partition, orjson.loads(turn.outbox))
             await self._send(self._outgoing(ALERTS, partition, alerts))
             self._store.clear_outbox(partition, turn.outbox)
         return turn

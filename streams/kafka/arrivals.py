@@ -5,11 +5,19 @@ import struct
 from lfs import Article, InvalidRecordError, parse_article
 from lfs.article import parse_id
 from streams.intake import Admitted, Arrival, Stamp
-from streams.kafka.broker import ARTICLES, Message, Outgoing
-from streams.records import Copy, decode_object, encode_copy, parse_copy
+from streams.kafka.broker import ARTICLES, Message, Outgoing, dead_letter
+from streams.records import (
+    MAX_RECORD_BYTES,
+    Copy,
+    Rejection,
+    decode_object,
+    encode_copy,
+    parse_copy,
+)
 
 # Marks a copy from the curator, and holds the stamp of the copy that it stands for.
 _RESENT_HEADER = "litsift-stamp-1"
+_MAX_MERGED_BYTES = 3 * MAX_RECORD_BYTES
 _STAMP = struct.Struct("<qqq")
 
 
@@ -33,4 +41,9 @@ def resend(current: Admitted) -> Outgoing:
     """Return a message that has the vote workers look at an article's whole current version."""
     header = _RESENT_HEADER, _STAMP.pack(*current.version.stamp)
     value = encode_copy(Copy(current.article))
+    if len(value) > _MAX_MERGED_BYTES:
+        reason = (
+            f"its copies merge to over {_MAX_MERGED_BYTES:,} bytes, so it is not voted on again"
+        )
+        return dead_letter(Rejection.of(reason, f"article {current.article.id}", value))
     return Outgoing(ARTICLES, current.article.id.encode(), value, headers=[header])

@@ -1,5 +1,6 @@
 """The vote worker: articles in, LF outputs out."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,6 +9,7 @@ from streams.intake import Admitted, Arrival, intake
 from streams.kafka.arrivals import parse_arrival
 from streams.kafka.broker import ARTICLES, OUTPUTS, Message, Outgoing
 from streams.kafka.worker import Send, Services, Worker, log
+from streams.outputs import Outputs
 from streams.vote import vote
 
 
@@ -19,7 +21,8 @@ class VoteWorker(Worker):
 
     def __init__(self, services: Services, send: Send, voter: Voter) -> None:
         super().__init__(services, send)
-        self._voter = voter
+        self._voter, self._voter_lock = voter, asyncio.Lock()
+        self._runs_python = any(lf.code for lf in services.lineup.spec.lfs.values())
         self._failures: Counter[str] = Counter()
 
     async def _process(self, partition: int, messages: Sequence[Message], position: int) -> None:
@@ -29,12 +32,19 @@ class VoteWorker(Worker):
                 arrivals.append(parse_arrival(message))
             except InvalidRecordError as error:
                 outgoing.append(self._dead_letter(error, partition, message))
-        outputs = vote(self._admit(arrivals), self._voter, self._lineup)
+        outputs = await self._vote(self._admit(arrivals))
         records = zip(outputs.ids, outputs.to_json(self._lineup), strict=True)
         outgoing += [Outgoing(OUTPUTS, article_id.encode(), value) for article_id, value in records]
         await self._send(outgoing)
         self._store.advance(self.role, partition, position)
         self._log_failures()
+
+    async def _vote(self, admitted: list[Admitted]) -> Outputs:
+        if not self._runs_python:
+            return vote(admitted, self._voter, self._lineup)
+        # Python LFs may be slow, and other partitions' sends must not time out meanwhile.
+        async with self._voter_lock:
+            return await asyncio.to_thread(vote, admitted, self._voter, self._lineup)
 
     def _admit(self, arrivals: list[Arrival]) -> list[Admitted]:
         """Copies of one id can be on any partition, so their versions are compared and set."""

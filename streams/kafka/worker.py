@@ -4,8 +4,10 @@ import asyncio
 import logging
 import time
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from streams.kafka.broker import Broker, ExpiredError, Message, Outgoing, dead_letter
 from streams.kafka.store import RedisStore
@@ -17,6 +19,7 @@ log = logging.getLogger("litsift")
 # Publishes records, and returns once the broker has confirmed every one.
 Send = Callable[[Iterable[Outgoing]], Awaitable[None]]
 
+_Answer = TypeVar("_Answer")
 _STALL_SECONDS = 5
 
 
@@ -51,12 +54,13 @@ class Worker(ABC):
         self._services = services
         self._broker, self._store, self._lineup = services.broker, services.store, services.lineup
         self._send = send
-        self._lock = asyncio.Lock()
+        self._locks: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._broker_lock = asyncio.Lock()
         self._stuck: dict[int, tuple[int, float]] = {}
 
     async def receive(self, partition: int, messages: Sequence[Message]) -> None:
         """Deal with the messages that Faust delivered from one partition."""
-        async with self._lock:
+        async with self._locks[partition]:
             self._store.check_model(self._lineup)
             position = await self._position(partition)
             fresh = [message for message in messages if message.offset >= position]
@@ -70,7 +74,7 @@ class Worker(ABC):
 
     async def tend(self, partition: int, end: int | None) -> None:
         """Do a partition's work that no message prompts. `end` is its next offset, if known."""
-        async with self._lock:
+        async with self._locks[partition]:
             self._store.check_model(self._lineup)
             position, now = await self._position(partition), time.monotonic()
             if end is None or position >= end:
@@ -88,16 +92,21 @@ class Worker(ABC):
         place = self._broker.place(self.topic, partition, message.offset)
         return dead_letter(Rejection.of(reason, place, message.value))
 
+    async def _ask_broker(self, call: Callable[..., _Answer], *arguments: object) -> _Answer:
+        """kafka-python blocks, and its clients serve one caller at a time."""
+        async with self._broker_lock:
+            return await asyncio.to_thread(call, *arguments)
+
     async def _position(self, partition: int) -> int:
         if (position := self._store.positions(self.role).get(partition)) is None:
-            position = (await asyncio.to_thread(self._broker.bounds, self.topic))[partition].start
+            position = (await self._ask_broker(self._broker.bounds, self.topic))[partition].start
             self._store.advance(self.role, partition, position)
         return position
 
     async def _catch_up(self, partition: int, position: int, end: int) -> None:
         while position < end:
             try:
-                messages, position = await asyncio.to_thread(
+                messages, position = await self._ask_broker(
                     self._broker.read, self.topic, partition, position, end
                 )
             except ExpiredError as error:

@@ -44,7 +44,8 @@ def test_fragments_cannot_grow_without_bound(tmp_path):
 
 
 def test_a_task_file_saved_on_windows_is_the_same_task(tmp_path):
-    (tmp_path / "windows.toml").write_bytes(FRUIT_TASK.replace("\n", "\r\n").encode("utf-8-sig"))
+    typed = FRUIT_TASK.replace("irrelevant", "Irrelevant")
+    (tmp_path / "windows.toml").write_bytes(typed.replace("\n", "\r\n").encode("utf-8-sig"))
     clean = load_task(write(tmp_path / "clean.toml", FRUIT_TASK))
     assert load_task(tmp_path / "windows.toml").spec == clean.spec
 

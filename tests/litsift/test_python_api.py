@@ -3,7 +3,7 @@ import math
 import pytest
 
 from litsift import ABSTAIN, RELEVANT, Article, Collection, LitsiftError, labeling_function
-from tests.support import FRUIT_TASK, fruit_articles, write
+from tests.support import FRUIT_TASK, fruit_articles, write, write_jsonl
 
 
 @pytest.fixture
@@ -27,6 +27,21 @@ def test_takes_dicts_articles_and_generators(tmp_path, task):
         assert [rejection.place for rejection in summary.rejections] == ["record 2", "record 3"]
         for prediction in collection.predictions():
             assert collection.explain(prediction["id"]).prediction.items() <= prediction.items()
+
+
+def test_takes_files_alone_or_in_an_iterable(tmp_path, task):
+    for number in range(3):
+        write_jsonl(tmp_path / f"{number}.jsonl", [{"id": number}])
+    with Collection(tmp_path / "c", task) as collection:
+        assert collection.add(str(tmp_path / "0.jsonl"), tmp_path.glob("[12].jsonl")).new == 3
+
+
+def test_a_field_that_only_resembles_ours_is_kept_apart(tmp_path, task):
+    theirs = {"Keywords": "a; b", "Revision": "2nd", "Deleted": True, "TITLE": "X"}
+    with Collection(tmp_path / "c", task) as collection:
+        collection.add({"id": 1, "title": "apple"} | theirs)
+        (article,) = collection.predictions()
+    assert (article["title"], article["extra"]) == ("apple", theirs)
 
 
 def test_a_python_lf_votes_and_its_failures_are_reported(tmp_path, task):

@@ -58,6 +58,16 @@ def test_outside_votes_on_any_partition_and_tombstones(served, task):
     assert "from 0 to 1" in reasons
 
 
+def test_a_python_lf_that_raises_is_missing_and_named(served, tmp_path):
+    code = "import litsift\n@litsift.labeling_function\ndef odd(one): return 1 / (int(one.id) % 2)"
+    write(tmp_path / "mine.py", code)
+    worker = served.start(write(tmp_path / "t.toml", f"python = 'mine.py'\n{FRUIT_TASK}"))
+    served.send(fruit_articles(20))
+    served.drained()
+    assert [served.predictions()[key]["votes"]["odd"] for key in "01"] == [None, 1]
+    assert "LF odd failed" in served.log(worker)
+
+
 def test_any_compression_and_transactions(served, task):
     served.start(task)
     for number, codec in enumerate(["gzip", "snappy", "lz4", "zstd"]):
