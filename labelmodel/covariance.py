@@ -32,6 +32,7 @@ def covariance_weights(sums: Sums, priors: Priors) -> Weights:
         basis = Basis.ONE_CLASS
         if fit.no_agreement:
             # The smaller side's majorities are then mostly stray votes.
+            basis = Basis.NO_AGREEMENT
             estimate = majorities._replace(log_odds=_STRAY_FACTOR * majorities.log_odds)
         elif not is_one_class(majorities, triples, priors.prevalence):
             basis, estimate, doubt = Basis.ESTIMATED, majorities.corrected_by(triples), fit.doubt

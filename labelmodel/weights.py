@@ -30,6 +30,10 @@ class Basis(StrEnum):
         "the articles are nearly all of one class, so the votes cannot identify accuracies: "
         "prior weights are used"
     )
+    NO_AGREEMENT = (
+        "the LFs agree no more than chance, as when the articles are nearly all of one class: "
+        "prior weights are used"
+    )
     NO_TRIPLET = "accuracies are not yet estimated: no three LFs agree beyond chance"
     EQUAL = "every vote counts the same"
 

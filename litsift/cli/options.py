@@ -13,7 +13,7 @@ DEFAULT_PREFIX = "litsift"
 
 Files = Annotated[
     list[Path],
-    typer.Argument(metavar="FILE...", help="JSON Lines, plain or gzipped; - is standard input."),
+    typer.Argument(metavar="FILE", help="JSON Lines, plain or gzipped; - is standard input."),
 ]
 Directory = Annotated[Path, typer.Option("--dir", help="The collection's folder.")]
 Prefix = Annotated[str, typer.Option(help="What the topics' and Redis keys' names start with.")]
