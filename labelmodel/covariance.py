@@ -66,7 +66,7 @@ def covariance_weights(sums: Sums, priors: Priors) -> Weights:
 def _rates(moments: Moments, loadings: Floats, prevalence: float) -> tuple[Floats, Floats]:
     """Return how often each LF votes for, against and not at all, in each of the classes."""
     mean = moments.mean
-    own_class = 0.5 + moments.sign * (prevalence - 0.5)
+    own_class = moments.own_class(prevalence)
     widest = np.minimum(mean / own_class, (1.0 - mean) / (1.0 - own_class))
     gap = loadings * moments.deviation / (prevalence * (1 - prevalence)) ** 0.5
     rates = np.zeros((2, 3, moments.lf_count))

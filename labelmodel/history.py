@@ -24,7 +24,15 @@ class History:
 
     def plus(self, sums: Sums, bucket: int) -> "History":
         """Return this history with rows added to a bucket."""
-        return self.merged(History(sums, self.window, {bucket: sums}))
+        if bucket not in self.buckets:
+            return self.merged(History(sums, self.window, {bucket: sums}))
+        total, held = self.total + sums, self.buckets[bucket]
+        # Without time buckets, the one bucket is the total, and need not be added up twice.
+        return History(
+            total,
+            self.window,
+            self.buckets | {bucket: total if held is self.total else held + sums},
+        )
 
     def minus(self, sums: Sums, bucket: int) -> "History":
         """Return this history with rows taken from a bucket. Forgotten rows are already gone."""

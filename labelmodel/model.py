@@ -70,11 +70,10 @@ class LabelModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, votes: ArrayLike, y: ArrayLike | None = None, bucket: int = 0) -> Self:
         """Start again from these rows. `y` may label some of them: 0, 1, or -1 for no label."""
         codes = encode(votes)
-        history = History(Sums.empty(codes.shape[1]), self.window)
-        gold = Gold.of(codes, y)
+        sums, gold = Sums.of(codes), Gold.of(codes, y)
         self._check_settings(codes.shape[1])
         self._carried_prevalence: float | None = None
-        return self._hold(history.plus(Sums.of(codes), operator.index(bucket)), gold)
+        return self._hold(History(sums, self.window, {operator.index(bucket): sums}), gold)
 
     def partial_fit(
         self, votes: ArrayLike, y: ArrayLike | None = None, bucket: int | None = None

@@ -34,6 +34,7 @@ _ROWS_TO_SEE_MISFIT = 200
 _ONE_CLASS_SHARE = 0.12
 _CONFIRMED_LOG_ODDS = 1.2
 _ROUNDING = 1e-6
+_DIRECTIONS = np.array([1.0, -1.0])
 
 
 class Estimate(NamedTuple):
@@ -90,15 +91,15 @@ def from_triples(
     rows = sums.count
     if sums.majorities[0] != rows:
         return None
-    ayes, noes = sums.vote_totals
-    mean = (ayes - noes) / float(GRID * rows)
+    mean = (_DIRECTIONS / (GRID * rows)).dot(sums.vote_totals)
     covariance = sums.signed_pairs / float(GRID**2 * rows) - outer(mean)
     variance = np.maximum(covariance.diagonal(), 0.0)
     everyone_else = _everyone_else(len(mean))
     covariance *= everyone_else
-    separation = separation * (sums.looked / rows)
-    shared = float(np.vdot(covariance, usable))
-    implied = float(separation.dot(usable).dot(separation))
+    separation = separation * sums.looked
+    pairs = usable.astype(np.float64)
+    shared = float(np.vdot(covariance, pairs))
+    implied = float(separation.dot(pairs).dot(separation))
     if shared <= 0 or implied <= 0:
         return None
     # The votes alone set the scale: a prior must not invent classes that are not there.
@@ -121,7 +122,9 @@ def from_triples(
 
     used = expected > total * _ROUNDING
     beyond_chance = (central - skewness * expected) ** 2 - noise / rows
-    disagreement = max(float((beyond_chance[used] / expected[used]).sum()) / total, 0.0)
+    disagreement = max(
+        float(beyond_chance.dot(used / np.maximum(expected, total * _ROUNDING))) / total, 0.0
+    )
     _, explained, pair_noise = np.vecdot(values, others).tolist()
     scale_noise = 4.5 * pair_noise / (rows * shared**2)
     sampling = 3 * max(total_noise, 0.0) / (rows * total**2) + scale_noise * skewness**2
@@ -165,7 +168,9 @@ def is_one_class(majorities: Estimate, triples: Estimate | None, given: float | 
     """Whether one class has nearly every majority, and nothing bears out that there is another."""
     lopsided = abs(majorities.log_odds) > -logit(_ONE_CLASS_SHARE)
     identified = triples is not None and triples.variance < _PRECISE_VARIANCE
-    confirmed = given is not None and abs(majorities.log_odds - logit(given)) < _CONFIRMED_LOG_ODDS
+    # The rarer class that the user expects has most of its share of majorities, or more.
+    expected = math.copysign(1, majorities.log_odds) * logit(given or 0.5)
+    confirmed = expected > max(abs(majorities.log_odds) - _CONFIRMED_LOG_ODDS, 0)
     return lopsided and not identified and not confirmed
 
 

@@ -164,13 +164,13 @@ def _tallies(columns: Floats) -> Integers:
     lf_count = columns.shape[1] // 3
     ayes, noes = columns[:, :lf_count], columns[:, lf_count : 2 * lf_count]
     signed, size = ayes - noes, ayes + noes
-    cast, squares, ones = np.sign(size), signed * signed, np.ones(lf_count)
-    total, cast_count = signed.dot(ones), cast.dot(ones)
+    cast, squares = np.sign(size), signed * signed
+    total, total_size, cast_count, total_squares = np.add.reduce((signed, size, cast, squares), 2)
     others = total[:, None] - signed
-    twice_the_pairs = others * others + squares - squares.dot(ones)[:, None]
+    twice_the_pairs = others * others + squares - total_squares[:, None]
     triples = np.vecdot(signed.T.astype(np.int64), twice_the_pairs.T.astype(np.int64)) // 2
     # Votes conflict exactly when some of them cancel.
-    kinds = np.array((cast_count > 0, cast_count > 1, np.abs(total) < size.dot(ones)))
-    majorities = len(columns), np.count_nonzero(total > 0), np.count_nonzero(total < 0)
-    counts = kinds.dot(cast).ravel()
-    return np.concatenate((np.array(majorities), counts, triples), dtype=np.int64, casting="unsafe")
+    kinds = np.array((cast_count, cast_count - 1.0, total_size - np.abs(total), total, -total)) > 0
+    majorities = np.array((len(columns), np.count_nonzero(kinds[3]), np.count_nonzero(kinds[4])))
+    counts = kinds[:3].dot(cast).ravel()
+    return np.concatenate((majorities, counts, triples), dtype=np.int64, casting="unsafe")

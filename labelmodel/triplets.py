@@ -27,8 +27,8 @@ _GOOD_FIT, _POOR_FIT = 0.03, 0.1
 # whichever cluster of dependent LFs is largest.
 _FREE_STEPS, _SHRUNK_STEPS = 4, 2
 # A full step would swing between too large and too small.
-_STEP_SIZE = 0.8
-_MAX_LOADING = 0.995
+# These three are arrays because numpy converts a Python number anew on every use.
+_STEP_SIZE, _NO_LOADING, _MAX_LOADING = map(np.array, (0.8, 0.0, 0.995))
 
 
 class TripletFit:
@@ -103,6 +103,7 @@ class PriorLoadings:
     def __init__(self, moments: Moments, priors: Priors) -> None:
         self._moments = moments
         mean, lf = moments.mean, moments.lf
+        self._scale = mean / moments.deviation
         # Against the opposite vote, a vote is worth twice what it is against silence.
         opposite_share = np.minimum((moments.coverage[lf] - mean) / (1.0 - mean), 1.0)
         self._weight = priors.even_weights[lf] * (1.0 + opposite_share) * moments.strength
@@ -110,15 +111,16 @@ class PriorLoadings:
 
     def at(self, prevalence: float) -> Floats:
         """Return the loadings for a prevalence."""
-        mean, sign = self._moments.mean, self._moments.sign
-        rarity = np.maximum(sign * -logit(prevalence), 0.0)
+        moments = self._moments
+        rarity = np.maximum(moments.sign * -logit(prevalence), 0.0)
         lift = np.expm1(self._weight + self._rarity_share * rarity)
-        own_class = 0.5 + sign * (prevalence - 0.5)
-        # The rate in the other class solves a quadratic; this form of its root is the stable one.
-        linear = 1.0 + (own_class - mean) * lift
-        root = np.sqrt(linear * linear + (4.0 - 4.0 * own_class) * lift * mean)
-        gap = (mean - 2.0 * mean / (linear + root)) / own_class
-        return _possible(gap * (prevalence * (1 - prevalence)) ** 0.5 / self._moments.deviation)
+        # A column's rate in the other class solves a quadratic; this form
+        # of its root is the stable one.
+        own_class, lifted = moments.own_class(prevalence), lift * moments.mean
+        linear = own_class * lift - lifted + 1.0
+        root = np.sqrt(linear * linear + (4.0 - 4.0 * own_class) * lifted)
+        gap = (1.0 - 2.0 / (linear + root)) / own_class
+        return _possible(gap * self._scale * (prevalence * (1 - prevalence)) ** 0.5)
 
 
 def _step(
@@ -130,4 +132,5 @@ def _step(
 
 def _possible(loadings: Floats) -> Floats:
     # An LF's direction is fixed by what it votes, so no loading is negative.
-    return np.minimum(np.maximum(loadings, 0.0), _MAX_LOADING)
+    possible: Floats = np.minimum(np.maximum(loadings, _NO_LOADING), _MAX_LOADING)
+    return possible

@@ -16,6 +16,11 @@ MAX_LFS = 1000
 Floats = NDArray[np.float64]
 Codes = NDArray[np.int8]
 
+_EVERY_CODE = np.arange(256).astype(np.int8).astype(np.float64)
+_INDICATORS_OF_BYTE: Floats = (_EVERY_CODE != MISSING) * np.maximum(
+    [_EVERY_CODE, -_EVERY_CODE, np.ones(256)], 0
+)
+
 
 def encode(votes: ArrayLike, lf_count: int | None = None) -> Codes:
     """Check a vote matrix and round it to the grid.
@@ -24,7 +29,7 @@ def encode(votes: ArrayLike, lf_count: int | None = None) -> Codes:
     [[100, 60, 0, -100, -128]]
     """
     matrix = _matrix(votes, lf_count)
-    outside = (matrix < 0) | (matrix > 1)
+    outside = np.abs(matrix - 0.5) > 0.5
     if np.count_nonzero(outside):
         row, column = np.argwhere(outside)[0]
         hint = "; for Snorkel's -1, 0, 1 use from_snorkel" if matrix[row, column] == -1 else ""
@@ -32,8 +37,9 @@ def encode(votes: ArrayLike, lf_count: int | None = None) -> Codes:
             f"votes must lie in [0, 1] or be NaN, but row {row}, column {column} "
             f"is {matrix[row, column]:g}{hint}"
         )
-    signed = np.rint(matrix * (2 * GRID)) - GRID
-    return np.where(np.isnan(signed), MISSING, signed).astype(np.int8)
+    # Of NaN and a number, fmax gives the number.
+    codes: Codes = np.fmax(np.rint(matrix * (2.0 * GRID)) - GRID, MISSING).astype(np.int8)
+    return codes
 
 
 def decode(codes: Codes) -> Floats:
@@ -63,9 +69,8 @@ def indicators(codes: Codes) -> Floats:
 
     The first two are in grid steps, so that all values are whole numbers.
     """
-    looked = codes != MISSING
-    signed = codes * looked
-    return np.maximum(np.concatenate((signed, -signed, looked), axis=1, dtype=np.float64), 0.0)
+    blocks = _INDICATORS_OF_BYTE.take(codes.view(np.uint8), axis=1)
+    return blocks.transpose(1, 0, 2).reshape(len(codes), 3 * codes.shape[1])
 
 
 def has_evidence(codes: Codes) -> NDArray[np.bool_]:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         load_task,
     )
     from litsift.collection import Collection
+    from litsift.served import prefix_status, publish, serve
     from streams.errors import LitsiftError
 
 __all__ = [
@@ -30,8 +31,12 @@ __all__ = [
     "find_mentions",
     "labeling_function",
     "load_task",
+    "prefix_status",
+    "publish",
+    "serve",
 ]
 _HOMES = {"Collection": "litsift.collection", "LitsiftError": "streams.errors"}
+_HOMES |= dict.fromkeys(("prefix_status", "publish", "serve"), "litsift.served")
 
 
 def __getattr__(name: str) -> object:

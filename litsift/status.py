@@ -30,13 +30,3 @@ def status_of(lineup: Lineup, totals: Totals, alerts: int) -> Record:
         "criteria": criteria,
         "lfs": lfs,
     }
-
-
-def prefix_status(prefix: str) -> Record:
-    """Return the status of a served prefix. Its `task` is None if it has never been served."""
-    from streams.kafka.client import inspect  # noqa: PLC0415
-
-    if (served := inspect(prefix)) is None:
-        return {"task": None, "articles": 0, "prefix": prefix}
-    status = status_of(served.lineup, served.totals, served.alerts)
-    return status | {"prefix": prefix, "lag": served.lag, "dead_letters": served.dead_letters}

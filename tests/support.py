@@ -13,7 +13,7 @@ import numpy as np
 import redis
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 
-from litsift.status import prefix_status
+from litsift import prefix_status
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples" / "invented_articles.jsonl"

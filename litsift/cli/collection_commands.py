@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from litsift.cli.options import (
-    DEFAULT_DIRECTORY,
-    DEFAULT_PREFIX,
     EXIT_REJECTED,
     TASK_HELP,
     AsJson,
     Directory,
     Files,
 )
+from litsift.defaults import DEFAULT_DIRECTORY, DEFAULT_PREFIX
 
 if TYPE_CHECKING:
     from litsift.results import Results
@@ -130,11 +129,11 @@ def _chosen_folder(directory: Path | None, prefix: str | None) -> Path | None:
 
 
 def _status(directory: Path | None, prefix: str | None) -> "Record":
-    from litsift.status import prefix_status
-
     if folder := _chosen_folder(directory, prefix):
         with _open(folder) as results:
             return results.status()
+    from litsift.served import prefix_status
+
     return prefix_status(prefix or DEFAULT_PREFIX)
 
 

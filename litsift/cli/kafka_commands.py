@@ -1,31 +1,12 @@
 """Commands that work on Kafka."""
 
 import logging
-from contextlib import closing
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from litsift.cli.options import (
-    DEFAULT_DIRECTORY,
-    DEFAULT_PARTITIONS,
-    DEFAULT_PREFIX,
-    EXIT_REJECTED,
-    TASK_HELP,
-    Directory,
-    Files,
-    Partitions,
-    Prefix,
-)
-
-
-class Role(StrEnum):
-    """The parts of `serve`."""
-
-    VOTES = "votes"
-    AGGREGATE = "aggregate"
-    CURATOR = "curator"
+from litsift.cli.options import EXIT_REJECTED, TASK_HELP, Directory, Files, Partitions, Prefix
+from litsift.defaults import DEFAULT_DIRECTORY, DEFAULT_PARTITIONS, DEFAULT_PREFIX, Role
 
 
 def serve(
@@ -41,36 +22,25 @@ def serve(
     ] = False,
 ) -> None:
     """Classify the articles that arrive on Kafka (LITSIFT_KAFKA), with state in LITSIFT_REDIS."""
-    from lfs import load_task
-    from streams.kafka import service
+    from litsift import served
 
     logging.basicConfig(format="%(asctime)s %(message)s", level=logging.INFO)
-    roles = [chosen.value for chosen in dict.fromkeys(role or Role)]
-    service.serve(
-        load_task(task), prefix, directory, roles, partitions=partitions, skip_expired=skip_expired
-    )
+    roles = role or list(Role)
+    served.serve(task, directory, prefix, roles, partitions=partitions, skip_expired=skip_expired)
 
 
 def publish(
     files: Files, prefix: Prefix = DEFAULT_PREFIX, partitions: Partitions = DEFAULT_PARTITIONS
 ) -> None:
     """Send articles to Kafka (LITSIFT_KAFKA). Bad records go to the dead letters."""
+    from litsift import served
     from litsift.cli import display
-    from litsift.sources import read_sources
-    from streams.kafka import client
-    from streams.kafka.broker import ARTICLES, DEAD_LETTERS, Broker
-    from streams.records import Rejection
 
-    sent, rejected, shown = 0, 0, list[Rejection]()
-    with closing(Broker(prefix)) as broker, display.progress(files, "Publishing") as on_progress:
-        broker.find_topics(create_with_partitions=partitions)
-        for _, copies, rejections in read_sources(files, on_progress):
-            client.publish(broker, [*copies, *rejections])
-            sent, rejected = sent + len(copies), rejected + len(rejections)
-            shown = shown or rejections
-    display.say(f"Published {display.counted(sent, 'record')} to {broker.name(ARTICLES)}.")
-    if rejected:
-        display.show_rejections(rejected, shown, broker.name(DEAD_LETTERS))
+    with display.progress(files, "Publishing") as on_progress:
+        sent = served.publish(*files, prefix=prefix, partitions=partitions, on_progress=on_progress)
+    display.say(f"Published {display.counted(sent.articles, 'record')} to {prefix}.articles.")
+    if sent.rejected:
+        display.show_rejections(sent.rejected, sent.rejections, f"{prefix}.dead-letters")
         raise typer.Exit(EXIT_REJECTED)
 
 

@@ -8,9 +8,6 @@ import typer
 EXIT_REJECTED = 1
 EXIT_FAILED = 2
 
-DEFAULT_DIRECTORY = Path("litsift-collection")
-DEFAULT_PREFIX = "litsift"
-
 Files = Annotated[
     list[Path],
     typer.Argument(metavar="FILE", help="JSON Lines, plain or gzipped; - is standard input."),
@@ -19,5 +16,4 @@ Directory = Annotated[Path, typer.Option("--dir", help="The collection's folder.
 Prefix = Annotated[str, typer.Option(help="What the topics' and Redis keys' names start with.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Partitions = Annotated[int, typer.Option(min=1, max=1024, help="For topics that are created.")]
-DEFAULT_PARTITIONS = 4
 TASK_HELP = "A built-in task (longcovid) or a task file."

@@ -77,7 +77,9 @@ def _open_text(file: io.RawIOBase, stack: ExitStack) -> tuple[IO[str], str]:
 
 def _not_json_lines(head: str) -> str | None:
     lines = head.replace("\r", "\n").strip(_PADDING)
-    if re.match(r"\[\s*\{", lines):
+    first, _, rest = lines.partition("\n")
+    # An array that ends on the first line, with more to follow, is only one bad record.
+    if re.match(r"\[\s*\{", lines) and not (rest and first.rstrip().endswith("]")):
         return "the file is one JSON array; write one object on each line, as `jq -c '.[]'` does"
     if re.match(r'\{\s*\n\s*"', lines):
         return "its JSON is spread over lines; write one object on each line, as `jq -c .` does"

@@ -66,6 +66,12 @@ def test_another_kind_of_file_gets_one_message(add, content, cause):
     assert cause in summary.rejections[0].reason
 
 
+@pytest.mark.parametrize("first", ["My export", '[{"id": 9}]', "{", '{"id": 9, "title": "cut'])
+def test_a_bad_first_line_costs_only_that_line(add, first):
+    summary, articles = add(f"{first}\n{CLEAN}".encode())
+    assert (summary.rejected, len(articles)) == (1, 2)
+
+
 def test_a_cut_off_gzip_gives_what_it_has_and_says_so(add):
     lines = "".join(json.dumps({"id": n, "title": f"apple {n**5}"}) + "\n" for n in range(20_000))
     summary, articles = add(gzip.compress(lines.encode())[:-5000])

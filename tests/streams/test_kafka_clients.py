@@ -3,10 +3,12 @@
 import json
 import os
 import socket
+import sys
 
 import pytest
 from kafka import KafkaProducer
 
+from litsift import prefix_status, publish
 from tests.support import (
     EXAMPLES,
     FRUIT_TASK,
@@ -36,6 +38,13 @@ def test_publish_then_serve_then_read_the_curators_folder(served, tmp_path):
     assert served.read("labels") == []
     eventually(lambda: len(exported(served.directory)) == 40)
     assert '"Long COVID"' in litsift("explain", "invented-01", "--dir", served.directory).stdout
+
+
+def test_the_python_api_publishes_and_serves(served, task):
+    assert publish(fruit_articles(30), {"title": "no id"}, prefix=served.prefix)[:2] == (30, 1)
+    code = f"import litsift; litsift.serve({str(task)!r}, prefix={served.prefix!r})"
+    served.start(task, command=[sys.executable, "-c", code], wait=False)
+    eventually(lambda: prefix_status(served.prefix)["articles"] == 30)
 
 
 def test_outside_votes_on_any_partition_and_tombstones(served, task):

@@ -1,0 +1,16 @@
+"""Defaults that the command line and the Python API share."""
+
+from enum import StrEnum
+from pathlib import Path
+
+DEFAULT_DIRECTORY = Path("litsift-collection")
+DEFAULT_PREFIX = "litsift"
+DEFAULT_PARTITIONS = 4
+
+
+class Role(StrEnum):
+    """The parts of a served prefix."""
+
+    VOTES = "votes"
+    AGGREGATE = "aggregate"
+    CURATOR = "curator"
