@@ -4,14 +4,14 @@ import numpy as np
 
 from labelmodel.dependence import Dependence
 from labelmodel.moments import Moments
-from labelmodel.prevalence import for_rates, from_majorities, from_triples, is_one_class, settle
+from labelmodel.prevalence import for_rates, from_majorities, is_one_class, settle
+from labelmodel.skewness import from_triples
 from labelmodel.sums import Sums
 from labelmodel.triplets import PriorLoadings, TripletFit
 from labelmodel.votes import Floats
 from labelmodel.weights import Basis, Priors, Weights, logit
 
 _MIN_ROWS = 20
-_STRAY_FACTOR = 2
 # An LF's rates replace half of its prior weight once it has seen this many of the rarer class.
 _HALF_TRUST_ROWS = 5
 # No vote is trusted beyond these odds, or its prior odds if they are greater.
@@ -22,7 +22,7 @@ def covariance_weights(sums: Sums, priors: Priors) -> Weights:
     """Estimate weights from running sums, with no labels. docs/label-model.md gives the method."""
     moments = Moments(sums)
     dependence = Dependence(moments, priors.families)
-    majorities = from_majorities(sums, priors.prevalence)
+    majorities = from_majorities(sums, priors.prevalence, dependence.suspect_share)
     prior, basis = PriorLoadings(moments, priors), Basis.TOO_FEW
     estimate, doubt = majorities, 1.0
     if sums.count >= _MIN_ROWS and dependence.has_triplet:
@@ -31,9 +31,7 @@ def covariance_weights(sums: Sums, priors: Priors) -> Weights:
         triples = from_triples(sums, separation, dependence.usable, fit.unexplained)
         basis = Basis.ONE_CLASS
         if fit.no_agreement:
-            # The smaller side's majorities are then mostly stray votes.
-            basis = Basis.NO_AGREEMENT
-            estimate = majorities._replace(log_odds=_STRAY_FACTOR * majorities.log_odds)
+            basis, estimate = Basis.NO_AGREEMENT, majorities.without_stray_votes()
         elif not is_one_class(majorities, triples, priors.prevalence):
             basis, estimate, doubt = Basis.ESTIMATED, majorities.corrected_by(triples), fit.doubt
     prevalence, overruled = settle(estimate, priors.prevalence)

@@ -43,7 +43,9 @@ class Dependence:
         possible = ~self._related & (outer(cast) > 0.0)
         self.usable: Pairs = possible & (assured < _SUSPECT_CORRELATION)
         judged = _in_triplet(self.usable)
-        if np.count_nonzero(self.usable) < np.count_nonzero(possible):
+        clear, pairs = int(np.count_nonzero(self.usable)), int(np.count_nonzero(possible))
+        self.suspect_share = (pairs - clear) / max(pairs, 1)
+        if self.suspect_share:
             self.usable |= possible & (assured < _COPY_CORRELATION) & ~(judged | judged[:, None])
             judged = _in_triplet(self.usable)
         self._all_apart = not (any(families) or np.count_nonzero(possible & (assured > _APART)))

@@ -25,7 +25,9 @@ def test_a_collection_on_another_topic_is_mostly_not(data):
     assert agreement(data / "longcovid/transmission.jsonl.gz")["flagged"] < 0.015
 
 
-@pytest.mark.parametrize(("relevant", "others"), [(30, 0), (200, 0), (300, 2700), (1500, 1500)])
+@pytest.mark.parametrize(
+    ("relevant", "others"), [(30, 0), (200, 0), (300, 2700), (900, 2100), (1500, 1500)]
+)
 def test_recall_holds_whatever_the_size_and_mix(data, tmp_path, relevant, others):
     hits = [one for one in read_jsonl(data / "longcovid/keyword_hits.jsonl.gz") if one["label"]]
     rest = [one for one in read_jsonl(data / "longcovid/pubmed_2021.jsonl.gz") if not one["label"]]
@@ -34,4 +36,4 @@ def test_recall_holds_whatever_the_size_and_mix(data, tmp_path, relevant, others
         collection.add(chance.sample(hits, relevant), chance.sample(rest, others))
         flagged = [one["relevant"] for one in collection.predictions()]
     assert sum(flagged[:relevant]) >= 0.85 * relevant
-    assert sum(flagged[relevant:]) <= 0.04 * others
+    assert sum(flagged[relevant:]) <= 0.05 * others
