@@ -12,7 +12,7 @@ from labelmodel.votes import GRID, Codes, Floats, indicators, select_columns
 from labelmodel.weights import Weights, sigmoid
 
 # Prior deviations of the corrections: to the bias, to the scale of all weights, to one weight.
-_BIAS_SPREAD, _SCALE_SPREAD, _WEIGHT_SPREAD = 0.1, 0.1, 0.9
+_BIAS_SPREAD, _SCALE_SPREAD, _WEIGHT_SPREAD = 0.1, 0.1, 0.4
 _MIN_SCALE = 0.05
 _NEWTON_STEPS = 50
 _SETTLED = 1e-8
