@@ -43,7 +43,7 @@ def test_run_tells_people_what_it_found(demo):
     _, result = demo
     assert result.stdout == ""
     for expected in ("40 new", "Best hits", 'mention "Long COVID"', "Alerts", "from the threshold"):
-        assert expected in result.stderr
+        assert expected in " ".join(result.stderr.split())
 
 
 def test_export_has_every_article_with_the_agreed_fields(demo):

@@ -56,8 +56,9 @@ def test_real_abstracts_sent_twice_without_keys_through_a_kill(served, data):
 def test_a_kill_at_each_step_of_a_commit(served, task):
     articles = fruit_articles(3000)
     served.start(task, "votes")
-    served.send(articles)
-    for step in ("before-commit", "after-alerts", "after-commit"):
+    for number, step in enumerate(("before-commit", "after-alerts", "after-commit")):
+        # New articles bring new budget, so that every worker gets to commit alerts.
+        served.send(articles[1000 * number : 1000 * (number + 1)])
         worker = served.start(task, "aggregate", command=[*FAULTY, f"kill-{step}"])
         assert worker.wait(60) == -signal.SIGKILL
     unsent = [served.redis.hget(f"{served.prefix}:partition:{n}", "outbox") for n in range(4)]
