@@ -20,9 +20,9 @@ from streams.totals import Totals
 
 _REFRESH_SECONDS = 0.25
 _RESCORE_CHUNK = 1000
-# After a pass over a partition, the next waits this many times as long. Passes thus grow rarer
-# as the collection grows, and an article's cost stays constant.
-_REST_FACTOR = 40
+# The rest after a pass over a partition grows with the partition. Passes thus grow rarer as the
+# collection grows, and an article's cost stays constant.
+_REST_SECONDS_PER_CHUNK = 0.5
 _MIN_REST_SECONDS = 1.0
 _ALERTS_LOOKED_BACK = 1000
 
@@ -59,15 +59,14 @@ class AggregateWorker(Worker):
         if (digest := self._whole_totals().digest()) == last.totals_digest:
             return
         cursor: int | None = 0
-        worked = 0.0
+        rest = 0.0
         while cursor is not None:
             async with self._locks[partition]:
-                started = time.monotonic()
                 cursor = await self._rescore_chunk(partition, cursor)
-                worked += time.monotonic() - started
+            rest += _REST_SECONDS_PER_CHUNK
             await asyncio.sleep(0)
         last.totals_digest = digest
-        last.next_allowed = time.monotonic() + max(_REST_FACTOR * worked, _MIN_REST_SECONDS)
+        last.next_allowed = time.monotonic() + max(rest, _MIN_REST_SECONDS)
 
     async def _process(self, partition: int, messages: Sequence[Message], position: int) -> None:
         while True:
