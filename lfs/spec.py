@@ -1,11 +1,11 @@
 """The shape of a task file. docs/tasks.md explains each key."""
 
-import hashlib
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
 
+from lfs.python import ABSTAIN, IRRELEVANT, RELEVANT
 from lfs.text import Field
 
 TASK_FORMAT = 1
@@ -14,10 +14,10 @@ MAX_LFS = 1000
 Share = Annotated[float, Meta(gt=0, lt=1)]
 VoteName = Literal["relevant", "irrelevant", "abstain"]
 Vote = VoteName | Annotated[float, Meta(ge=0, le=1)]
-_VOTE_VALUES = {"relevant": 1.0, "irrelevant": 0.0, "abstain": 0.5}
+_VOTE_VALUES = {"relevant": RELEVANT, "irrelevant": IRRELEVANT, "abstain": ABSTAIN}
 # Raise this when the same task file comes to give other votes (a change to folding, negation or
 # a grammar), so that collections vote again.
-_MATCHING_VERSION = 1
+MATCHING_VERSION = 1
 
 
 class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -55,10 +55,9 @@ class LFSpec(Terms, frozen=True):
         """Whether this LF is a rule or a grammar."""
         return bool(self.words or self.regex or self.grammar)
 
-    def fingerprint(self) -> str:
-        """Return a hash of all that decides this LF's votes."""
-        voting = msgspec.structs.replace(self, weight=None, family="", description="")
-        return hashlib.sha256(msgspec.json.encode((_MATCHING_VERSION, voting))).hexdigest()[:16]
+    def voting_part(self) -> "LFSpec":
+        """Return this LF without the settings that have no bearing on its votes."""
+        return msgspec.structs.replace(self, weight=None, family="", description="")
 
 
 class CriterionSpec(_Table, frozen=True):

@@ -6,7 +6,7 @@ import msgspec
 
 from labelmodel.votes import MAX_LFS
 from labelmodel.weights import Priors
-from lfs.spec import TaskSpec
+from lfs.spec import MATCHING_VERSION, TaskSpec
 from streams.errors import LitsiftError
 
 
@@ -16,12 +16,14 @@ class Lineup(msgspec.Struct, frozen=True, dict=True):
     `number` is the `model` of records. `layouts[n - 1]` names the vote columns under number n.
     An LF has had its present definition `since` some number; older votes of that name are void.
     A criterion last lost an LF at `tallied_since`; older rows are not in its sums' tallies.
+    `matching` is the `MATCHING_VERSION` under which the rules and grammars vote.
     """
 
     spec: TaskSpec
     layouts: tuple[dict[str, tuple[str, ...]], ...]
     since: dict[str, int]
     tallied_since: dict[str, int]
+    matching: int = 1
 
     @classmethod
     def of(cls, spec: TaskSpec, earlier: "Lineup | None" = None) -> "Lineup":
@@ -33,8 +35,10 @@ class Lineup(msgspec.Struct, frozen=True, dict=True):
         if len(spec.lfs) > MAX_LFS or not all(layout.values()):
             raise LitsiftError(f"each criterion of {spec.name} needs from 1 to {MAX_LFS} LFs")
         if earlier is None:
-            return cls(spec, (layout,), dict.fromkeys(spec.lfs, 1), dict.fromkeys(layout, 1))
-        if earlier.spec == spec:
+            since, tallied_since = dict.fromkeys(spec.lfs, 1), dict.fromkeys(layout, 1)
+            return cls(spec, (layout,), since, tallied_since, MATCHING_VERSION)
+        same_matching = earlier.matching == MATCHING_VERSION
+        if earlier.spec == spec and same_matching:
             return earlier
         if earlier.spec.name != spec.name:
             raise LitsiftError(
@@ -45,7 +49,9 @@ class Lineup(msgspec.Struct, frozen=True, dict=True):
         kept = {
             name: earlier.since[name]
             for name, lf in earlier.spec.lfs.items()
-            if name in spec.lfs and lf.fingerprint() == spec.lfs[name].fingerprint()
+            if name in spec.lfs
+            and lf.voting_part() == spec.lfs[name].voting_part()
+            and (same_matching or not lf.scans_text)
         }
         intact = {
             criterion: earlier.tallied_since[criterion]
@@ -53,7 +59,8 @@ class Lineup(msgspec.Struct, frozen=True, dict=True):
             if criterion in layout and kept.keys() >= set(names)
         }
         since = dict.fromkeys(spec.lfs, number) | kept
-        return cls(spec, (*earlier.layouts, layout), since, dict.fromkeys(layout, number) | intact)
+        tallied_since = dict.fromkeys(layout, number) | intact
+        return cls(spec, (*earlier.layouts, layout), since, tallied_since, MATCHING_VERSION)
 
     @property
     def number(self) -> int:

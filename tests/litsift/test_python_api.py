@@ -2,6 +2,8 @@ import math
 
 import pytest
 
+from lfs import Voter, load_task
+from lfs.spec import MATCHING_VERSION
 from litsift import ABSTAIN, RELEVANT, Article, Collection, LitsiftError, labeling_function
 from tests.support import FRUIT_TASK, fruit_articles, write, write_jsonl
 
@@ -112,3 +114,22 @@ def test_a_collection_works_on_when_its_task_file_is_gone(tmp_path, task):
         collection.add({"id": 2, "title": "apple"})
         assert collection.explain(2).prediction["votes"]["apple"] == 1
         assert collection.status()["model"] == 1
+
+
+def test_a_release_that_matches_text_differently_votes_again(tmp_path, task, monkeypatch):
+    articles = [{"id": 1, "title": "pomme"}, {"id": 2, "title": "pear"}]
+    with Collection(tmp_path / "c", task) as collection:
+        collection.add(articles)
+    # Stands in for a later release, in which the same task file finds another word.
+    later = FRUIT_TASK.replace('"apple*"', '"apple*", "pomme"')
+    monkeypatch.setattr("streams.lineup.MATCHING_VERSION", MATCHING_VERSION + 1)
+    monkeypatch.setattr(
+        "streams.embedded.Voter",
+        lambda _: Voter(load_task(write(tmp_path / "later.toml", later))),
+    )
+    with Collection(tmp_path / "c") as collection, Collection(tmp_path / "new", task) as new:
+        collection.add([])
+        new.add(articles)
+        assert next(collection.predictions())["votes"]["apple"] == 1
+        assert collection.status()["sums"] == new.status()["sums"]
+        assert collection.status()["model"] == 2
