@@ -36,7 +36,7 @@ class History:
 
     def minus(self, sums: Sums, bucket: int) -> "History":
         """Return this history with rows taken from a bucket. Forgotten rows are already gone."""
-        if self.total.majorities[0] != self.total.count:
+        if not self.total.fully_tallied:
             # After a change of LFs there is no telling whether these rows are in the tallies.
             sums = sums.without_tallies()
         result = self.plus(Sums.empty(sums.lf_count) - sums, bucket)

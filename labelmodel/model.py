@@ -233,7 +233,7 @@ class LabelModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _priors(self) -> Priors:
         sums, weights, families = self.sums_, self.prior_weights, self.families
         # Dropping an LF empties the tallies that the prevalence was estimated from.
-        carried = self._carried_prevalence if sums.majorities[0] != sums.count else None
+        carried = None if sums.fully_tallied else self._carried_prevalence
         return _shared_priors(
             (None,) * sums.lf_count if weights is None else tuple(weights),
             ("",) * sums.lf_count if families is None else tuple(name or "" for name in families),

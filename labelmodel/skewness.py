@@ -31,7 +31,7 @@ def from_triples(
     skewness, and their disagreement shows how far the LFs are from independent.
     """
     rows = sums.count
-    if sums.majorities[0] != rows:
+    if not sums.fully_tallied:
         return None
     mean = (_DIRECTIONS / (GRID * rows)).dot(sums.vote_totals)
     covariance = sums.signed_pairs / float(GRID**2 * rows) - outer(mean)

@@ -103,6 +103,11 @@ class Sums:
         return tallied, ayes, noes
 
     @property
+    def fully_tallied(self) -> bool:
+        """Whether the tallies cover every row. They start again when an LF is lost."""
+        return self.majorities[0] == self.count
+
+    @property
     def lf_tallies(self) -> Integers:
         """Four rows, a column for each LF: votes cast, overlaps, conflicts and triple products.
 

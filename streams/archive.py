@@ -110,6 +110,10 @@ class Archive:
             raise LitsiftError(f"{self.path.parent} is empty; add articles to it, with a task")
         return lineup
 
+    def has_voted_with(self, lineup: Lineup) -> bool:
+        """Tell whether every article has been put before the lineup's present LFs."""
+        return (self.get("voted_with") or 1) >= lineup.votes_changed_at
+
     def totals(self, lineup: Lineup) -> Totals:
         """Return the running sums."""
         return Totals.from_bytes(self.get("totals"), lineup)

@@ -62,8 +62,9 @@ class EmbeddedRunner:
                     f"{archive.path.parent} is kept by `litsift serve`; "
                     f"add to it with `litsift publish --prefix {served}`"
                 )
-            self._lineup = Lineup.of(task.spec, archive.lineup())
-            if archive.get("unfinished") or self._lineup != archive.lineup():
+            earlier = archive.lineup()
+            self._lineup = Lineup.of(task.spec, earlier)
+            if archive.get("unfinished") or self._lineup != earlier:
                 self._changed_ids = None
                 archive.add_to("sequence", 1)
             archive.put("lineup", self._lineup.to_json())
@@ -132,7 +133,7 @@ class EmbeddedRunner:
         archive, position = self._archive, 0
         while True:
             with archive.writing():
-                if (archive.get("voted_with") or 1) >= self._lineup.votes_changed_at:
+                if archive.has_voted_with(self._lineup):
                     return
                 chunk, position = archive.articles_after(position)
                 self._vote([Admitted(stored.article, stored.version) for stored in chunk])

@@ -102,7 +102,7 @@ class Broker:
         """Return the partition that Java clients and kafka-python would choose for a key."""
         return int(murmur2(key) & 0x7FFFFFFF) % self.partitions[topic]
 
-    def find_topics(self, *, create_with_partitions: int | None = None) -> "Broker":
+    def find_topics(self, *, create_with_partitions: int | None = None) -> None:
         """Learn the topics' partitions and ids. Those that are missing are created, if asked."""
         with self.explained(), closing(KafkaAdminClient(**self._connection)) as admin:
             deadline = time.monotonic() + _PATIENCE_SECONDS
@@ -113,7 +113,6 @@ class Broker:
                     raise LitsiftError(f"{self.name(missing[0])} was not created in time")
                 self._create(admin, missing, create_with_partitions)
                 time.sleep(0.1)
-        return self
 
     def send(self, records: Iterable[Outgoing]) -> None:
         """Publish records, and return once the broker has confirmed every one."""

@@ -156,7 +156,7 @@ class Curator:
         """After a change of LFs, send the next chunk of earlier articles. Returns how many."""
         archive, name = self._archive, self._broker.name(ARTICLES)
         with archive.reading():
-            if (archive.get("voted_with") or 1) >= self._lineup.votes_changed_at:
+            if archive.has_voted_with(self._lineup):
                 return 0
         # Articles that the old LFs voted on must all be in the archive first.
         for partition, offsets in enumerate(self._backlog):

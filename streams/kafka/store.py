@@ -77,7 +77,7 @@ class Turn(NamedTuple):
 
 
 class RedisStore:
-    """The Redis at `LITSIFT_REDIS`. Every write can be repeated safely if its reply is lost."""
+    """The Redis at `LITSIFT_REDIS`. A write repeated after a lost reply at worst wastes alerts."""
 
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
