@@ -190,6 +190,21 @@ def test_changed_lfs_vote_on_earlier_articles(runner, tmp_path):
     assert list(runner.articles()["0"]["votes"]) == ["apple", "pear", "drupe", "stone"]
 
 
+def test_an_article_is_relevant_when_every_criterion_is_met(runner, tmp_path):
+    text = FRUIT_TASK.split("[", 1)[0] + "".join(
+        f"[criteria.{word}]\nprevalence = 0.3\n"
+        f"[lfs.only_{word}]\nwords = '{word}'\nweight = 4\ncriterion = '{word}'\n"
+        for word in ("apple", "pear")
+    )
+    runner.start(write(tmp_path / "two.toml", text))
+    articles = [{"id": "both", "title": "apple pear"}, {"id": "one", "title": "apple"}]
+    runner.send(articles)
+    shows(runner, "both", relevant=True)
+    criteria = shows(runner, "one", relevant=False)["criteria"]
+    assert {name: part["met"] for name, part in criteria.items()} == {"apple": True, "pear": False}
+    assert runner.status()["sums"] == recount(tmp_path, articles, "two.toml")
+
+
 def test_a_served_folder_takes_no_run(served, tmp_path):
     served.start(task := write(tmp_path / "fruit.toml", FRUIT_TASK), "curator")
     with (
