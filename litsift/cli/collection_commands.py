@@ -1,7 +1,5 @@
 """Commands that work on a collection's folder."""
 
-import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,22 +11,15 @@ from litsift.cli.options import (
     AsJson,
     Directory,
     Files,
+    open_results,
 )
 from litsift.defaults import DEFAULT_DIRECTORY, DEFAULT_PREFIX
 
 if TYPE_CHECKING:
-    from litsift.results import Results
     from streams.scoring import Record
 
 EitherDirectory = Annotated[Path | None, typer.Option("--dir", help="A collection's folder.")]
 EitherPrefix = Annotated[str | None, typer.Option(help="A prefix that is served on Kafka.")]
-
-
-class ExportFormat(StrEnum):
-    """The formats that `export` writes."""
-
-    JSONL = "jsonl"
-    CSV = "csv"
 
 
 def run(
@@ -49,27 +40,11 @@ def run(
         raise typer.Exit(EXIT_REJECTED)
 
 
-def export(
-    directory: Directory = DEFAULT_DIRECTORY,
-    file_format: Annotated[
-        ExportFormat | None,
-        typer.Option(
-            "--format", case_sensitive=False, help="By default jsonl, or csv for FILE.csv."
-        ),
-    ] = None,
-    output: Annotated[Path | None, typer.Option(help="A file, instead of standard output.")] = None,
-) -> None:
-    """Write every article with its current prediction."""
-    as_csv = file_format == "csv" if file_format else output and output.suffix.lower() == ".csv"
-    with _open(directory) as results:
-        results.export(output or sys.stdout.buffer, "csv" if as_csv else "jsonl")
-
-
 def alerts(directory: Directory = DEFAULT_DIRECTORY, as_json: AsJson = False) -> None:
     """List the articles that are worth a person's time, most urgent first."""
     from litsift.cli import display
 
-    with _open(directory) as results:
+    with open_results(directory) as results:
         raised = sorted(results.alerts(), key=lambda alert: -alert["priority"])
     if as_json:
         display.print_json(*raised)
@@ -85,7 +60,7 @@ def explain(
     """Show each LF's vote, weight and matched words for one article."""
     from litsift.cli import display
 
-    with _open(directory) as results:
+    with open_results(directory) as results:
         explanation = results.explain(article_id)
     (display.print_json if as_json else display.show_explanation)(explanation)
 
@@ -107,19 +82,12 @@ def lfs(
 
     table, drifts = _status(directory, prefix).get("lfs", []), []
     if folder := _chosen_folder(directory, prefix):
-        with _open(folder) as results:
+        with open_results(folder) as results:
             drifts = [found._asdict() for found in results.drift()]
     if as_json:
         display.print_json({"lfs": table, "drift": drifts})
     else:
         display.show_lfs(table, drifts)
-
-
-def _open(directory: Path) -> "Results":
-    from litsift.results import Results
-    from streams.archive import Archive
-
-    return Results(Archive(directory, create=False))
 
 
 def _chosen_folder(directory: Path | None, prefix: str | None) -> Path | None:
@@ -130,11 +98,11 @@ def _chosen_folder(directory: Path | None, prefix: str | None) -> Path | None:
 
 def _status(directory: Path | None, prefix: str | None) -> "Record":
     if folder := _chosen_folder(directory, prefix):
-        with _open(folder) as results:
+        with open_results(folder) as results:
             return results.status()
     from litsift.served import prefix_status
 
     return prefix_status(prefix or DEFAULT_PREFIX)
 
 
-COMMANDS = (run, export, alerts, explain, status, lfs)
+COMMANDS = (run, alerts, explain, status, lfs)

@@ -1,9 +1,12 @@
 """Options and exit statuses that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from litsift.results import Results
 
 EXIT_REJECTED = 1
 EXIT_FAILED = 2
@@ -17,3 +20,11 @@ Prefix = Annotated[str, typer.Option(help="What the topics' and Redis keys' name
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Partitions = Annotated[int, typer.Option(min=1, max=1024, help="For topics that are created.")]
 TASK_HELP = "A built-in task (longcovid) or a task file."
+
+
+def open_results(directory: Path) -> "Results":
+    """Open a collection for reading."""
+    from litsift.results import Results
+    from streams.archive import Archive
+
+    return Results(Archive(directory, create=False))

@@ -1,0 +1,81 @@
+"""People's decisions: the label record, and what a run of them about one article adds up to."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import msgspec
+
+from lfs import InvalidRecordError
+from lfs.article import parse_id
+
+# The value that takes an earlier decision back. A blank never does, so that it can lose nothing.
+RETRACT = "retract"
+NO_DECISION = -1
+MAX_REVIEWER_LENGTH = 200
+MAX_NOTE_LENGTH = 20_000
+
+_YES = ("1", "1.0", "yes", "y", "true", "include", "included", "relevant")
+_NO = ("0", "0.0", "no", "n", "false", "exclude", "excluded", "irrelevant", "not relevant")
+_UNDECIDED = ("", "-1", "-1.0", "maybe", "unsure", "undecided", "unlabeled", "unlabelled", "nan")
+_MEANINGS: dict[str, int | None] = {
+    **dict.fromkeys(_YES, 1),
+    **dict.fromkeys(_NO, 0),
+    **dict.fromkeys((*_UNDECIDED, "na", "n/a", "?"), None),
+    RETRACT: NO_DECISION,
+}
+
+
+class Label(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One entry of the log: 1, 0 or `NO_DECISION`, for the whole article or for some criteria."""
+
+    id: str
+    label: int | None = None
+    labels: dict[str, int] = {}
+    reviewer: str = ""
+    note: str = ""
+
+
+def parse_decision(value: object) -> int | None:
+    """Return 1, 0, `NO_DECISION` for a retraction, or None for a blank or a "maybe".
+
+    >>> [parse_decision(value) for value in ("Include", 0.0, True, " ", "retract")]
+    [1, 0, 1, None, -1]
+    """
+    word = "" if value is None else str(value).strip().lower()
+    if word not in _MEANINGS:
+        raise InvalidRecordError(
+            f"{value!r:.60} is no decision; write 1 or 0, yes or no, include or exclude, "
+            f"or {RETRACT}"
+        )
+    return _MEANINGS[word]
+
+
+def parse_label(record: Mapping[str, Any], criteria: Collection[str] | None = None) -> Label | None:
+    """Check a decoded label record, or raise `InvalidRecordError`. None: it decides nothing.
+
+    `criteria` are the task's, where they are known.
+    """
+    article_id, given = parse_id(record.get("id")), record.get("labels") or {}
+    if not isinstance(given, dict):
+        raise InvalidRecordError("wrong type: `labels` must be an object of criteria and decisions")
+    if criteria is not None and (unknown := given.keys() - set(criteria)):
+        raise InvalidRecordError(
+            f"the task has no criterion {min(unknown)[:100]}, only {', '.join(criteria)}"
+        )
+    label = parse_decision(record.get("label"))
+    labels = {name: one for name in given if (one := parse_decision(given[name])) is not None}
+    if label == 1 and 0 in labels.values():
+        raise InvalidRecordError("`label` says relevant, but `labels` says that a criterion fails")
+    if label is None and not labels:
+        return None
+    reviewer = _text(record, "reviewer", MAX_REVIEWER_LENGTH)
+    return Label(article_id, label, labels, reviewer, _text(record, "note", MAX_NOTE_LENGTH))
+
+
+def _text(record: Mapping[str, Any], key: str, limit: int) -> str:
+    value = record.get(key)
+    if isinstance(value, dict | list):
+        raise InvalidRecordError(f"wrong type: `{key}` must be text")
+    if len(text := "" if value is None else str(value).strip()) > limit:
+        raise InvalidRecordError(f"`{key}` is longer than {limit:,} characters")
+    return text
