@@ -36,6 +36,9 @@ def add(tmp_path):
         f"\n  \n{CLEAN.replace(chr(10), chr(10) * 3)}\t".encode(),
         CLEAN.strip().encode(),
         b"".join(line.encode("utf-8-sig") for line in CLEAN.replace("\n", "\n|").split("|")),
+        json.dumps(RECORDS).encode(),
+        json.dumps(RECORDS, indent=2).encode(),
+        "".join(json.dumps(record, indent=2) for record in RECORDS).encode(),
         gzip.compress(CLEAN.encode()),
         gzip.compress(CLEAN.encode("utf-16")),
         CLEAN.replace('"id"', '"ID"').replace('"title"', '" Title"').encode(),
@@ -53,11 +56,8 @@ def test_gives_the_clean_files_articles(add, content):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (json.dumps(RECORDS).encode(), "one JSON array"),
-        (json.dumps(RECORDS, indent=2).encode(), "one JSON array"),
-        (json.dumps(RECORDS[0], indent=2).encode(), "spread over lines"),
-        (b"id,title\n" + b"1,apple\n" * 50, "not JSON Lines"),
-        (b"%PDF-1.7\n\xff\xfe", "not JSON Lines"),
+        (b"id,name\n" + b"1,apple\n" * 50, "no title column"),
+        (b"%PDF-1.7\n\xff\xfe", "a PDF"),
     ],
 )
 def test_another_kind_of_file_gets_one_message(add, content, cause):

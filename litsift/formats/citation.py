@@ -1,0 +1,135 @@
+"""Makes an article of a citation's fields, whichever table or tagged format they came from."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Mapping
+
+from lfs import InvalidRecordError
+from litsift.formats import notes
+from litsift.formats.dates import iso_date
+from litsift.formats.entry import Fields
+from litsift.formats.values import (
+    PUBMED_LINK,
+    as_typed,
+    bare_doi,
+    mesh_names,
+    one_line,
+    plain_text,
+    pmid_in,
+)
+
+RETRACTED = "Retracted Publication"
+LIST_FIELDS = ("authors", "mesh", "publication_types", "keywords", "topics")
+
+_FROM_PUBMED = re.compile(r"pubmed|medline|\bnlm\b|cmedm", re.I)
+_OVID_MEDLINE_LINK = re.compile(r"[?&]D=(?:med|prem|mes|pmnm)\w*&\S*?\bAN=(\d{1,9})\b")
+_PMID_NOTE = re.compile(r"^(?:<p>)?(?:PMID|PubMed ID|NLM UID):? *(\d{1,9})\b", re.M)
+_EMBASE_SOURCE = re.compile(r"(.+?) \((\d{4})\)")
+_EMBASE_DATE = "Date of Publication:"
+_NLM_SOURCE = re.compile(r"[.;] (\d{4}(?: [A-Z][a-z]{2}(?: \d\d?\b)?)?)")
+_OVID_SUFFIX = re.compile(r"(?: \[(?:References|Review|\d+ refs)\]\.?)+$")
+_NO_ABSTRACT = re.compile(r"\[?no abstract(?: is)?(?: available)?\.?\]?\.?", re.I)
+_SPACE_BYTES = b" \t\r\n"
+
+
+def citation_record(fields: Fields, extra: Fields, day_first: bool | None = None) -> Fields:
+    """Return a JSON article. `fields` has lists for `LIST_FIELDS`, and text for the rest.
+
+    >>> citation_record({"title": "An <i>invented</i> title", "year": "2020"}, {})
+    {'title': 'An invented title', 'date': '2020', 'id': 'ref-...', 'extra': {}}
+    """
+    record = _content(fields, day_first)
+    ours = notes.litsift_note(fields.get("notes", ""))
+    article_id = ours.get("id") or _pmid(fields) or as_typed(fields.get("id", ""))
+    if not article_id and not record.keys() & {"title", "abstract"}:
+        raise InvalidRecordError("no title, abstract or id")
+    if ours:
+        record |= {name: ours[name] for name in (*LIST_FIELDS, "date") if name in ours}
+        extra = notes.with_restored_extras(extra, ours)
+    return record | {"id": article_id or stable_id(record, fields), "extra": extra}
+
+
+def stable_id(record: Fields, fields: Mapping[str, str]) -> str:
+    """Return an id for a record that has none. Collections store it, so it must never change.
+
+    It leaves out what people and screening tools add or respell, such as decisions. A DOI alone
+    will not do: all the abstracts of a conference may share one.
+    """
+    first_page = re.split("[-\u2013]", fields.get("pages", ""))[0]
+    date, authors = record.get("date", ""), re.sub(r"\W", "", "".join(record.get("authors", ())))
+    parts = [record.get(name, "") for name in ("title", "abstract", "doi", "journal")]
+    numbers = (fields.get("volume", ""), fields.get("issue", ""), first_page)
+    parts += [date[:4], authors, *(re.sub(r"\.0$", "", number) for number in numbers)]
+    if not (first_page or record.keys() & {"abstract", "doi"}):
+        # Little else tells one "Editorial" from the next.
+        parts += [date, fields.get("accession", "").removesuffix(".0"), fields.get("links", "")]
+        if not (date or authors):
+            parts.append(notes.without_decisions(fields.get("vendor_notes", "")))
+    text = unicodedata.normalize("NFC", "\x1f".join(parts)).encode(errors="replace")
+    digest = hashlib.blake2b(text.lower().translate(None, _SPACE_BYTES), digest_size=8)
+    return f"ref-{digest.hexdigest()}"
+
+
+def _content(fields: Fields, day_first: bool | None) -> Fields:
+    get = fields.get
+    journal, date, year = get("journal", ""), get("date", ""), get("year", "")
+    if source := get("source", ""):
+        # Embase and PubMed give the journal, the date and the DOI as one line of text.
+        if embase := _EMBASE_SOURCE.match(source):
+            journal, year = journal or embase[1], year or embase[2]
+            date = date or source.partition(_EMBASE_DATE)[2]
+        elif nlm := _NLM_SOURCE.search(source):
+            journal, date = journal or source[: nlm.start()], date or nlm[1]
+    if month := get("month"):
+        date = date or f"{month.removesuffix('.0')} {get('day', '').removesuffix('.0')}"
+    title, abstract = plain_text(get("title", "")), plain_text(get("abstract", ""))
+    record = {
+        "title": _OVID_SUFFIX.sub("", title) if "]" in title[-2:] else title,
+        "abstract": "" if _NO_ABSTRACT.fullmatch(abstract) else abstract,
+        "date": iso_date(date[:100], year[:100], day_first),
+        "journal": plain_text(journal),
+        "doi": bare_doi(get("doi") or source.partition("doi")[2]) or _linked_doi(get("links", "")),
+    }
+    lists = {name: _items(name, fields[name]) for name in LIST_FIELDS if name in fields}
+    return {name: value for name, value in (record | lists).items() if value}
+
+
+def _items(name: str, items: list[str]) -> list[str]:
+    if name == "mesh":
+        return mesh_names(map(one_line, items))
+    cleaned = filter(None, map(plain_text, items))
+    if name == "publication_types":
+        cleaned = (RETRACTED if _says_retracted(kind) else kind for kind in cleaned)  # type: ignore[assignment]
+    return list(cleaned if name == "authors" else dict.fromkeys(cleaned))
+
+
+def _says_retracted(kind: str) -> bool:
+    return kind.lower() in ("retracted", "retracted publication", "retracted article")
+
+
+def _linked_doi(links: str) -> str:
+    found = re.search(r"(?:doi\.org/|[?&]DO=)([^\s&;]+)", links)
+    return bare_doi(found[1]) if found else ""
+
+
+def _pmid(fields: Fields) -> str:
+    """Each vendor hides the PMID elsewhere, and uses the same place for other numbers."""
+    if pmid := pmid_in(fields.get("pmid", "")):
+        return pmid
+    if fields.get("id"):
+        return ""
+    database, accession = fields.get("database", "").lower(), fields.get("accession", "")
+    if "scopus" in database:
+        pmid = pmid_in(fields.get("scopus_pmid", ""))
+    elif "embase" in database:
+        pmid = pmid_in(fields.get("embase_pmid", ""))
+    elif _FROM_PUBMED.search(database) or _FROM_PUBMED.match(accession):
+        ovid = fields.get("ovid_pmid", "") if "ovid" in database else ""
+        pmid = pmid_in(accession) or pmid_in(ovid)
+    if pmid:
+        return pmid
+    links = fields.get("links", "")
+    found = {*PUBMED_LINK.findall(links), *_OVID_MEDLINE_LINK.findall(links)}
+    found = found or set(_PMID_NOTE.findall(fields.get("notes", "")))
+    return found.pop() if len(found) == 1 else ""

@@ -1,0 +1,81 @@
+"""Splits CSV and TSV text into rows, so that a stray quote costs one row at most."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+from litsift.formats.entry import CUT_SHORT, too_large
+from streams.records import MAX_RECORD_BYTES
+
+DELIMITERS = ",;\t|"
+
+
+class Row(NamedTuple):
+    """A row's cells, or the `problem` that keeps them from being known."""
+
+    place: int | str
+    cells: list[str]
+    text: str
+    problem: str = ""
+
+
+class _TooLargeError(Exception):
+    pass
+
+
+def read_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    """Yield rows. After one that is not valid CSV, go on from its second line."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_RECORD_BYTES))
+    source, again, taken, number = iter(lines), deque[str](), list[str](), 1
+
+    def feed() -> Iterator[str]:
+        size = 0
+        while (line := again.popleft() if again else next(source, None)) is not None:
+            size = size + len(line) if taken else len(line)
+            taken.append(line)
+            if size > MAX_RECORD_BYTES:
+                raise _TooLargeError
+            yield line
+
+    while True:
+        try:
+            spaced = delimiter != "\t"
+            for cells in csv.reader(
+                feed(), delimiter=delimiter, strict=True, skipinitialspace=spaced
+            ):
+                yield Row(number, cells, "".join(taken))
+                number += len(taken)
+                taken.clear()
+        except (csv.Error, _TooLargeError) as error:
+            ended = "end of data" in str(error)
+            yield _salvaged(number, taken, delimiter, ended=ended)
+            again.extendleft(reversed(taken[1:]))
+            number += 1
+            taken.clear()
+        else:
+            return
+
+
+def _salvaged(number: int, lines: list[str], delimiter: str, *, ended: bool) -> Row:
+    """Read a line in which quotes are part of the text, as in `"Long" stays: a survey`."""
+    line = lines[0]
+    if len(line) > MAX_RECORD_BYTES:
+        return Row(number, [], line, too_large(MAX_RECORD_BYTES))
+    cells, position, text = [], 0, line.rstrip("\n")
+    while position <= len(text):
+        if not (cell := _lenient_cell(delimiter).match(text, position)):
+            unclosed = "a quote in this row is never closed"
+            return Row(number, [], line, f"{CUT_SHORT}, or {unclosed}" if ended else unclosed)
+        cells.append(cell[2] if cell[1] is None else cell[1].replace('""', '"'))
+        position = cell.end() + 1
+    return Row(number, cells, line)
+
+
+@cache
+def _lenient_cell(delimiter: str) -> re.Pattern[str]:
+    stop = re.escape(delimiter)
+    quoted, quoted_start = '"((?:[^"]|"")*+)"', '"(?:[^"]|"")*+"'
+    return re.compile(rf' *(?:{quoted} *(?={stop}|$)|((?:{quoted_start}|(?![" ]))[^{stop}]*))')

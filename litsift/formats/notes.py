@@ -1,0 +1,89 @@
+"""What ASReview, Rayyan and litsift keep in a citation's notes, where every tool passes it on."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+import orjson
+
+from lfs import InvalidRecordError
+from litsift.formats.entry import Fields
+
+NOTE_FORMAT = 1
+ASREVIEW_NOTES = {1: "ASReview_relevant", 0: "ASReview_irrelevant", None: "ASReview_not_seen"}
+
+_OUR_START = 'litsift: {"format":'
+_OURS = re.compile(r'(?:<p>)?litsift: \{"format":.*?"end":true\}(?:</p>)?', re.S)
+_ASREVIEW = re.compile("|".join(ASREVIEW_NOTES.values()))
+_ASREVIEW_FIELD = re.compile(r'asreview_(note|user_name): ("(?:[^"\\]|\\.)*")')
+_RAYYAN = re.compile(r"RAYYAN-INCLUSION: *\{([^{}]*)\}")
+_RAYYAN_VOTE = re.compile(r'"([^"]*)" *(?:=>|:) *"([^"]*)"')
+_RAYYAN_REASONS = re.compile(r"RAYYAN-EXCLUSION-REASONS: *([^|\n]*)")
+_COVIDENCE_REASON = re.compile(r"Exclusion reason: *([^;\n]*)")
+_TOOLS_TEXT = re.compile(r"ASReview_[a-z_]+\.?|asreview_\w+: .*|(?:RAYYAN-[A-Z-]+|USER-NOTES): .*")
+
+
+def make_litsift_note(fields: Fields) -> str:
+    """Return one line that holds what a format has no place for."""
+    text = orjson.dumps({"format": NOTE_FORMAT, **fields, "end": True}).decode()
+    # Zotero takes a note for HTML, ASReview and Rayyan would find their marks in the user's text,
+    # and some tools break lines at more than a line feed.
+    escaped = re.sub(
+        r"[<>&\x85\u2028\u2029]|(?<=ASReview)_|(?<=RAYYAN)-|(?<= ) |(?<=Exclusion) ",
+        lambda found: f"\\u{ord(found[0]):04x}",
+        text,
+    )
+    return f"litsift: {escaped}"
+
+
+def litsift_note(notes: str) -> Fields:
+    """Return what `make_litsift_note` put in these notes, if anything."""
+    if (start := notes.find(_OUR_START)) < 0:
+        return {}
+    try:
+        fields: Fields = json.JSONDecoder(strict=False).raw_decode(notes, notes.find("{", start))[0]
+    except (ValueError, RecursionError):
+        raise InvalidRecordError("litsift's note in this record is damaged") from None
+    if fields["format"] != NOTE_FORMAT:
+        raise InvalidRecordError("a newer litsift wrote this record; upgrade to read it")
+    return fields
+
+
+def with_restored_extras(extra: Fields, ours: Fields) -> Fields:
+    """Return the user's fields as they were exported, with the notes that were added since."""
+    restored = dict(kept) if isinstance(kept := ours.get("extra"), dict) else {}
+    added = (_OURS.sub("", value) for value in extra.values() if _OUR_START in str(value))
+    if since := "\n".join(added).replace(ASREVIEW_NOTES[None], "").strip("\n ;|"):
+        restored["screening_notes"] = since
+    return restored
+
+
+def without_decisions(notes: str) -> str:
+    """Return notes without what screening tools have added."""
+    return _TOOLS_TEXT.sub("", notes).strip("\n |")
+
+
+def decision_in_notes(notes: str) -> dict[str, Any] | None:
+    """Return the fields of a label record, or None if no screening tool has marked these notes.
+
+    >>> decision_in_notes('RAYYAN-INCLUSION: {"A"=>"Excluded"} | RAYYAN-EXCLUSION-REASONS: mice')
+    {'label': 'Excluded', 'reviewer': 'A', 'note': 'mice'}
+    """
+    if (rayyan := _RAYYAN.search(notes)) and (votes := dict(_RAYYAN_VOTE.findall(rayyan[1]))):
+        if len(decisions := set(votes.values())) > 1:
+            who = ", ".join(f"{reviewer}: {vote}" for reviewer, vote in votes.items())
+            raise InvalidRecordError(f"its reviewers disagree in Rayyan ({who[:300]})")
+        reasons = _RAYYAN_REASONS.search(notes)
+        note = reasons[1].strip() if reasons else ""
+        return {"label": decisions.pop(), "reviewer": ", ".join(votes), "note": note}
+    if asreview := _ASREVIEW.search(notes):
+        label = next(label for label, mark in ASREVIEW_NOTES.items() if mark == asreview[0])
+        found: dict[str, Any] = {"label": label}
+        for name, value in _ASREVIEW_FIELD.findall(notes):
+            with suppress(ValueError):
+                found["note" if name == "note" else "reviewer"] = json.loads(value)
+        return found
+    if covidence := _COVIDENCE_REASON.search(notes):
+        return {"label": 0, "note": covidence[1]}
+    return {} if "RAYYAN-" in notes else None

@@ -1,0 +1,120 @@
+"""litsift's own table, as CSV and xlsx: the row of a record, and the record of such a row."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+from litsift.formats.citation import LIST_FIELDS
+from litsift.formats.columns import column_key
+from litsift.formats.dates import iso_date
+from litsift.formats.entry import Fields
+from litsift.formats.values import as_typed
+
+_COLUMNS = (
+    *("id", "relevant", "probability", "uncertainty", "source", "title", "abstract", "authors"),
+    *("journal", "date", "doi", "mesh", "publication_types", "keywords", "topics", "revision"),
+    *("imported_from", "imported_at"),
+)
+# ASReview reads `year` and `label`, and fails on a column that is named `duplicate_of`.
+_ADDED_COLUMNS = ("year", "duplicate_of_id", "label", "reviewer", "note", "labelled_at")
+_TEXT_FIELDS = ("title", "abstract", "journal", "date", "doi")
+_DECISION_FIELDS = ("label", "reviewer", "note")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+_OUR_KEYS = {column_key(name): name for name in (*_COLUMNS, *_ADDED_COLUMNS)}
+
+
+def whole_decision(record: Mapping[str, Any], criteria: Sequence[str]) -> int | None:
+    """Return what a person's decisions say of the article as a whole, if they settle it."""
+    label: int | None = record.get("label")
+    if label is not None or not (labels := record.get("labels")):
+        return label
+    if 0 in labels.values():
+        return 0
+    return 1 if all(labels.get(name) == 1 for name in criteria) else None
+
+
+def table_rows(
+    records: Iterable[Fields], criteria: Sequence[str], lfs: Sequence[str], extras: Sequence[str]
+) -> Iterator[list[Any]]:
+    """Yield the header, then a row of text, numbers and Nones for each record."""
+    several = criteria if len(criteria) > 1 else ()
+    groups = (("criterion", several), ("vote", lfs), ("extra", extras))
+    yield [
+        *_COLUMNS,
+        *(f"{group}.{name}" for group, names in groups for name in names),
+        *_ADDED_COLUMNS,
+        *(f"label.{name}" for name in several),
+    ]
+    for record in records:
+        results, year = record.get("criteria") or {}, iso_date(record.get("date", "")[:100])[:4]
+        yield [
+            *map(_cell, map(record.get, _COLUMNS)),
+            *((results.get(name) or {}).get("probability") for name in several),
+            *map((record.get("votes") or {}).get, lfs),
+            *map(_cell, map(record.get("extra", {}).get, extras)),
+            int(year) if year else None,
+            record.get("duplicate_of"),
+            whole_decision(record, criteria),
+            *map(record.get, ("reviewer", "note", "labelled_at")),
+            *map((record.get("labels") or {}).get, several),
+        ]
+
+
+def guarded(text: str) -> str:
+    """Mark text that a spreadsheet would run as a formula."""
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def is_own_header(keys: Iterable[str]) -> bool:
+    """Whether litsift wrote this table, even if columns have been taken out since."""
+    found = set(keys)
+    marks = found & {"probability", "uncertainty", "source", "importedfrom", "labelledat"}
+    ours = len(marks) > 1 or ("relevant" in found and bool(marks - {"source"}))
+    return "id" in found and ours
+
+
+def own_record(row: Mapping[str, str]) -> tuple[Fields, Fields]:
+    """Return a row's article, and the cells that may hold a person's decision."""
+    record: Fields = {"extra": {}}
+    decided: Fields = {"label": ""}
+    for heading, cell in row.items():
+        group, name = _meaning(heading)
+        text = cell[1:] if cell[:1] == "'" and guarded(cell[1:]) == cell else cell
+        if group == "decided":
+            decided[name] = text
+        if not text.strip():
+            continue
+        if group == "extra" or (group == "decided" and name not in _DECISION_FIELDS):
+            record["extra"][name] = text
+        elif group == "article":
+            record[name] = text.split("; ") if name in LIST_FIELDS else text
+    record["id"] = as_typed(record.get("id", "").strip())
+    if decided["label"].strip():
+        record["extra"].setdefault("label", decided["label"])
+    return record, decided
+
+
+@lru_cache(maxsize=1 << 12)
+def _meaning(heading: str) -> tuple[str, str]:
+    group, dot, name = heading.partition(".")
+    if dot and group.lower() in ("extra", "vote", "criterion"):
+        return group.lower(), name
+    name = _OUR_KEYS.get(column_key(heading), "")
+    if name in ("id", *_TEXT_FIELDS, *LIST_FIELDS):
+        return "article", name
+    # A column that is not ours was added by the user, or by a screening tool.
+    return (
+        ("prediction", name)
+        if name not in ("", *_DECISION_FIELDS)
+        else ("decided", name or heading)
+    )
+
+
+def _cell(value: object) -> object:
+    if value is None or type(value) in (str, float, int):
+        return value
+    if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
+        return "; ".join(value)
+    return orjson.dumps(value).decode()
