@@ -6,7 +6,15 @@ import sys
 
 from benchmarks.common import DATA
 
-NAMES = ("long_covid", "label_models", "voting_speed", "update_speed", "interfaces")
+NAMES = (
+    "long_covid",
+    "learning",
+    "screening",
+    "label_models",
+    "voting_speed",
+    "update_speed",
+    "interfaces",
+)
 
 # One core for every library, ours and the peers'.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")

@@ -38,5 +38,10 @@ def print_table(title, rows):
     print("| " + " | ".join(rows[0]) + " |")
     print("|" + "---|" * len(rows[0]))
     for row in rows:
-        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row.values())
-        print("| " + " | ".join(cells) + " |", flush=True)
+        print("| " + " | ".join(map(_cell, row.values())) + " |", flush=True)
+
+
+def _cell(value):
+    if isinstance(value, tuple):
+        return "{:.3f} ({:.2f}-{:.2f})".format(*value)
+    return f"{value:.3f}" if isinstance(value, float) else "" if value is None else str(value)

@@ -1,59 +1,82 @@
 """Agreement with NCBI's Long Covid collection: each file as a new collection, with no labels."""
 
-import re
 import tempfile
+from contextlib import contextmanager
+from dataclasses import replace
 
+import msgspec
 import numpy as np
-from sklearn.metrics import average_precision_score, roc_auc_score
 
 from benchmarks.common import DATA, print_table, read_records
+from labelmodel.metrics import decision_metrics, score_metrics
+from lfs import load_task, parse_article
+from lfs.rules import query_hits
 from litsift import Collection
 
 FILES = ("pubmed_2021", "hdruk", "cord19", "transmission", "keyword_hits", "positives")
-# The text terms of PubMed's Long COVID filter, as the paper lists them.
-QUERY_PHRASES = re.compile(
-    r"\b(post acute sequelae of (sars cov 2|covid)|covid 19 sequelae|long haul covid"
-    r"|covid long haul\w*|long covid|long term covid|chronic covid syndrome|post covid syndrome"
-    r"|post covid 19 neurological syndrome)\b"
-)
+TASK = load_task("longcovid")
+QUERY = "PubMed's Long COVID filter"
 
 
-def query_finds(record):
-    text = re.sub(r"\W+", " ", f"{record['title']} {record['abstract']}".lower())
-    pasc = re.search(r"\bpasc\b", text) and re.search("covid 19|sars cov 2", text)
-    return bool(pasc or QUERY_PHRASES.search(text))
+def without_labels(path, salt=""):
+    """Return a file's articles, and apart from them their labels. `salt` changes the ids."""
+    records = [record | {"id": record["id"] + salt} for record in read_records(path)]
+    return records, np.array([record.pop("label") for record in records], bool)
 
 
-def agreement(path, resamples=0):
-    records = read_records(path)
-    truth = np.array([record.pop("label") for record in records], bool)
-    with tempfile.TemporaryDirectory() as folder, Collection(folder, "longcovid") as collection:
+@contextmanager
+def collection_of(records, task=TASK):
+    with tempfile.TemporaryDirectory() as folder, Collection(folder, task) as collection:
         collection.add(records)
-        predictions = list(collection.predictions())
+        yield collection
+
+
+def measure(predictions, truth):
+    predictions = list(predictions)
     probability, flagged = (
         np.array([one[field] for one in predictions]) for field in ("probability", "relevant")
     )
-    query = np.array([query_finds(record) for record in records])
-    result = {
-        "file": path.name.split(".")[0],
-        "auc": "",
-        "95% interval": "",
-        "average precision": "",
+    ranking, deciding = score_metrics(truth, probability), decision_metrics(truth, flagged)
+    return {
+        "AUC": ranking["auc"],
+        "average precision": ranking["average_precision"],
+        "recall": deciding["sensitivity"],
+        "precision": deciding["precision"] if ranking["auc"] else None,
+        "flagged": float(flagged.mean()),
     }
-    if not truth.all():
-        result["auc"] = roc_auc_score(truth, probability)
-        result["average precision"] = average_precision_score(truth, probability)
-        samples = np.random.default_rng(0).integers(len(truth), size=(resamples, len(truth)))
-        if aucs := [roc_auc_score(truth[rows], probability[rows]) for rows in samples]:
-            result["95% interval"] = "{:.2f}-{:.2f}".format(*np.percentile(aucs, [2.5, 97.5]))
-    return result | {
-        "recall": flagged[truth].mean(),
-        "precision": truth[flagged].mean(),
-        "flagged": flagged.mean(),
-        "query recall": query[truth].mean(),
-    }
+
+
+def agreement(path, task=TASK, salt=""):
+    records, truth = without_labels(path, salt)
+    with collection_of(records, task) as collection:
+        result = measure(collection.predictions(), truth)
+    hits = query_hits(TASK.spec.comparisons, list(map(parse_article, records)))[QUERY]
+    return result | {"query recall": float(hits[truth].mean())}
+
+
+def frozen(folder):
+    """Classify the other files with the model of `pubmed_2021`, which learns nothing from them."""
+    with collection_of(without_labels(folder / "pubmed_2021.jsonl.gz")[0]) as collection:
+        for name in ("positives", "hdruk", "cord19"):
+            records, truth = without_labels(folder / f"{name}.jsonl.gz")
+            yield {"file": name} | measure(collection.classify(records), truth)
 
 
 def main():
-    rows = [agreement(DATA / f"longcovid/{name}.jsonl.gz", resamples=1000) for name in FILES]
+    folder = DATA / "longcovid"
+    rows = [{"file": name} | agreement(folder / f"{name}.jsonl.gz") for name in FILES]
     print_table("Agreement with NCBI's Long Covid collection", rows)
+
+    rules = {name: lf for name, lf in TASK.spec.lfs.items() if not lf.learn}
+    rules_alone = replace(TASK, spec=msgspec.structs.replace(TASK.spec, lfs=rules))
+    rows = [
+        {"file": name} | agreement(folder / f"{name}.jsonl.gz", rules_alone) for name in FILES[:3]
+    ]
+    print_table("Without the learned LFs", rows)
+
+    print_table("The model of pubmed_2021, frozen", list(frozen(folder)))
+
+    runs = [agreement(folder / "pubmed_2021.jsonl.gz", salt=f"-{n}") for n in range(10)]
+    figures = {key: [run[key].value for run in runs] for key in list(runs[0])[:4]}
+    spread = {key: f"{min(all_):.3f} to {max(all_):.3f}" for key, all_ in figures.items()}
+    print_table("pubmed_2021 with ten other sets of ids, and so other folds", [spread])

@@ -41,7 +41,7 @@ def peer_votes(applier, records):
         {field: [record[field].lower() for record in records] for field in ("title", "abstract")}
         | {
             field: ["\n".join(record.get(field, ())).lower() for record in records]
-            for field in ("mesh", "keywords")
+            for field in ("mesh", "keywords", "topics")
         }
     )
     return applier.apply(frame, progress_bar=False)
@@ -54,7 +54,7 @@ def our_votes(voter, articles):
 
 def main():
     task = load_task("longcovid")
-    rules = {name: lf for name, lf in task.spec.lfs.items() if not lf.grammar}
+    rules = {name: lf for name, lf in task.spec.lfs.items() if lf.scans_text and not lf.grammar}
     applier, voter = PandasLFApplier([snorkel_lf(*rule) for rule in rules.items()]), Voter(task)
     find_mentions("long COVID")
     rows = []

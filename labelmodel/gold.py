@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -82,7 +83,7 @@ def sharpened(weights: Weights, sums: Sums, gold: Gold) -> Weights:
     informed = columns[:, : 2 * m].any(axis=0)
     features = np.column_stack((np.ones(len(codes)), centred @ slopes, centred[:, informed]))
     spreads = np.array([_BIAS_SPREAD, _SCALE_SPREAD] + [_WEIGHT_SPREAD] * int(informed.sum()))
-    fitted = _regress(features * spreads, weights.log_odds(codes), labels, counts) * spreads
+    fitted = regress(features * spreads, weights.log_odds(codes), labels, counts) * spreads
 
     corrected = slopes * max(1 + fitted[1], _MIN_SCALE)
     corrected[informed] += fitted[2:]
@@ -97,10 +98,10 @@ def sharpened(weights: Weights, sums: Sums, gold: Gold) -> Weights:
     )
 
 
-def _regress(
-    features: Floats, offset: Floats, labels: NDArray[np.int64], counts: NDArray[np.int64]
+def regress(
+    features: Floats, offset: Floats, labels: NDArray[Any], counts: NDArray[np.int64]
 ) -> Floats:
-    """Return logistic coefficients under a standard normal prior, by Newton's method."""
+    """Return logistic coefficients under a standard normal prior. Labels may be probabilities."""
 
     def loss(coefficients: Floats) -> float:
         log_odds = offset + features @ coefficients

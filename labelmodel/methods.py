@@ -2,7 +2,7 @@
 
 from labelmodel.covariance import covariance_weights
 from labelmodel.gold import Gold, sharpened
-from labelmodel.paper import majority_weights, paper_weights, recalibrated
+from labelmodel.paper import majority_weights, paper_weights, recalibration
 from labelmodel.sums import Sums
 from labelmodel.weights import Method, Priors, Weights
 
@@ -15,6 +15,6 @@ def estimate(
         return majority_weights(sums, priors)
     if method == "paper":
         weights = paper_weights(sums, priors)
-        return recalibrated(weights, gold) if gold and gold.counts else weights
+        return weights.corrected(*recalibration(weights, gold)) if gold and gold.counts else weights
     weights = covariance_weights(sums, priors)
     return sharpened(weights, sums, gold) if gold and gold.counts else weights

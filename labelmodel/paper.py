@@ -1,7 +1,5 @@
 """The papers' own methods: the triplet formula of Leaman et al., and a majority vote."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from labelmodel.gold import Gold
@@ -37,15 +35,15 @@ def paper_weights(sums: Sums, priors: Priors) -> Weights:
     return Weights(bias, weight[:m], -weight[:m], np.zeros(m), accuracy[:m], prevalence, basis)
 
 
-def recalibrated(weights: Weights, gold: Gold) -> Weights:
-    """Rescale the log-odds by the means and deviations of the labelled rows' log-odds.
+def recalibration(weights: Weights, gold: Gold) -> tuple[float, float]:
+    """Return a scale and a shift for the log-odds, from their means and deviations in each class.
 
     The paper gives no formula. Here 0.5 lies as many deviations from one class's mean as from
     the other's, and the slope is that of two normal curves. The ranking stays as it is.
     """
     codes, labels, counts = gold.arrays()
     if min(counts[labels == 0].sum(), counts[labels == 1].sum()) < 2:
-        return weights
+        return 1.0, 0.0
     scores = weights.log_odds(codes)
     means, deviations = [], []
     for members in (labels == 0, labels == 1):
@@ -53,15 +51,10 @@ def recalibrated(weights: Weights, gold: Gold) -> Weights:
         variance = np.average((scores[members] - means[-1]) ** 2, weights=counts[members])
         deviations.append(max(variance**0.5, _MIN_SCORE_DEVIATION))
     if means[1] <= means[0]:
-        return weights
+        return 1.0, 0.0
     middle = (means[0] * deviations[1] + means[1] * deviations[0]) / sum(deviations)
     slope = (means[1] - means[0]) / np.mean(np.square(deviations))
-    return replace(
-        weights,
-        bias=float(slope * (weights.bias - middle)),
-        for_=slope * weights.for_,
-        against=slope * weights.against,
-    )
+    return float(slope), float(-slope * middle)
 
 
 def majority_weights(sums: Sums, priors: Priors) -> Weights:

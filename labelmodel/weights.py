@@ -1,7 +1,7 @@
 """What goes into an estimate, what comes out of it, and how that scores votes."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Literal
@@ -18,6 +18,7 @@ _RARITY_SHARE = 0.5
 MAX_WEIGHT = 10
 # Beyond these log-odds a float can no longer tell a probability from 1.
 _MAX_LOG_ODDS = 36.0
+_TINY = math.exp(-_MAX_LOG_ODDS)
 _CHUNK_ROWS = 4096
 
 
@@ -36,6 +37,7 @@ class Basis(StrEnum):
     )
     NO_TRIPLET = "accuracies are not yet estimated: no three LFs agree beyond chance"
     EQUAL = "every vote counts the same"
+    NO_RULES = "there are no rules, so all that is known comes from labels"
 
 
 @dataclass(frozen=True)
@@ -86,12 +88,33 @@ class Weights:
     prevalence: float
     basis: Basis
     prevalence_overruled: bool = False
+    labels: int = 0
 
     @property
     def status(self) -> str:
         """What the weights rest on, in words."""
         overruled = f"; the votes overrule the given prevalence with {self.prevalence:.1%}"
-        return self.basis + overruled * self.prevalence_overruled
+        taught = f"; {self.labels:,} label{'s' * (self.labels > 1)} trained it"
+        return self.basis + overruled * self.prevalence_overruled + taught * bool(self.labels)
+
+    @property
+    def table(self) -> Floats:
+        """Three rows, a column for each LF: the weights for, against and of silence."""
+        return np.array((self.for_, self.against, self.silent))
+
+    def corrected(self, scale: float, bias: float, table: Floats | float = 0.0) -> "Weights":
+        """Return these weights times `scale`, with more added to the bias and to the `table`."""
+        for_, against, silent = scale * self.table + table
+        return replace(
+            self, bias=scale * self.bias + bias, for_=for_, against=against, silent=silent
+        )
+
+    def widened(self, lf_count: int) -> "Weights":
+        """Return these weights with further LFs after them, which count for nothing."""
+        added = lf_count - len(self.for_)
+        for_, against, silent = np.hstack((self.table, np.zeros((3, added))))
+        accuracy = np.append(self.accuracy, [np.nan] * added)
+        return replace(self, for_=for_, against=against, silent=silent, accuracy=accuracy)
 
     def contributions(self, codes: Codes) -> Floats:
         """Return what each LF adds to the log-odds of each row."""
@@ -113,4 +136,4 @@ def sigmoid(log_odds: Floats) -> Floats:
 
 def logit(probability: float) -> float:
     """Return the log-odds of a probability."""
-    return math.log(probability / (1 - probability))
+    return math.log(max(probability, _TINY) / max(1 - probability, _TINY))

@@ -1,13 +1,16 @@
 """The article that labeling functions vote on, and how one is made from a JSON record."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 MAX_ID_LENGTH = 256
 _LARGEST_EXACT_FLOAT = 2**53
 _SECTION_NAME_KEYS = ("name", "type", "section", "heading", "title")
+_FRONT_SECTIONS = ("", "title", "abstract", "front")
+
+EntityView = Literal["entities", "section_entities", "coronacentral_entities"]
 
 
 class InvalidRecordError(ValueError):
@@ -51,7 +54,22 @@ class Article(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         'New\\nKept'
         """
         values = {name: getattr(self, name) or getattr(other, name) for name in CONTENT_FIELDS}
+        if self.entities and other.entities:
+            # Each annotator's entities arrive by themselves, and must not erase another's.
+            own = set(map(entity_view, self.entities))
+            kept = (entity for entity in other.entities if entity_view(entity) not in own)
+            values["entities"] = tuple(sorted((*self.entities, *kept), key=entity_view))
         return Article(self.id, **values, extra=other.extra | self.extra)
+
+
+def entity_view(entity: dict[str, Any] | str) -> EntityView:
+    """Tell which of the learned LFs' views an entity belongs to."""
+    if isinstance(entity, str):
+        return "entities"
+    if str(entity.get("source")).lower() == "coronacentral":
+        return "coronacentral_entities"
+    in_front = str(entity.get("section") or "").lower() in _FRONT_SECTIONS
+    return "entities" if in_front else "section_entities"
 
 
 CONTENT_FIELDS = tuple(name for name in Article.__struct_fields__ if name not in ("id", "extra"))

@@ -79,6 +79,11 @@ def patterns_of(words: Sequence[str], expressions: Sequence[str]) -> list[Patter
     return [_shared_pattern(expression) for expression in (*joined, *expressions)]
 
 
+def item_pattern(item: str) -> Pattern:
+    """Return a pattern for a whole item of a list, such as one MeSH heading."""
+    return _shared_pattern(f"^{_word_expression(item)}$")
+
+
 def _word_expression(word: str) -> str:
     """Match whole words, with spaces and hyphens alike, and `*` for the rest of a word."""
     folded = fold(word).decode().strip(" -")

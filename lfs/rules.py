@@ -1,4 +1,4 @@
-"""Runs all of a task's rules and grammars over a batch, in one hyperscan pass over each text."""
+"""Runs all of a task's rules, queries and grammars over a batch, in one pass over each text."""
 
 import re
 from collections import defaultdict
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from lfs import grammar
 from lfs.article import Article
 from lfs.patterns import NEGATION_CUE, Pattern, patterns_of
+from lfs.query import Query, Term, parse_query
 from lfs.scanner import Hits, PatternError, Scanner
 from lfs.spec import LFSpec, Terms, vote_value
 from lfs.task import TaskError
@@ -28,10 +29,17 @@ class _Search(NamedTuple):
 
 
 class _Rule(NamedTuple):
+    """`own` finds what makes it fire: one search, or the terms that its `query` asks for."""
+
     spec: LFSpec
-    own: _Search
+    query: Query | None
+    own: list[_Search]
     requires: _Search
     unless: _Search
+
+    @property
+    def fields(self) -> list[Field]:
+        return list(dict.fromkeys(field for search in self.own for field in search.fields))
 
 
 class _Scanned(NamedTuple):
@@ -53,8 +61,9 @@ class Rules:
         # A field is scanned only for its own patterns, each noted with the LF that needs it.
         wanted: defaultdict[Field, dict[Pattern, str]] = defaultdict(dict)
         for name, rule in self._rules.items():
-            guard = _Search([_CUE] * rule.spec.negation, rule.own.fields)
-            for search in (rule.own, rule.requires, rule.unless, guard):
+            guard = _Search([_CUE] * rule.spec.negation, tuple(rule.fields))
+            terms = rule.query.terms() if rule.query else ()
+            for search in (*rule.own, *map(_search, terms), rule.requires, rule.unless, guard):
                 for field in search.fields if search.patterns else ():
                     wanted[field] |= dict.fromkeys(search.patterns, name)
         self._scanners: dict[Field, Scanner] = {}
@@ -68,7 +77,7 @@ class Rules:
         """Return each LF's votes: NaN where an article lacks what it reads or needs."""
         scan, votes = self._scan(articles), {}
         for name, rule in self._rules.items():
-            looked = np.logical_or.reduce([scan[field].present for field in rule.own.fields])
+            looked = np.logical_or.reduce([scan[field].present for field in rule.fields])
             for field in rule.spec.needs:
                 looked &= np.array([bool(getattr(article, field)) for article in articles], bool)
             values = vote_value(rule.spec.vote), vote_value(rule.spec.otherwise)
@@ -79,7 +88,7 @@ class Rules:
         """Return the words that made each LF fire on an article."""
         scan, found = self._scan([article]), defaultdict(list)
         for name, rule in self._rules.items():
-            for field in rule.own.fields if _fires(rule, scan)[0] else ():
+            for field in rule.fields if _fires(rule, scan)[0] else ():
                 text = field_text(article, field)
                 for start, end in unfold_spans(text, sorted(_spans(rule, scan, field))):
                     found[name].append(Match(field, start, end, text[start:end]))
@@ -97,26 +106,51 @@ class Rules:
         return scan
 
 
+def query_hits(queries: Mapping[str, str], articles: Sequence[Article]) -> dict[str, Mask]:
+    """Return which articles each query finds."""
+    rules = Rules({name: LFSpec(query=query) for name, query in queries.items()})
+    return {name: votes == 1 for name, votes in rules.vote(articles).items()}
+
+
 def _rule(lf: LFSpec) -> _Rule:
     own, requires, unless = (
         _Search(patterns_of(terms.words, terms.regex), terms.fields or lf.fields)
         for terms in (lf, lf.requires or Terms(), lf.unless or Terms())
     )
-    return _Rule(
-        lf, _Search([grammar.CANDIDATE], lf.fields) if lf.grammar else own, requires, unless
-    )
+    if lf.query:
+        query = parse_query(lf.query)
+        terms = query.terms(excluded_too=False)
+        return _Rule(lf, query, list(map(_search, terms)), requires, unless)
+    own = _Search([grammar.CANDIDATE], lf.fields) if lf.grammar else own
+    return _Rule(lf, None, [own], requires, unless)
+
+
+def _search(term: Term) -> _Search:
+    return _Search(term.patterns, term.fields)
 
 
 def _fires(rule: _Rule, scan: _Scan) -> Mask:
     if rule.spec.grammar:
-        fires = _mentioned(rule.own.fields, scan)
+        fires = _mentioned(rule.fields, scan)
+    elif rule.query:
+        fires = _hits(rule.query, scan, guarded=rule.spec.negation)
     else:
-        fires = _matched(rule.own, scan, guarded=rule.spec.negation)
+        fires = _matched(rule.own[0], scan, guarded=rule.spec.negation)
     if rule.requires.patterns:
         fires &= _matched(rule.requires, scan)
     if rule.unless.patterns:
         fires &= ~_matched(rule.unless, scan)
     return fires
+
+
+def _hits(query: Query | Term, scan: _Scan, *, guarded: bool) -> Mask:
+    if isinstance(query, Term):
+        return _matched(_search(query), scan, guarded=guarded)
+    hits = _hits(query.steps[0][1], scan, guarded=guarded)
+    for operator, operand in query.steps[1:]:
+        found = _hits(operand, scan, guarded=guarded and operator != "NOT")
+        hits = hits | found if operator == "OR" else hits & (found == (operator == "AND"))
+    return hits
 
 
 def _matched(search: _Search, scan: _Scan, *, guarded: bool = False) -> Mask:
@@ -156,7 +190,8 @@ def _mentions(scan: _Scan, field: Field, row: int, first_end: int) -> Iterator[S
 def _spans(rule: _Rule, scan: _Scan, field: Field) -> Iterator[Span]:
     """Yield a rule's matches in one field of the batch's first article."""
     (folded, *_), _, hits = scan[field]
-    for pattern in hits.keys() & rule.own.patterns:
+    wanted = {one for search in rule.own if field in search.fields for one in search.patterns}
+    for pattern in hits.keys() & wanted:
         if rule.spec.grammar:
             yield from _mentions(scan, field, 0, int(hits[pattern][1, 0]))
             continue

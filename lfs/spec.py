@@ -1,10 +1,12 @@
 """The shape of a task file. docs/tasks.md explains each key."""
 
+import math
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
 
+from lfs.article import EntityView
 from lfs.python import ABSTAIN, IRRELEVANT, RELEVANT
 from lfs.text import Field
 
@@ -12,6 +14,7 @@ TASK_FORMAT = 1
 MAX_LFS = 1000
 
 Share = Annotated[float, Meta(gt=0, lt=1)]
+View = Literal["text", "mesh", EntityView]
 VoteName = Literal["relevant", "irrelevant", "abstain"]
 Vote = VoteName | Annotated[float, Meta(ge=0, le=1)]
 _VOTE_VALUES = {"relevant": RELEVANT, "irrelevant": IRRELEVANT, "abstain": ABSTAIN}
@@ -33,8 +36,17 @@ class Terms(_Table, frozen=True):
 
 
 class LFSpec(Terms, frozen=True):
-    """One LF: a rule, a grammar, a Python function (`code`) or one that runs outside litsift."""
+    """One LF: a rule, a query, a grammar, a learned one, a Python function or an outside one.
 
+    litsift itself fills in `code`, and the `classifier` of which a learned LF is a `member`.
+    """
+
+    query: str = ""
+    learn: Literal["labels", "query", "votes"] | None = None
+    view: View = "text"
+    classifier: str = ""
+    member: int = 0
+    members: int = 1
     grammar: Literal["longcovid"] | None = None
     outside: bool = False
     code: str = ""
@@ -52,8 +64,8 @@ class LFSpec(Terms, frozen=True):
 
     @property
     def scans_text(self) -> bool:
-        """Whether this LF is a rule or a grammar."""
-        return bool(self.words or self.regex or self.grammar)
+        """Whether this LF is a rule, a query or a grammar."""
+        return bool(self.words or self.regex or self.grammar or self.query) and not self.learn
 
     def voting_part(self) -> "LFSpec":
         """Return this LF without the settings that have no bearing on its votes."""
@@ -69,14 +81,27 @@ class CriterionSpec(_Table, frozen=True):
 
 
 class AlertBudget(_Table, frozen=True):
-    """How many alerts a collection may raise."""
+    """How many alerts a collection may raise, and the share of them that is an `audit`."""
 
     share: Annotated[float, Meta(ge=0, le=1)] = 0.02
     floor: Annotated[int, Meta(ge=0)] = 10
+    audit: Annotated[float, Meta(ge=0, le=1)] = 0.25
 
     def at(self, articles: int) -> int:
         """Return the most alerts in all, once this many articles have been seen."""
         return max(self.floor, int(self.share * articles))
+
+    @property
+    def kept_for_audits(self) -> int:
+        """The budget that other alerts leave free, so that a random draw is seldom turned down."""
+        return math.ceil(self.audit * self.floor) if self.share else 0
+
+
+class Learning(_Table, frozen=True):
+    """How labels are used: the `members` of each family, and the share that is `held_out`."""
+
+    members: Annotated[int, Meta(ge=1, le=10)] = 3
+    held_out: Annotated[float, Meta(ge=0, lt=1)] = 0.25
 
 
 class TaskSpec(_Table, frozen=True):
@@ -89,6 +114,8 @@ class TaskSpec(_Table, frozen=True):
     threshold: Share = 0.5
     method: Literal["covariance", "paper", "majority"] = "covariance"
     alerts: AlertBudget = AlertBudget()
+    learning: Learning = Learning()
+    comparisons: dict[str, str] = {}
     python: tuple[str, ...] = ()
     fragments: dict[str, str] = {}
     criteria: dict[str, CriterionSpec] = {}

@@ -12,12 +12,16 @@ import msgspec
 from msgspec.structs import replace
 
 from lfs.python import LabelingFunction, functions_in
+from lfs.query import QueryError, parse_query
 from lfs.spec import MAX_LFS, TASK_FORMAT, CriterionSpec, LFSpec, TaskSpec, Terms
 
 _BUILT_IN = Path(__file__).parent / "tasks"
 _MAX_FILE_BYTES = 5_000_000
 _MAX_EXPRESSION_LENGTH = 16_000
 _FRAGMENT = re.compile(r"(?<!\\)\{([A-Za-z_]\w*)\}")
+_OWN_KEYS = {"code", "classifier", "member", "members"}
+_CHOICE_KEYS = {"grammar", "learn", "view", "vote", "otherwise", "method", "fields", "needs"}
+_RULE_KEYS = {"fields", "needs", "vote", "otherwise", "negation", "requires", "unless"}
 _Spec = TypeVar("_Spec", bound=msgspec.Struct)
 _Terms = TypeVar("_Terms", bound=Terms)
 
@@ -101,6 +105,8 @@ def _checked(document: dict[str, Any], default_name: str) -> TaskSpec:
             raise TaskError(f"write each of the {key} as a table of its own: [{key}.its_name]")
         for name, table in tables.items():
             _convert(table, kind, f"{key}.{name}")
+            for foreign in table.keys() & (_OWN_KEYS | (_RULE_KEYS if "learn" in table else set())):
+                raise TaskError(f"{key}.{name}: {foreign} does not apply to this kind of LF")
     spec = _convert({"name": default_name} | document, TaskSpec, "top level")
     if len(spec.lfs) > MAX_LFS:
         raise TaskError(f"a task may have at most {MAX_LFS} LFs")
@@ -119,7 +125,32 @@ def _checked(document: dict[str, Any], default_name: str) -> TaskSpec:
         name: _with_criterion(name, _checked_lf(f"lfs.{name}", lf, fragments), criteria)
         for name, lf in spec.lfs.items()
     }
-    return replace(spec, criteria=criteria, lfs=lfs, fragments={})
+    for name, query in spec.comparisons.items():
+        _check_query(f"comparisons.{name}", query)
+    return replace(
+        spec, criteria=criteria, lfs=_with_members(lfs, spec.learning.members), fragments={}
+    )
+
+
+def _with_members(lfs: Mapping[str, LFSpec], members: int) -> dict[str, LFSpec]:
+    """Make a family of each LF that learns from labels: `text` becomes `text_1`, `text_2`…"""
+    result = {}
+    for name, lf in lfs.items():
+        if lf.learn != "labels" or members == 1:
+            result[name] = replace(lf, classifier=name) if lf.learn else lf
+            continue
+        for member in range(members):
+            if (own_name := f"{name}_{member + 1}") in lfs:
+                raise TaskError(f"lfs.{own_name}: a member of the family {name} has this name")
+            result[own_name] = replace(lf, classifier=name, member=member, members=members)
+    return result
+
+
+def _check_query(place: str, query: str) -> None:
+    try:
+        parse_query(query)
+    except QueryError as error:
+        raise TaskError(f"{place}: {error}") from None
 
 
 def _convert(table: object, kind: type[_Spec], place: str) -> _Spec:
@@ -129,7 +160,7 @@ def _convert(table: object, kind: type[_Spec], place: str) -> _Spec:
         # People write a list of one as the item alone.
         for key in table.keys() & {"words", "regex", "fields", "needs", "python"}:
             table[key] = [table[key]] if isinstance(table[key], str) else table[key]
-        for key in table.keys() & {"grammar", "vote", "otherwise", "method", "fields", "needs"}:
+        for key in table.keys() & _CHOICE_KEYS:
             table[key] = _lower_case(table[key])
         for key in table.keys() & {"requires", "unless"}:
             _convert(table[key], Terms, f"{place}.{key}")
@@ -146,8 +177,16 @@ def _lower_case(value: object) -> object:
 
 
 def _checked_lf(place: str, lf: LFSpec, fragments: Mapping[str, str]) -> LFSpec:
-    if lf.code or sum(map(bool, (lf.words or lf.regex, lf.grammar, lf.outside))) != 1:
-        raise TaskError(f"{place}: give it words or regex, or a grammar, or outside = true")
+    if sum(map(bool, (lf.words or lf.regex, lf.query or lf.learn, lf.grammar, lf.outside))) != 1:
+        raise TaskError(
+            f"{place}: give it words or regex, a query, a grammar, learn, or outside = true"
+        )
+    if lf.learn and (lf.learn == "query") != bool(lf.query):
+        raise TaskError(f'{place}: learn = "query" and a query go together')
+    if lf.view != "text" and lf.learn not in ("labels", "votes"):
+        raise TaskError(f"{place}: only an LF that learns from labels or votes has a view")
+    if lf.query:
+        _check_query(place, lf.query)
     if lf.negation and lf.grammar:
         raise TaskError(f"{place}: negation applies to words and regex, not to a grammar")
     return replace(

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lfs.article import Article
+from lfs.learned import Classifiers
 from lfs.rules import Rules
 from lfs.task import Task, TaskError
 from lfs.text import Match
@@ -21,7 +22,7 @@ class Failure(NamedTuple):
 
 
 class Voter:
-    """Votes with a task's rules, grammars and Python LFs.
+    """Votes with a task's rules, grammars, Python LFs and, given `classifiers`, learned LFs.
 
     >>> from lfs import load_task
     >>> voter = Voter(load_task("longcovid"))
@@ -32,7 +33,10 @@ class Voter:
     """
 
     def __init__(self, task: Task) -> None:
+        self.task = task
         self.names = [name for name, lf in task.spec.lfs.items() if not lf.outside]
+        self.classifiers = Classifiers()
+        self._learned = {name: lf for name, lf in task.spec.lfs.items() if lf.learn}
         self._functions = task.functions
         self._failures: dict[str, Failure] = {}
         try:
@@ -42,11 +46,12 @@ class Voter:
 
     def vote(self, articles: Sequence[Article]) -> NDArray[np.float64]:
         """Return a row for each article and a column for each of `names`. NaN: could not look."""
-        votes, by_rule = np.empty((len(articles), len(self.names))), self._rules.vote(articles)
+        votes = np.full((len(articles), len(self.names)), np.nan)
+        in_bulk = self._rules.vote(articles) | self.classifiers.vote(articles, self._learned)
         for column, name in enumerate(self.names):
-            if name in by_rule:
-                votes[:, column] = by_rule[name]
-            else:
+            if name in in_bulk:
+                votes[:, column] = in_bulk[name]
+            elif name not in self._learned:
                 votes[:, column] = [self._python_vote(name, article) for article in articles]
         return votes
 

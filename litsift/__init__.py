@@ -16,7 +16,8 @@ if TYPE_CHECKING:
         load_task,
     )
     from litsift.collection import Collection
-    from litsift.served import prefix_status, publish, serve
+    from litsift.served import prefix_status, publish, publish_labels, serve
+    from litsift.simulation import simulate
     from streams.errors import LitsiftError
 
 __all__ = [
@@ -33,10 +34,13 @@ __all__ = [
     "load_task",
     "prefix_status",
     "publish",
+    "publish_labels",
     "serve",
+    "simulate",
 ]
 _HOMES = {"Collection": "litsift.collection", "LitsiftError": "streams.errors"}
-_HOMES |= dict.fromkeys(("prefix_status", "publish", "serve"), "litsift.served")
+_HOMES |= dict.fromkeys(("prefix_status", "publish", "publish_labels", "serve"), "litsift.served")
+_HOMES["simulate"] = "litsift.simulation"
 
 
 def __getattr__(name: str) -> object:

@@ -2,22 +2,27 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
 
-from lfs import LabelingFunction, Task, built_in_tasks, load_task
+from lfs import LabelingFunction, Task, Voter, built_in_tasks, load_task
+from lfs.learned import Classifiers
 from lfs.voter import Failure
+from litsift.labelling import Decided, Labelled
 from litsift.results import Results
 from litsift.sources import OnProgress, Source, read_sources
-from streams.archive import FILE_NAME, Archive
+from streams.archive import Archive
+from streams.database import FILE_NAME
 from streams.embedded import EmbeddedRunner
 from streams.errors import LitsiftError
+from streams.lineup import Lineup
 from streams.records import Rejection
 from streams.scoring import Record
+from streams.vote import classify
 
 REJECTS_FILE = "rejects.jsonl"
 _REJECTIONS_KEPT = 10
@@ -57,6 +62,8 @@ class Collection(Results):
         lfs: Iterable[LabelingFunction] = (),
     ) -> None:
         self._functions = tuple(lfs)
+        self._runner_in_use: EmbeddedRunner | None = None
+        self._classifiers = 0, Classifiers()
         self._task = task if isinstance(task, Task | None) else load_task(os.fspath(task))
         if task is None and not Path(directory, FILE_NAME).is_file():
             raise LitsiftError(f"{directory} holds no collection; a new one needs a task")
@@ -69,17 +76,62 @@ class Collection(Results):
         is written to the rejects file, and the others go on.
         """
         batches = read_sources(sources, on_progress)
-        runner, outcomes, shown = self._runner, Counter[str](), list[Rejection]()
+        runner, outcomes, shown = self._runner(voting=True), Counter[str](), list[Rejection]()
         for name, copies, rejections in batches:
             self._keep_rejections(rejections)
             shown += rejections[: _REJECTIONS_KEPT - len(shown)]
             outcomes += runner.add(copies, name) + Counter(rejected=len(rejections))
-        return Summary(shown, runner.finish(), runner.voter.take_failures(), **outcomes)
+        return Summary(shown, runner.finish(), self._voter.take_failures(), **outcomes)
+
+    def label(self, *sources: Source) -> Labelled:
+        """Record people's decisions, from files or dicts, and train on them before returning.
+
+        A folder that `litsift serve` keeps passes them on to its prefix's labels topic.
+        """
+        archive = self._archive
+        with archive.reading():
+            prefix = archive.get("prefix")
+        if prefix:
+            # Kafka's clients are slow to load.
+            from litsift.served import publish_labels  # noqa: PLC0415
+
+            return publish_labels(*sources, prefix=prefix)
+        # Labels need no rules, so a task file that is being edited does not hold them up.
+        runner = self._runner(voting=self._task is not None)
+        decided = Decided.read(sources, list(runner.lineup.columns))
+        self._keep_rejections(decided.rejections)
+        recorded = runner.label(decided.labels, decided.sources)
+        alerts = runner.finish()
+        with archive.reading():
+            states = archive.states(dict.fromkeys(one.id for one in decided.labels), runner.lineup)
+        unknown = [states.ids[row] for row in (~states.header["counted"]).nonzero()[0]]
+        unchanged = len(decided.labels) - recorded
+        return Labelled(
+            recorded, decided.rejections, decided.conflicts(), unchanged, unknown, alerts
+        )
+
+    def classify(self, *sources: Source) -> Iterator[Record | Rejection]:
+        """Yield predictions from the model as it stands. Nothing is stored or learned."""
+        archive, batches, voter = self._archive, read_sources(sources), self._voter
+        with archive.reading():
+            scorer = archive.scorer()
+            if Lineup.of(voter.task.spec, scorer.lineup) != scorer.lineup:
+                raise LitsiftError("the task has changed since this model was made; run it first")
+            if self._classifiers[0] != scorer.model:
+                self._classifiers = scorer.model, archive.classifiers(scorer.lineup)
+        for _, copies, rejections in batches:
+            yield from rejections
+            voter.classifiers = self._classifiers[1]
+            yield from classify([one.article for one in copies if not one.deleted], voter, scorer)
 
     @cached_property
-    def _runner(self) -> EmbeddedRunner:
-        task = (self._task or self._remembered_task()).with_lfs(*self._functions)
-        return EmbeddedRunner(self._archive, task)
+    def _voter(self) -> Voter:
+        return Voter((self._task or self._remembered_task()).with_lfs(*self._functions))
+
+    def _runner(self, *, voting: bool) -> EmbeddedRunner:
+        if self._runner_in_use is None or (voting and self._runner_in_use.voter is None):
+            self._runner_in_use = EmbeddedRunner(self._archive, self._voter if voting else None)
+        return self._runner_in_use
 
     def _remembered_task(self) -> Task:
         """Return the last task as its file now stands, or as stored if the file is gone."""

@@ -12,7 +12,7 @@ class Reason:
     """One LF's part in a prediction.
 
     `vote` is None where the LF could not look. `weight` is the log-odds that its vote, or its
-    silence, added to its criterion.
+    silence, added to its criterion. The `matches` of a learned LF are the words that weighed most.
     """
 
     lf: str
@@ -42,6 +42,9 @@ class Explanation:
     ) -> "Explanation":
         """Explain a prediction, given the row of votes behind it."""
         matches, lfs = voter.matches(article), scorer.lineup.spec.lfs
+        for name, lf in scorer.lineup.learned.items():
+            in_favour = (prediction["votes"][name] or 0) > 0.5
+            matches[name] = voter.classifiers.telling_words(article, lf, in_favour=in_favour)
         weights = [
             weight for part in scorer.score(votes).contributions for weight in part[0].tolist()
         ]

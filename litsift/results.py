@@ -12,11 +12,15 @@ import msgspec
 from labelmodel.analysis import Drift, drift
 from lfs import Task, Voter
 from lfs.article import parse_id
+from litsift.evaluation import evaluate
 from litsift.explanation import Explanation
 from litsift.formats.export import write_csv, write_jsonl
+from litsift.labelling import labelled_at, log_records
 from litsift.status import status_of
 from streams.archive import Archive, Stored
+from streams.curator import decided
 from streams.errors import LitsiftError
+from streams.labels import NO_DECISION
 from streams.lineup import Lineup
 from streams.scoring import Record, Scorer
 from streams.states import States
@@ -43,9 +47,9 @@ class Results:
         """Return the most probable of the relevant articles, and how many are relevant in all."""
         archive, top, relevant = self._archive, list[tuple[float, str]](), 0
         with archive.reading():
-            scorer = _scorer(archive)
+            scorer = archive.scorer()
             for states in archive.all_states(scorer.lineup):
-                scores = scorer.score(states.votes)
+                scores = scorer.score(states.votes, states.decisions)
                 rows = (scores.relevant & states.header["counted"]).nonzero()[0].tolist()
                 probability = scores.probability.tolist()
                 top = heapq.nlargest(count, top + [(probability[n], states.ids[n]) for n in rows])
@@ -55,29 +59,48 @@ class Results:
             return list(_with_predictions(articles, archive, scorer)), relevant
 
     def alerts(self) -> list[Record]:
-        """Return every alert raised so far, oldest first."""
-        with self._archive.reading():
-            return self._archive.alerts()
+        """Return every alert raised so far, oldest first, and whether it is `decided` by now."""
+        archive = self._archive
+        with archive.reading():
+            if not (alerts := archive.alerts()):
+                return []
+            states = archive.states({alert["id"] for alert in alerts}, archive.required_lineup())
+        done = dict(zip(states.ids, (states.decisions[:, 0] != NO_DECISION).tolist(), strict=True))
+        return [alert | {"decided": done[alert["id"]]} for alert in alerts]
 
     def explain(self, article_id: str | int) -> Explanation:
         """Return each LF's vote, weight and matched words for an article."""
         archive, article_id = self._archive, parse_id(article_id)
         with archive.reading():
-            scorer = _scorer(archive)
+            scorer = archive.scorer()
             stored = archive.articles([article_id]).get(article_id)
             states = _current_states([article_id], archive, scorer.lineup)
+            if self._matcher is None or self._matcher[0] != scorer.model:
+                self._matcher = scorer.model, Voter(Task(scorer.lineup.spec))
+                self._matcher[1].classifiers = archive.classifiers(scorer.lineup)
         if stored is None or not states.ids:
             raise LitsiftError(f"{self.directory} has no article {article_id}")
-        if self._matcher is None or self._matcher[0] != scorer.lineup.number:
-            self._matcher = scorer.lineup.number, Voter(Task(scorer.lineup.spec))
         prediction = next(scorer.predictions(states))
         return Explanation.of(stored.article, states.votes, prediction, scorer, self._matcher[1])
 
     def status(self) -> Record:
         """Return the counts, what the label model rests on, and the LF table."""
+        archive = self._archive
+        with archive.reading():
+            lineup, alerts = archive.required_lineup(), archive.get("alerts") or 0
+            return status_of(
+                lineup, archive.totals(lineup), archive.training(), alerts, decided(archive, lineup)
+            )
+
+    def decisions(self) -> Iterator[Record]:
+        """Yield the whole label log, oldest first. It needs neither the sums nor the model."""
+        with closing(Archive(self.directory, create=False)) as archive, archive.reading():
+            yield from log_records(archive.label_log())
+
+    def evaluate(self) -> Record:
+        """Measure the model on the audit sample and on the held-out labels, each by itself."""
         with self._archive.reading():
-            lineup = self._archive.required_lineup()
-            return status_of(lineup, self._archive.totals(lineup), self._archive.get("alerts") or 0)
+            return evaluate(self._archive)
 
     def drift(self) -> list[Drift]:
         """Return the LFs that behave otherwise on the latest fifth of the articles than before."""
@@ -90,8 +113,8 @@ class Results:
         past = totals - recent
         return [
             found
-            for criterion, names in lineup.layouts[-1].items()
-            for found in drift(names, past.sums[criterion], recent.sums[criterion])
+            for criterion, columns in lineup.rule_columns.items()
+            for found in drift(lineup.names[columns], past.sums[criterion], recent.sums[criterion])
         ]
 
     def export(
@@ -130,13 +153,8 @@ class Results:
         self.close()
 
 
-def _scorer(archive: Archive) -> Scorer:
-    lineup = archive.required_lineup()
-    return Scorer(lineup, archive.totals(lineup))
-
-
 def _all_predictions(archive: Archive) -> Iterator[Record]:
-    scorer, position = _scorer(archive), 0
+    scorer, position = archive.scorer(), 0
     while True:
         chunk, position = archive.articles_after(position)
         if not chunk:
@@ -146,7 +164,14 @@ def _all_predictions(archive: Archive) -> Iterator[Record]:
 
 def _with_predictions(articles: list[Stored], archive: Archive, scorer: Scorer) -> Iterator[Record]:
     by_id = {stored.article.id: stored for stored in articles}
-    for prediction in scorer.predictions(_current_states(list(by_id), archive, scorer.lineup)):
+    states = _current_states(list(by_id), archive, scorer.lineup)
+    logs = archive.labels(states.ids[row] for row in states.header["decided"].nonzero()[0])
+    for prediction in scorer.predictions(states):
+        if "model_probability" in prediction and (log := logs.get(prediction["id"])):
+            label, time, _ = log[-1]
+            prediction.update(
+                reviewer=label.reviewer, note=label.note, labelled_at=labelled_at(time)
+            )
         article, _, imported_from, imported_at = by_id[prediction["id"]]
         prediction.update(title="", abstract="")
         prediction.update(msgspec.to_builtins(article))

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from lfs import Task, load_task
 from litsift.defaults import DEFAULT_DIRECTORY, DEFAULT_PARTITIONS, DEFAULT_PREFIX, Role
+from litsift.labelling import Decided, Labelled
 from litsift.sources import OnProgress, Source, read_sources
 from litsift.status import status_of
+from streams.errors import LitsiftError
 from streams.kafka import client
 from streams.kafka.broker import Broker
 from streams.records import Rejection
@@ -64,9 +66,20 @@ def publish(
     return Published(articles, rejected, first)
 
 
+def publish_labels(*sources: Source, prefix: str = DEFAULT_PREFIX) -> Labelled:
+    """Send what `Collection.label` would take to a served prefix, and wait for the broker."""
+    if (served := client.inspect(prefix)) is None:
+        raise LitsiftError(f"the prefix {prefix} has never been served, so it has no task")
+    decided = Decided.read(sources, list(served.lineup.columns))
+    with closing(Broker(prefix)) as broker:
+        client.publish(broker, decided.rejections)
+        client.publish_labels(broker, decided.labels)
+    return Labelled(len(decided.labels), decided.rejections, decided.conflicts(), prefix=prefix)
+
+
 def prefix_status(prefix: str = DEFAULT_PREFIX) -> Record:
     """Return the status of a served prefix. Its `task` is None if it has never been served."""
     if (served := client.inspect(prefix)) is None:
         return {"task": None, "articles": 0, "prefix": prefix}
-    status = status_of(served.lineup, served.totals, served.alerts)
+    status = status_of(served.lineup, served.totals, served.training, served.alerts)
     return status | {"prefix": prefix, "lag": served.lag, "dead_letters": served.dead_letters}

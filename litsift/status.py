@@ -1,29 +1,50 @@
 """How a collection stands, in one shape for both runners."""
 
+from itertools import zip_longest
+
 from labelmodel.analysis import lf_table
+from labelmodel.gold import Gold
 from streams.lineup import Lineup
+from streams.model import Training
 from streams.scoring import Record, Scorer
+from streams.states import States
 from streams.totals import Totals
 
 
-def status_of(lineup: Lineup, totals: Totals, alerts: int) -> Record:
-    """Return what `litsift status --json` prints. Equal `sums` mean equal running sums."""
-    scorer = Scorer(lineup, totals)
+def status_of(
+    lineup: Lineup,
+    totals: Totals,
+    training: Training | None,
+    alerts: int,
+    decided: States | None = None,
+) -> Record:
+    """Return what `litsift status --json` prints. Only a folder knows the `decided` articles."""
+    scorer = Scorer.of(lineup, totals, training)
     criteria, lfs = {}, []
-    for (criterion, weights), threshold in zip(
-        scorer.weights.items(), scorer.thresholds, strict=True
-    ):
+    for number, (criterion, weights) in enumerate(scorer.weights.items()):
         criteria[criterion] = {
             "prevalence": weights.prevalence,
-            "threshold": threshold,
+            "threshold": scorer.thresholds[number],
             "status": weights.status,
         }
-        table = lf_table(lineup.layouts[-1][criterion], totals.sums[criterion], weights)
-        lfs += [row._asdict() | {"criterion": criterion} for row in table]
+        names, rules = lineup.layouts[-1][criterion], totals.sums[criterion]
+        gold = None
+        if decided is not None:
+            gold = Gold.of(
+                decided.votes[:, lineup.columns[criterion]], decided.decisions[:, 1 + number]
+            )
+        table = lf_table(names, totals.of_all_lfs(criterion), weights, gold)
+        # Learned LFs vote on nearly everything, so a rule's overlaps are those with other rules.
+        among_rules = lf_table(names[: rules.lf_count], rules, weights)
+        for row, rule in zip_longest(table, among_rules):
+            shares = {"overlaps": rule.overlaps, "conflicts": rule.conflicts} if rule else {}
+            lfs.append(row._asdict() | shares | {"criterion": criterion})
     return {
         "task": lineup.spec.name,
-        "model": lineup.number,
+        "model": scorer.model,
         "articles": totals.articles,
+        **({"labels": len(decided.ids)} if decided else {}),
+        "trained_on": training and {"articles": training.articles, "labels": training.labels},
         "alerts": alerts,
         "alert_budget": scorer.alert_budget,
         "sums": totals.digest(),

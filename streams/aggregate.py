@@ -1,69 +1,79 @@
 """The aggregate step: new votes, old states and the sums in; new states, sums and outputs out."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from labelmodel.votes import MISSING, has_evidence
+from labelmodel.votes import MISSING
+from streams.alerts import Grant, draw_audits, most_uncertain, uncertain_alerts
+from streams.labels import NO_DECISION
 from streams.lineup import Lineup
+from streams.model import Progress, Training
 from streams.outputs import Outputs
-from streams.scoring import Record, Scorer
+from streams.scoring import Record, Scorer, Scores
 from streams.states import NO_REVISION, Rows, States
 from streams.totals import Totals
 
 # An earlier prediction is published again when its decision flips, or it moves by more than this.
 MATERIAL_CHANGE = 0.05
-# Below this priority an article is not worth an alert, whatever budget is left.
-MIN_ALERT_PRIORITY = 0.25
 
-# Given how many alerts are wanted and how many the collection may have in all, takes as many as
-# it can from that budget, and returns the number.
-Grant = Callable[[int, int], int]
+Mask = NDArray[np.bool_]
 
 
 class Change(NamedTuple):
-    """The states that a batch changes, and what that adds to the totals."""
+    """The states that a batch changes, as they were and are, and what that adds to the totals."""
 
+    before: States
     states: States
     difference: Totals
+
+    def progress(self, lineup: Lineup) -> Progress:
+        """Count what this change adds to the reasons for training again."""
+        old, new = self.before, self.states
+        revised = old.header["revision"] != new.header["revision"]
+        decided = (new.decisions != NO_DECISION).any(axis=1)
+        redecided = (old.decisions != new.decisions).any(axis=1) & new.header["counted"]
+        lessons = [new.ids[row] for row in np.flatnonzero(redecided | (revised & decided))]
+        return Progress(int(revised.sum()), int((~lineup.holds_out(lessons)).sum()))
 
 
 @dataclass(frozen=True)
 class Update:
-    """What a runner must store (`change`) and publish.
-
-    `waiting` holds the priority and id of each article that the budget left without its alert.
-    """
+    """What a runner must store (`change`) and publish."""
 
     change: Change
     scorer: Scorer
     published: Rows
-    alerted: Rows
-    waiting: list[tuple[float, str]]
+    alerts: list[Record]
 
     def predictions(self) -> Iterator[Record]:
         """Yield the predictions that are new or have changed."""
         return self.scorer.predictions(self.change.states.take(self.published))
 
-    def alerts(self) -> list[Record]:
-        """Return the new alerts, most urgent first."""
-        if not len(self.alerted):
-            return []
-        return list(self.scorer.alerts(self.change.states.take(self.alerted)))
+
+class Round(NamedTuple):
+    """What a runner brings to one batch: the `sequence` to publish with, and the alert budget.
+
+    A runner that picks the most uncertain articles later, from all of them, says `uncertain=False`.
+    """
+
+    sequence: int
+    grant: Grant
+    uncertain: bool = True
 
 
 def apply_outputs(
     outputs: Outputs, old: States, lineup: Lineup, sequences: NDArray[np.int64] | None = None
 ) -> Change:
-    """Replace old votes by new ones. `old` has one row for each distinct id of `outputs`.
+    """Replace old votes and decisions. `old` has one row for each distinct id of `outputs`.
 
-    Outputs of an older revision are ignored, and a repeated one changes nothing. An LF that a
-    new revision does not report keeps its vote until it reports again. `sequences` are for a
-    mirror, which stores those that its rows were published with.
+    Outputs of an older revision or model are ignored, and a repeated one changes nothing. An LF
+    that a new revision does not report keeps its vote until it reports again. `sequences` are for
+    a mirror, which stores those that its rows were published with.
     """
     new = old.copy()
     if sequences is not None:
@@ -71,73 +81,104 @@ def apply_outputs(
     row_of = {article_id: row for row, article_id in enumerate(old.ids)}
     targets = np.array([row_of[article_id] for article_id in outputs.ids], np.intp)
     for wave in _waves(outputs.ids):
-        rows, revisions = targets[wave], outputs.revisions[wave]
-        header = new.header[rows]
-        newer = (revisions > header["revision"]) | (header["revision"] == NO_REVISION)
-        current = (revisions == header["revision"]) | (revisions == NO_REVISION)
-        accepted = newer | (current & header["counted"])
-        records, rows = wave[accepted], rows[accepted]
-        new.header["revision"][rows] = np.maximum(revisions, header["revision"].clip(0))[accepted]
-        new.header["alerted"][rows[newer[accepted]]] = False
-        new.header["counted"][rows] = ~outputs.deleted[records]
-        merged = np.where(outputs.reported[records], outputs.votes[records], new.votes[rows])
-        new.votes[rows] = np.where(outputs.deleted[records, None], MISSING, merged)
-        for record, row in zip(records.tolist(), rows.tolist(), strict=True):
-            if (title := outputs.titles[record]) is not None or outputs.deleted[record]:
-                new.titles[row] = (title or "").encode()
+        decides = outputs.decided[wave] > 0
+        _apply_votes(outputs, wave[~decides], new, targets[wave[~decides]], lineup)
+        records = wave[decides & (outputs.decided[wave] >= new.header["decided"][targets[wave]])]
+        new.header["decided"][targets[records]] = outputs.decided[records]
+        new.decisions[targets[records]] = outputs.decisions[records]
     changed = (new.header != old.header) | (new.votes != old.votes).any(axis=1)
+    changed |= (new.decisions != old.decisions).any(axis=1)
     # A row from before a change of LFs must be written again to enter the tallies.
     changed |= old.header["counted"] & (old.header["lineup"] < lineup.votes_changed_at)
     return _change(old, new, np.flatnonzero(changed), lineup)
 
 
 def aggregate(
-    outputs: Outputs, old: States, lineup: Lineup, totals: Totals, sequence: int, grant: Grant
+    outputs: Outputs,
+    old: States,
+    lineup: Lineup,
+    totals: Totals,
+    training: Training | None,
+    round_: Round,
 ) -> Update:
     """Take in a batch of LF outputs, and score it with the whole collection's new `totals`."""
     change = apply_outputs(outputs, old, lineup)
-    scorer = Scorer(lineup, totals + change.difference)
-    published, alerted, waiting = _decide(change.states, scorer, sequence, grant, all_new=True)
-    return Update(change, scorer, published, alerted, waiting)
+    old, new, scorer = (
+        change.before,
+        change.states,
+        Scorer.of(lineup, totals + change.difference, training),
+    )
+    scores, counted = scorer.score(new.votes, new.decisions), new.header["counted"]
+    arrived = np.flatnonzero(counted & (old.header["revision"] == NO_REVISION))
+    audited, alerts = draw_audits(new, arrived, scores, round_.grant)
+    new.header["alerted"][audited] = True
+    # New votes from a new model alone are not news, unless they move the prediction.
+    news = (old.votes != new.votes)[:, ~lineup.is_learned].any(axis=1)
+    news |= (old.decisions != new.decisions).any(axis=1)
+    news |= old.header["lineup"] < lineup.votes_changed_at
+    news = (news & counted) | (old.header["revision"] != new.header["revision"])
+    published = _publish(new, scores, news, round_.sequence)
+    return Update(change, scorer, published, alerts + _alert(new, scores, round_)[1])
 
 
-def rescore(old: States, scorer: Scorer, sequence: int, grant: Grant) -> Update:
+def rescore(old: States, scorer: Scorer, round_: Round) -> Update:
     """Score earlier articles again from their stored votes."""
     new = old.copy()
-    published, alerted, waiting = _decide(new, scorer, sequence, grant, all_new=False)
+    scores = scorer.score(new.votes, new.decisions)
+    published = _publish(new, scores, np.zeros(len(new.ids), bool), round_.sequence)
+    alerted, alerts = _alert(new, scores, round_)
     rows = np.union1d(published, alerted)
-    change = _change(old, new, rows, scorer.lineup)
-    return Update(change, scorer, rows.searchsorted(published), rows.searchsorted(alerted), waiting)
+    return Update(
+        _change(old, new, rows, scorer.lineup), scorer, rows.searchsorted(published), alerts
+    )
 
 
-def _decide(
-    states: States, scorer: Scorer, sequence: int, grant: Grant, *, all_new: bool
-) -> tuple[Rows, Rows, list[tuple[float, str]]]:
-    """Choose the rows to publish and to alert, and note that in their headers."""
-    header, scores = states.header, scorer.score(states.votes)
+def _apply_votes(outputs: Outputs, records: Rows, new: States, rows: Rows, lineup: Lineup) -> None:
+    header, revisions = new.header[rows], outputs.revisions[records]
+    newer = (revisions > header["revision"]) | (header["revision"] == NO_REVISION)
+    current = (revisions == header["revision"]) | (revisions == NO_REVISION)
+    outdated = ~newer & (outputs.models[records] < header["model"])
+    reported = outputs.reported[records] & ~(outdated[:, None] & lineup.is_learned)
+    accepted = newer | (current & header["counted"])
+    records, rows, reported = records[accepted], rows[accepted], reported[accepted]
+    new.header["revision"][rows] = np.maximum(revisions, header["revision"].clip(0))[accepted]
+    new.header["alerted"][rows[newer[accepted]]] = False
+    new.header["counted"][rows] = ~outputs.deleted[records]
+    learned = reported[:, lineup.is_learned].any(axis=1)
+    new.header["model"][rows[learned]] = outputs.models[records[learned]]
+    merged = np.where(reported, outputs.votes[records], new.votes[rows])
+    new.votes[rows] = np.where(outputs.deleted[records, None], MISSING, merged)
+    for record, row in zip(records.tolist(), rows.tolist(), strict=True):
+        if (title := outputs.titles[record]) is not None or outputs.deleted[record]:
+            new.titles[row] = (title or "").encode()
+
+
+def _publish(states: States, scores: Scores, news: Mask, sequence: int) -> Rows:
+    """Choose the rows to publish, and note that in their headers."""
+    header = states.header
     moved = np.abs(scores.probability - header["probability"]) > MATERIAL_CHANGE
-    stale = header["counted"] & (moved | (scores.relevant != header["relevant"]))
-    published = np.flatnonzero(stale | all_new)
-    header["sequence"][published] = sequence
-    header["probability"][published] = scores.probability[published]
-    header["relevant"][published] = scores.relevant[published]
+    rows = np.flatnonzero(
+        news | header["counted"] & (moved | (scores.relevant != header["relevant"]))
+    )
+    header["sequence"][rows] = sequence
+    header["probability"][rows] = scores.probability[rows]
+    header["relevant"][rows] = scores.relevant[rows]
+    return rows
 
-    priority = scores.uncertainty.priority
-    eligible = header["counted"] & ~header["alerted"] & has_evidence(states.votes)
-    candidates = np.flatnonzero(eligible & (priority >= MIN_ALERT_PRIORITY)).tolist()
-    # Ties go by id, so that the choice does not depend on the order of arrival.
-    candidates.sort(key=lambda row: (priority[row], states.ids[row]), reverse=True)
-    granted = grant(len(candidates), scorer.alert_budget) if candidates else 0
-    alerted = np.array(candidates[:granted], np.intp)
-    header["alerted"][alerted] = True
-    waiting = [(float(priority[row]), states.ids[row]) for row in candidates[granted:]]
-    return published, alerted, waiting
+
+def _alert(states: States, scores: Scores, round_: Round) -> tuple[Rows, list[Record]]:
+    """Alert the most uncertain rows, and note that in their headers."""
+    candidates = most_uncertain(states, scores) if round_.uncertain else []
+    granted = round_.grant(len(candidates), scores.scorer.uncertain_budget) if candidates else 0
+    rows = np.array([row for *_, row in candidates[:granted]], np.intp)
+    states.header["alerted"][rows] = True
+    return rows, list(uncertain_alerts(states.take(rows), scores.scorer)) if granted else []
 
 
 def _change(old: States, new: States, rows: Rows, lineup: Lineup) -> Change:
     old, new = old.take(rows), new.take(rows)
     new.header["lineup"] = lineup.number
-    return Change(new, Totals.of(new, lineup) - Totals.of(old, lineup))
+    return Change(old, new, Totals.of(new, lineup) - Totals.of(old, lineup))
 
 
 def _waves(ids: list[str]) -> list[Rows]:

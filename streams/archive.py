@@ -1,43 +1,29 @@
-"""A collection's SQLite file: the texts, the states, the sums and the alerts."""
+"""What a collection holds: texts, states, sums, alerts, labels and the model."""
 
-import sqlite3
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import orjson
 
 from lfs import Article
+from lfs.learned import Classifiers
 from streams.aggregate import Change
+from streams.database import Database
 from streams.errors import LitsiftError
 from streams.intake import Admitted, Version
+from streams.labels import Entry, Label
 from streams.lineup import Lineup
-from streams.scoring import Record
+from streams.model import Model, Progress, Training
+from streams.scoring import Record, Scorer
 from streams.states import States
 from streams.totals import Totals
 
-FILE_NAME = "collection.sqlite"
-ARCHIVE_FORMAT = 1
 CHUNK_ROWS = 4096
-_APPLICATION_ID = int.from_bytes(b"LSFT")
-_BUSY_SECONDS = 60
-_SCHEMA = (
-    "CREATE TABLE settings (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
-    """CREATE TABLE articles (
-        position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, version BLOB NOT NULL,
-        imported_from TEXT NOT NULL, imported_at TEXT NOT NULL, body BLOB NOT NULL)""",
-    "CREATE TABLE states (id TEXT PRIMARY KEY, state BLOB NOT NULL) WITHOUT ROWID",
-    """CREATE TABLE alerts (
-        id TEXT NOT NULL, revision INTEGER NOT NULL, kind TEXT NOT NULL, record BLOB NOT NULL,
-        UNIQUE (id, revision, kind))""",
-    f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {ARCHIVE_FORMAT}",
-)
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _decode_article = msgspec.json.Decoder(Article).decode
+_decode_label = msgspec.json.Decoder(Label).decode
 _encode = msgspec.json.Encoder().encode
 
 
@@ -50,54 +36,8 @@ class Stored(NamedTuple):
     imported_at: str
 
 
-class Archive:
-    """Reads and writes a collection. Every use lies inside `reading` or `writing`."""
-
-    def __init__(self, directory: Path, *, create: bool) -> None:
-        self.path = directory / FILE_NAME
-        if not create and not self.path.is_file():
-            raise LitsiftError(f"{directory} holds no collection; `litsift run` makes one")
-        with self._explained():
-            directory.mkdir(parents=True, exist_ok=True)
-            self._db = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None)
-            try:
-                self._prepare(create=create)
-            except BaseException:
-                self.close()
-                raise
-
-    def close(self) -> None:
-        """Close the file."""
-        self._db.close()
-
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Write all or nothing, while no one else writes."""
-        with self._explained(), self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            yield
-
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        """Read the collection as it is at one moment, whatever is written meanwhile."""
-        with self._explained(), self._db:
-            self._db.execute("BEGIN")
-            yield
-
-    def get(self, name: str) -> Any:  # noqa: ANN401
-        """Return a setting or counter, or None."""
-        row = self._db.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
-        return row and row[0]
-
-    def put(self, name: str, value: bytes | str | int) -> None:
-        """Store a setting or counter."""
-        self._db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, value))
-
-    def add_to(self, name: str, amount: int) -> int:
-        """Add to a counter, and return its new value."""
-        value: int = (self.get(name) or 0) + amount
-        self.put(name, value)
-        return value
+class Archive(Database):
+    """Reads and writes a collection's tables."""
 
     def lineup(self) -> Lineup | None:
         """Return the collection's task and its history, unless the collection is new."""
@@ -117,6 +57,15 @@ class Archive:
     def totals(self, lineup: Lineup) -> Totals:
         """Return the running sums."""
         return Totals.from_bytes(self.get("totals"), lineup)
+
+    def article_count(self) -> int:
+        """Return how many articles the sums count."""
+        return Totals.articles_in(self.get("totals"))
+
+    def scorer(self) -> Scorer:
+        """Return the label model as it stands."""
+        lineup = self.required_lineup()
+        return Scorer.of(lineup, self.totals(lineup), self.training())
 
     def articles(self, ids: Iterable[str]) -> dict[str, Stored]:
         """Return those of these articles that have been seen, deleted ones too."""
@@ -178,6 +127,9 @@ class Archive:
             packed = change.states.pack().items()
             self._db.executemany("INSERT OR REPLACE INTO states VALUES (?, ?)", packed)
             self.put("totals", (self.totals(lineup) + change.difference).to_bytes(lineup))
+            progress = change.progress(lineup)
+            self.add_to("revisions", progress.revisions)
+            self.add_to("lessons", progress.lessons)
 
     def alerts(self) -> list[Record]:
         """Return every alert, in the order in which they were raised."""
@@ -190,34 +142,69 @@ class Archive:
         cursor = self._db.executemany("INSERT OR IGNORE INTO alerts VALUES (?, ?, ?, ?)", rows)
         self.add_to("alerts", cursor.rowcount)
 
-    def _prepare(self, *, create: bool) -> None:
-        if create and self._is_blank():
-            self._db.execute("PRAGMA page_size = 16384")
-            self._db.execute("PRAGMA journal_mode = WAL")
-            with self.writing():
-                for statement in _SCHEMA if self._is_blank() else ():
-                    self._db.execute(statement)
-        if self._pragma("application_id") != _APPLICATION_ID:
-            raise LitsiftError(f"{self.path} is not a litsift collection")
-        if (found := self._pragma("user_version")) != ARCHIVE_FORMAT:
-            raise LitsiftError(
-                f"{self.path} has format {found}, and this litsift reads format {ARCHIVE_FORMAT}; "
-                "upgrade litsift"
-            )
-        self._db.execute("PRAGMA cache_size = -65536")
+    def audits(self) -> dict[str, float]:
+        """Return the articles of the audit sample, each with its chance of being drawn."""
+        rows = self._db.execute(
+            """SELECT id, json_extract(CAST(record AS TEXT), '$.chance') FROM alerts
+            WHERE kind = 'audit'"""
+        )
+        return dict(rows)
 
-    def _is_blank(self) -> bool:
-        return self._pragma("schema_version") == 0
+    def put_labels(self, entries: Iterable[Entry]) -> None:
+        """Append to the label log. Nothing ever changes or removes an entry."""
+        rows = ((label.id, time, source, _encode(label)) for label, time, source in entries)
+        self._db.executemany("INSERT INTO labels VALUES (NULL, ?, ?, ?, ?)", rows)
 
-    def _pragma(self, name: str) -> int:
-        return int(self._db.execute(f"PRAGMA {name}").fetchone()[0])
+    def labels(self, ids: Iterable[str]) -> dict[str, list[Entry]]:
+        """Return the log of each of these articles that has one, oldest first."""
+        rows = self._db.execute(
+            f"SELECT * FROM labels WHERE id {_AMONG} ORDER BY time, position",  # noqa: S608
+            (_json(ids),),
+        )
+        logs: dict[str, list[Entry]] = {}
+        for entry in map(_entry, rows):
+            logs.setdefault(entry.label.id, []).append(entry)
+        return logs
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.DatabaseError, FileExistsError, PermissionError) as error:
-            raise LitsiftError(f"cannot use {self.path}: {error}") from error
+    def label_log(self) -> Iterator[Entry]:
+        """Yield the whole log, oldest first."""
+        return map(_entry, self._db.execute("SELECT * FROM labels ORDER BY time, position"))
+
+    def labelled_ids(self) -> list[str]:
+        """Return the ids that the log holds, in order."""
+        return [one for (one,) in self._db.execute("SELECT DISTINCT id FROM labels ORDER BY id")]
+
+    def progress(self) -> Progress:
+        """Return the counts that tell whether a training is due."""
+        return Progress(self.get("revisions") or 0, self.get("lessons") or 0)
+
+    def trained(self) -> int:
+        """Return the number of the last training, or 0."""
+        return self.get("trained") or 0
+
+    def training(self) -> Training | None:
+        """Return the last training, unless there is none or it is damaged."""
+        return Training.from_json(self.get("training"))
+
+    def model(self) -> Model | None:
+        """Return the same with its classifiers."""
+        (packed,) = self._db.execute("SELECT packed FROM classifiers").fetchone() or (None,)
+        return Model.read(self.get("training"), packed)
+
+    def classifiers(self, lineup: Lineup) -> Classifiers:
+        """Return the model's classifiers, or none."""
+        return model.classifiers(lineup) if (model := self.model()) else Classifiers()
+
+    def put_model(self, model: Model) -> None:
+        """Replace the model."""
+        self.put("trained", model.training.number)
+        self.put("training", model.training.to_json())
+        self._db.execute("INSERT OR REPLACE INTO classifiers VALUES (1, ?)", (model.packed,))
+
+
+def _entry(row: tuple[int, str, int, str, bytes]) -> Entry:
+    _, _, time, source, label = row
+    return Entry(_decode_label(label), time, source)
 
 
 def _json(ids: Iterable[str]) -> str:

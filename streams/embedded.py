@@ -1,17 +1,23 @@
 """The embedded runner: one process calls every step, over one SQLite file."""
 
 import heapq
+import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from lfs import Task, Voter
-from streams.aggregate import Grant, Update, aggregate, rescore
+from lfs import Voter
+from lfs.learned import Classifiers
+from streams.aggregate import Round, aggregate, rescore
+from streams.alerts import most_uncertain
 from streams.archive import Archive
+from streams.curator import Teacher, archive_arrivals, fresh_votes, log_labels, training_is_due
 from streams.errors import LitsiftError
-from streams.intake import Admitted, Arrival, Stamp, intake
+from streams.intake import Admitted, Arrival, Stamp
+from streams.labels import Entry, Label
 from streams.lineup import Lineup
+from streams.outputs import Outputs
 from streams.records import Copy
-from streams.scoring import Record, Scorer
+from streams.scoring import Record
 from streams.states import States
 from streams.vote import vote
 
@@ -20,42 +26,18 @@ from streams.vote import vote
 _RESCORE_SHARE = 0.01
 
 
-def archive_arrivals(
-    archive: Archive, arrivals: Sequence[Arrival], imported_from: str
-) -> tuple[list[Admitted], Counter[str]]:
-    """Run intake against an archive's texts, and store the result.
-
-    Returns the admitted articles, and how many are new, revised, deleted and unchanged.
-    """
-    known = archive.articles({arrival.copy.article.id for arrival in arrivals})
-    versions = {article_id: stored.version for article_id, stored in known.items()}
-    texts = {article_id: stored.article for article_id, stored in known.items()}
-    admitted = list(intake(arrivals, versions, texts).values())
-    archive.put_articles(admitted, imported_from)
-    outcomes: Counter[str] = Counter()
-    for article, version, _ in admitted:
-        before = versions.get(article.id)
-        was_there = before is not None and not before.deleted
-        if version.deleted:
-            outcomes["deleted"] += was_there
-        elif not was_there:
-            outcomes["new"] += 1
-        else:
-            outcomes["revised"] += before is not None and before.revision != version.revision
-    outcomes["unchanged"] = len(arrivals) - outcomes.total()
-    return admitted, outcomes
-
-
 class EmbeddedRunner:
-    """Adds articles to an archive. Each batch is one transaction, so a crash loses none of them.
+    """Adds articles and labels to an archive. Each batch is one transaction, so a crash loses none.
 
-    Alerts are chosen by `finish`, when the best of all candidates can be picked.
+    Without a `voter` it keeps the stored task, and takes only labels. `finish` ends a command.
     """
 
-    def __init__(self, archive: Archive, task: Task) -> None:
-        self.voter = Voter(task)
+    def __init__(self, archive: Archive, voter: Voter | None) -> None:
+        self.voter, task = voter, voter and voter.task
         self._archive = archive
         self._changed_ids: list[str] | None = []
+        self._audits: list[Record] = []
+        self._loaded = 0, Classifiers()
         with archive.writing():
             if served := archive.get("prefix"):
                 raise LitsiftError(
@@ -63,13 +45,21 @@ class EmbeddedRunner:
                     f"add to it with `litsift publish --prefix {served}`"
                 )
             earlier = archive.lineup()
-            self._lineup = Lineup.of(task.spec, earlier)
-            if archive.get("unfinished") or self._lineup != earlier:
+            self.lineup = (
+                Lineup.of(task.spec, earlier, archive.trained())
+                if task
+                else archive.required_lineup()
+            )
+            if archive.get("unfinished") or self.lineup != earlier:
                 self._changed_ids = None
                 archive.add_to("sequence", 1)
-            archive.put("lineup", self._lineup.to_json())
-            archive.put("task_source", task.source)
-        self._vote_again_if_lfs_changed()
+            if task:
+                archive.put("lineup", self.lineup.to_json())
+                archive.put("task_source", task.source)
+            self._stored_lineup = archive.get("lineup")
+        self._teacher = Teacher(self.lineup)
+        if task:
+            self._vote_again_if_lfs_changed()
 
     def add(self, copies: Sequence[Copy], imported_from: str) -> Counter[str]:
         """Take in, vote on and count a batch. Returns how many were new, revised and so on."""
@@ -80,70 +70,135 @@ class EmbeddedRunner:
             self._vote(admitted)
         return outcomes
 
+    def label(self, labels: Sequence[Label], sources: Sequence[str]) -> int:
+        """Log labels, but for those that only repeat their article's last. Returns how many."""
+        archive, now = self._archive, time.time_ns() // 1_000_000
+        with archive.writing():
+            logs, entries = archive.labels({label.id for label in labels}), []
+            latest = {article_id: log[-1] for article_id, log in logs.items()}
+            for label, source in zip(labels, sources, strict=True):
+                last = latest.get(label.id)
+                if last is None or last.label != label:
+                    # The order holds even if the clock is set back.
+                    latest[label.id] = Entry(label, max(now, last.time if last else 0), source)
+                    entries.append(latest[label.id])
+            self._aggregate(log_labels(archive, entries, self.lineup))
+        return len(entries)
+
     def finish(self) -> list[Record]:
-        """Raise alerts for the most uncertain articles, as far as the budget allows."""
-        archive, lineup = self._archive, self._lineup
+        """Train if that is due, bring all votes up to date, and return the new alerts."""
+        self._train_if_due()
+        self._refresh_learned_votes()
+        alerts, self._audits = self._raise_alerts() + self._audits, []
+        return alerts
+
+    def _vote(self, admitted: Collection[Admitted]) -> None:
+        assert self.voter is not None
+        self.voter.classifiers = self._classifiers()
+        number = self.lineup.model_number(self._archive.trained())
+        self._aggregate(vote(admitted, self.voter, self.lineup, number))
+
+    def _aggregate(self, outputs: Outputs) -> None:
+        self._check_lineup()
+        archive, lineup = self._archive, self.lineup
+        old, totals = archive.states(outputs.ids, lineup), archive.totals(lineup)
+        round_ = Round((archive.get("sequence") or 0) + 1, self._grant, uncertain=False)
+        update = aggregate(outputs, old, lineup, totals, archive.training(), round_)
+        if not (ids := update.change.states.ids):
+            return
+        archive.put_change(update.change, lineup)
+        archive.put_alerts(update.alerts)
+        archive.put("sequence", round_.sequence)
+        archive.put("unfinished", 1)
+        self._audits += update.alerts
+        changes = archive.add_to("changes", len(ids))
+        if self._changed_ids is None or changes > _RESCORE_SHARE * totals.articles:
+            self._changed_ids = None
+        else:
+            self._changed_ids += ids
+
+    def _grant(self, wanted: int, budget: int) -> int:
+        return min(wanted, max(budget - (self._archive.get("alerts") or 0), 0))
+
+    def _raise_alerts(self) -> list[Record]:
+        """Pick the best of all candidates, which no single batch could."""
+        archive, lineup = self._archive, self.lineup
         with archive.writing():
             self._check_lineup()
-            totals = archive.totals(lineup)
-            scorer = Scorer(lineup, totals)
-            allowance = max(scorer.alert_budget - (archive.get("alerts") or 0), 0)
+            scorer = archive.scorer()
+            allowance = self._grant(scorer.uncertain_budget, scorer.uncertain_budget)
             chunks: Iterable[States]
-            due = (archive.get("changes") or 0) > _RESCORE_SHARE * totals.articles
+            due = (archive.get("changes") or 0) > _RESCORE_SHARE * archive.article_count()
             if due or self._changed_ids is None:
                 chunks = archive.all_states(lineup)
                 archive.put("changes", 0)
             else:
                 chunks = [archive.states(set(self._changed_ids), lineup)]
-            best: list[tuple[float, str]] = []
-            for states in chunks:
-                waiting = self._rescore(states, scorer, _no_alerts).waiting
-                best = heapq.nlargest(allowance, best + waiting)
-            chosen = archive.states([article_id for _, article_id in best], lineup)
-            alerts = self._rescore(chosen, scorer, lambda wanted, _budget: wanted).alerts()
-            archive.put_alerts(alerts)
+            best: list[tuple[float, str, int]] = []
+            for states in chunks if allowance else ():
+                found = most_uncertain(states, scorer.score(states.votes, states.decisions))
+                best = heapq.nlargest(allowance, best + found)
+            chosen = archive.states([article_id for _, article_id, _ in best], lineup)
+            update = rescore(chosen, scorer, Round(archive.get("sequence") or 0, self._grant))
+            archive.put_change(update.change, lineup)
+            archive.put_alerts(update.alerts)
             archive.put("unfinished", 0)
         self._changed_ids = []
-        return alerts
+        return update.alerts
 
-    def _vote(self, admitted: Collection[Admitted]) -> None:
-        self._check_lineup()
-        archive, lineup = self._archive, self._lineup
-        outputs = vote(admitted, self.voter, lineup)
-        old, totals = archive.states(outputs.ids, lineup), archive.totals(lineup)
-        sequence = (archive.get("sequence") or 0) + 1
-        change = aggregate(outputs, old, lineup, totals, sequence, _no_alerts).change
-        if not change.states.ids:
-            return
-        archive.put_change(change, lineup)
-        archive.put("sequence", sequence)
-        archive.put("unfinished", 1)
-        changes = archive.add_to("changes", len(change.states.ids))
-        if self._changed_ids is None or changes > _RESCORE_SHARE * totals.articles:
-            self._changed_ids = None
-        else:
-            self._changed_ids += change.states.ids
+    def _train_if_due(self) -> None:
+        archive = self._archive
+        while True:
+            # Other commands may write while this one trains. The first to finish wins.
+            with archive.reading():
+                self._check_lineup()
+                if not training_is_due(archive, self.lineup):
+                    return
+                trained = archive.trained()
+                model = self._teacher.train(archive, self.lineup.model_number(trained) + 1)
+            with archive.writing():
+                self._check_lineup()
+                if archive.trained() == trained:
+                    archive.put_model(model)
+                    archive.add_to("sequence", 1)
+                    archive.put("unfinished", 1)
+                    self._changed_ids = None
+                    return
 
-    def _rescore(self, states: States, scorer: Scorer, grant: Grant) -> Update:
-        update = rescore(states, scorer, self._archive.get("sequence") or 0, grant)
-        self._archive.put_change(update.change, self._lineup)
-        return update
+    def _refresh_learned_votes(self) -> None:
+        archive, position, number = self._archive, 0, 0
+        while self.lineup.learned:
+            with archive.writing():
+                if number != archive.trained():
+                    position, number = 0, archive.trained()
+                if (archive.get("refreshed") or 0) == number:
+                    return
+                chunk, position = archive.articles_after(position)
+                self._aggregate(
+                    fresh_votes(chunk, archive, self.lineup, self._classifiers(), number)
+                )
+                if not chunk:
+                    archive.put("refreshed", number)
+
+    def _classifiers(self) -> Classifiers:
+        """Return the last training's. If they are damaged, the next `finish` makes new ones."""
+        if self._loaded[0] != (number := self._archive.trained()):
+            if (model := self._archive.model()) is None:
+                self._archive.put("training", b"")
+            self._loaded = number, model.classifiers(self.lineup) if model else Classifiers()
+        return self._loaded[1]
 
     def _vote_again_if_lfs_changed(self) -> None:
         archive, position = self._archive, 0
         while True:
             with archive.writing():
-                if archive.has_voted_with(self._lineup):
+                if archive.has_voted_with(self.lineup):
                     return
                 chunk, position = archive.articles_after(position)
                 self._vote([Admitted(stored.article, stored.version) for stored in chunk])
                 if not chunk:
-                    archive.put("voted_with", self._lineup.number)
+                    archive.put("voted_with", self.lineup.number)
 
     def _check_lineup(self) -> None:
-        if self._archive.get("lineup") != self._lineup.to_json():
+        if self._archive.get("lineup") != self._stored_lineup:
             raise LitsiftError("another command has changed this collection's task; run again")
-
-
-def _no_alerts(_wanted: int, _budget: int) -> int:
-    return 0

@@ -1,7 +1,7 @@
 """People's decisions: the label record, and what a run of them about one article adds up to."""
 
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -26,13 +26,44 @@ _MEANINGS: dict[str, int | None] = {
 
 
 class Label(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One entry of the log: 1, 0 or `NO_DECISION`, for the whole article or for some criteria."""
+    """A person's decision: 1, 0 or `NO_DECISION`, for the whole article or for some criteria."""
 
     id: str
     label: int | None = None
     labels: dict[str, int] = {}
     reviewer: str = ""
     note: str = ""
+
+
+class Entry(NamedTuple):
+    """A label in the log, with its `time` in milliseconds and the file or topic that brought it."""
+
+    label: Label
+    time: int
+    source: str
+
+
+def decisions_of(log: Sequence[Entry], criteria: Sequence[str]) -> list[int]:
+    """Return what stands after an article's labels: the whole decision, then each criterion's.
+
+    A `label` replaces all that came before, and `labels` replace only the criteria that they name.
+
+    >>> log = [Entry(Label("7", 1), 1, ""), Entry(Label("7", None, {"drug": 0}), 2, "")]
+    >>> decisions_of(log, ["human", "drug"])
+    [0, 1, 0]
+    """
+    parts, excluded = dict.fromkeys(criteria, NO_DECISION), False
+    for label, _, _ in log:
+        if label.label is not None:
+            # An exclusion does not say which of several criteria failed.
+            excluded = label.label == 0 and len(parts) > 1
+            parts = dict.fromkeys(parts, NO_DECISION if excluded else label.label)
+        parts |= {name: part for name, part in label.labels.items() if name in parts}
+        all_met = all(part == 1 for part in parts.values())
+        excluded &= label.label == 0 or not all_met
+    if excluded or 0 in parts.values():
+        return [0, *parts.values()]
+    return [min(parts.values()), *parts.values()]
 
 
 def parse_decision(value: object) -> int | None:
@@ -70,6 +101,17 @@ def parse_label(record: Mapping[str, Any], criteria: Collection[str] | None = No
         return None
     reviewer = _text(record, "reviewer", MAX_REVIEWER_LENGTH)
     return Label(article_id, label, labels, reviewer, _text(record, "note", MAX_NOTE_LENGTH))
+
+
+def label_record(label: Label) -> dict[str, Any]:
+    """Return the record that `parse_label` would turn back into this label."""
+    record: dict[str, Any] = msgspec.to_builtins(label)
+    if label.label == NO_DECISION:
+        record["label"] = RETRACT
+    if label.labels:
+        parts = label.labels.items()
+        record["labels"] = {name: RETRACT if part == NO_DECISION else part for name, part in parts}
+    return record
 
 
 def _text(record: Mapping[str, Any], key: str, limit: int) -> str:

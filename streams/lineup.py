@@ -1,19 +1,25 @@
 """The numbered history of a collection's LFs, which lets its task change while it is live."""
 
+from bisect import bisect_right
+from collections.abc import Sequence
 from functools import cached_property
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from labelmodel.votes import MAX_LFS
 from labelmodel.weights import Priors
-from lfs.spec import MATCHING_VERSION, TaskSpec
+from lfs.draws import Draw, id_hashes, uniform
+from lfs.spec import MATCHING_VERSION, LFSpec, TaskSpec
 from streams.errors import LitsiftError
 
 
 class Lineup(msgspec.Struct, frozen=True, dict=True):
     """The current task, and what is needed to read votes and sums stored under earlier ones.
 
-    `number` is the `model` of records. `layouts[n - 1]` names the vote columns under number n.
+    Each of the `layouts` names the vote columns from one of the `numbers` on. Trainings take
+    their numbers from the same count, so there may be gaps.
     An LF has had its present definition `since` some number; older votes of that name are void.
     A criterion last lost an LF at `tallied_since`; older rows are not in its sums' tallies.
     `matching` is the `MATCHING_VERSION` under which the rules and grammars vote.
@@ -24,12 +30,17 @@ class Lineup(msgspec.Struct, frozen=True, dict=True):
     since: dict[str, int]
     tallied_since: dict[str, int]
     matching: int = 1
+    numbers: tuple[int, ...] = ()
 
     @classmethod
-    def of(cls, spec: TaskSpec, earlier: "Lineup | None" = None) -> "Lineup":
-        """Return the lineup for a task: `earlier` if nothing has changed, else its successor."""
+    def of(cls, spec: TaskSpec, earlier: "Lineup | None" = None, trained: int = 0) -> "Lineup":
+        """Return the lineup for a task: `earlier` if nothing has changed, else its successor.
+
+        `trained` is the number of the last training.
+        """
+        learned_last = sorted(spec.lfs.items(), key=lambda item: bool(item[1].learn))
         layout = {
-            criterion: tuple(name for name, lf in spec.lfs.items() if lf.criterion == criterion)
+            criterion: tuple(name for name, lf in learned_last if lf.criterion == criterion)
             for criterion in spec.criteria
         }
         if len(spec.lfs) > MAX_LFS or not all(layout.values()):
@@ -45,7 +56,7 @@ class Lineup(msgspec.Struct, frozen=True, dict=True):
                 f"this collection belongs to the task {earlier.spec.name}, not {spec.name}; "
                 "use another folder or prefix for another task"
             )
-        number = earlier.number + 1
+        number = earlier.model_number(trained) + 1
         kept = {
             name: earlier.since[name]
             for name, lf in earlier.spec.lfs.items()
@@ -60,12 +71,17 @@ class Lineup(msgspec.Struct, frozen=True, dict=True):
         }
         since = dict.fromkeys(spec.lfs, number) | kept
         tallied_since = dict.fromkeys(layout, number) | intact
-        return cls(spec, (*earlier.layouts, layout), since, tallied_since, MATCHING_VERSION)
+        layouts, numbers = (*earlier.layouts, layout), (*earlier._numbers, number)
+        return cls(spec, layouts, since, tallied_since, MATCHING_VERSION, numbers)
 
     @property
     def number(self) -> int:
-        """The model number, from 1 up."""
-        return len(self.layouts)
+        """The model number at which the task last changed, from 1 up."""
+        return self._numbers[-1]
+
+    @property
+    def _numbers(self) -> Sequence[int]:
+        return self.numbers or range(1, len(self.layouts) + 1)
 
     @property
     def votes_changed_at(self) -> int:
@@ -87,20 +103,48 @@ class Lineup(msgspec.Struct, frozen=True, dict=True):
         return result
 
     @cached_property
+    def learned(self) -> dict[str, LFSpec]:
+        """The learned LFs, in the order of their columns."""
+        return {name: lf for name in self.names if (lf := self.spec.lfs[name]).learn}
+
+    @cached_property
+    def is_learned(self) -> NDArray[np.bool_]:
+        """Whether each vote column is a learned LF's."""
+        return np.array([name in self.learned for name in self.names])
+
+    @cached_property
+    def rule_columns(self) -> dict[str, slice]:
+        """Each criterion's columns but for its learned LFs, which come last."""
+        return {
+            criterion: slice(columns.start, columns.stop - int(self.is_learned[columns].sum()))
+            for criterion, columns in self.columns.items()
+        }
+
+    @cached_property
     def priors(self) -> dict[str, Priors]:
         """What the task says of each criterion before any vote."""
-        return {
-            criterion: Priors(
-                tuple(self.spec.lfs[name].weight for name in names),
-                tuple(self.spec.lfs[name].family for name in names),
-                self.spec.criteria[criterion].prevalence,
-            )
-            for criterion, names in self.layouts[-1].items()
-        }
+        return self._priors(self.columns)
+
+    @cached_property
+    def rule_priors(self) -> dict[str, Priors]:
+        """The same for the `rule_columns`."""
+        return self._priors(self.rule_columns)
+
+    def model_number(self, trained: int) -> int:
+        """Return the `model` of records, given the number of the last training."""
+        return max(self.number, trained)
+
+    def holds_out(self, ids: Sequence[str]) -> NDArray[np.bool_]:
+        """Whether each article's label is kept for evaluation."""
+        return uniform(id_hashes(ids), Draw.HELD_OUT) < self.spec.learning.held_out
+
+    def layout_at(self, number: int) -> dict[str, tuple[str, ...]]:
+        """Return each criterion's LFs under an earlier number."""
+        return self.layouts[bisect_right(self._numbers, number) - 1]
 
     def names_at(self, number: int) -> list[str]:
         """Return the LF of each vote column under an earlier number."""
-        return [name for names in self.layouts[number - 1].values() for name in names]
+        return [name for names in self.layout_at(number).values() for name in names]
 
     def sources(self, number: int, criterion: str | None = None) -> list[int | None]:
         """For each present column, return its index under `number`, or None if it was not there.
@@ -108,8 +152,19 @@ class Lineup(msgspec.Struct, frozen=True, dict=True):
         With a `criterion`, both count only that criterion's columns.
         """
         now = self.names if criterion is None else self.layouts[-1][criterion]
-        then = self.names_at(number) if criterion is None else self.layouts[number - 1][criterion]
+        then = self.names_at(number) if criterion is None else self.layout_at(number)[criterion]
         return [then.index(name) if self.since[name] <= number else None for name in now]
+
+    def _priors(self, columns: dict[str, slice]) -> dict[str, Priors]:
+        lfs = [self.spec.lfs[name] for name in self.names]
+        return {
+            criterion: Priors(
+                tuple(lf.weight for lf in lfs[own]),
+                tuple(lf.family for lf in lfs[own]),
+                self.spec.criteria[criterion].prevalence,
+            )
+            for criterion, own in columns.items()
+        }
 
     def to_json(self) -> bytes:
         """Encode for a store."""

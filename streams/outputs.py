@@ -1,21 +1,24 @@
-"""LF outputs: the batches that pass from the vote step to the aggregate step, and their JSON."""
+"""LF outputs: the batches that pass to the aggregate step, and their JSON."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
+import msgspec
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from labelmodel.votes import Codes, decode, encode
+from labelmodel.votes import MISSING, Codes, Floats, decode, encode
 from lfs import InvalidRecordError
 from lfs.article import parse_id
+from streams.labels import NO_DECISION
 from streams.lineup import Lineup
 from streams.records import parse_revision
-from streams.states import NO_REVISION
+from streams.states import NO_REVISION, Decisions, States, for_criteria
 
 MAX_TITLE_LENGTH = 500
+_MAX_MODEL = 2**31
 _UNREPORTED = -1.0
 _NUMBERS = {float, int, bool}
 
@@ -25,54 +28,113 @@ class Output(NamedTuple):
 
     id: str
     revision: int
+    model: int
     deleted: bool
     title: str | None
     votes: list[float | None]
+    decided: int = 0
+    decisions: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """A row for each record, in order. Only the `reported` votes say anything."""
+    """A row for each record, in order. Only the `reported` votes say anything.
+
+    A row with a time in `decided` holds people's `decisions`, and nothing else.
+    """
 
     ids: list[str]
     revisions: NDArray[np.int64]
+    models: NDArray[np.int64]
     deleted: NDArray[np.bool_]
     titles: list[str | None]
     votes: Codes
     reported: NDArray[np.bool_]
+    decided: NDArray[np.int64]
+    decisions: Decisions
+
+    @classmethod
+    def blank(cls, ids: list[str], model: int, lineup: Lineup) -> "Outputs":
+        """Return rows that say nothing, to be filled in."""
+        count, shape = len(ids), (len(ids), len(lineup.names))
+        return cls(
+            ids,
+            np.full(count, NO_REVISION),
+            np.full(count, model),
+            np.zeros(count, bool),
+            [None] * count,
+            np.full(shape, MISSING, np.int8),
+            np.zeros(shape, bool),
+            np.zeros(count, np.int64),
+            np.full((count, 1 + len(lineup.columns)), NO_DECISION, np.int8),
+        )
 
     @classmethod
     def of(cls, records: Sequence[Output], lineup: Lineup) -> "Outputs":
         """Gather checked records into a batch."""
-        votes = np.array([record.votes for record in records], np.float64)
-        votes = votes.reshape(len(records), len(lineup.names))
-        reported = votes != _UNREPORTED
-        return cls(
-            [record.id for record in records],
-            np.array([record.revision for record in records], np.int64),
-            np.array([record.deleted for record in records], bool),
-            [record.title for record in records],
-            encode(np.where(reported, votes, np.nan)),
-            reported,
-        )
+        batch = cls.blank([record.id for record in records], 0, lineup)
+        if records:
+            _, revisions, models, deleted, titles, votes, decided, _ = zip(*records, strict=True)
+            batch.revisions[:], batch.models[:], batch.deleted[:] = revisions, models, deleted
+            batch.titles[:], batch.decided[:] = titles, decided
+            batch.reported[:] = (matrix := np.array(votes, np.float64)) != _UNREPORTED
+            batch.votes[:] = encode(np.where(batch.reported, matrix, np.nan))
+        for row in np.flatnonzero(batch.decided).tolist():
+            batch.decisions[row] = records[row].decisions
+        return batch
+
+    @classmethod
+    def of_decisions(
+        cls, ids: list[str], times: list[int], decisions: list[list[int]], lineup: Lineup
+    ) -> "Outputs":
+        """Return the decisions that stand since these times."""
+        batch = cls.blank(ids, lineup.number, lineup)
+        if ids:
+            batch.decided[:], batch.decisions[:] = times, decisions
+        return batch
+
+    @classmethod
+    def of_learned_votes(
+        cls, states: States, votes: Mapping[str, Floats], model: int, lineup: Lineup
+    ) -> "Outputs":
+        """Return a model's votes on these states' revisions. An untrained LF is missing."""
+        batch = cls.blank(states.ids, model, lineup)
+        batch.revisions[:], batch.reported[:] = states.header["revision"], lineup.is_learned
+        for name, column in votes.items():
+            batch.votes[:, lineup.names.index(name)] = encode(column[:, None])[:, 0]
+        return batch
 
     def to_json(self, lineup: Lineup) -> Iterator[bytes]:
         """Yield the records of one worker group's batch, whose rows report the same LFs."""
         columns = np.flatnonzero(self.reported.any(axis=0))
         names = [lineup.names[column] for column in columns]
         votes = decode(self.votes[:, columns]).tolist()
-        for row, (revision, deleted) in enumerate(
-            zip(self.revisions.tolist(), self.deleted, strict=True)
-        ):
-            record = {"id": self.ids[row], "revision": revision, "model": lineup.number}
-            if deleted:
+        headers = zip(
+            self.revisions.tolist(), self.models.tolist(), self.decided.tolist(), strict=True
+        )
+        for row, (revision, model, decided) in enumerate(headers):
+            record = {"id": self.ids[row], "revision": revision, "model": model}
+            if decided:
+                whole, *parts = self.decisions[row].tolist()
+                decision = {
+                    "time": decided,
+                    "label": whole,
+                    "labels": dict(zip(lineup.columns, parts, strict=True)),
+                }
+                record = {"id": self.ids[row], "votes": {}, "decision": decision}
+            elif self.deleted[row]:
                 record |= {"deleted": True, "votes": {}}
             else:
-                record |= {
-                    "title": self.titles[row],
-                    "votes": dict(zip(names, votes[row], strict=True)),
-                }
+                record["votes"] = dict(zip(names, votes[row], strict=True))
+                if self.titles[row] is not None:
+                    record["title"] = self.titles[row]
             yield orjson.dumps(record)
+
+
+class _Decision(msgspec.Struct):
+    time: Annotated[int, msgspec.Meta(gt=0, lt=2**62)]
+    label: Literal[-1, 0, 1]
+    labels: dict[str, Literal[-1, 0, 1]]
 
 
 def parse_output(record: Mapping[str, Any], lineup: Lineup) -> Output:
@@ -98,7 +160,22 @@ def parse_output(record: Mapping[str, Any], lineup: Lineup) -> Output:
     return Output(
         article_id,
         NO_REVISION if revision is None else revision,
+        model if model and 0 < model < _MAX_MODEL else 0,
         deleted,
         title and title[:MAX_TITLE_LENGTH],
         [votes.get(name, _UNREPORTED) for name in lineup.names],
+        *(
+            _parse_decision(record["decision"], lineup)
+            if "decision" in record and not votes
+            else ()
+        ),
     )
+
+
+def _parse_decision(value: object, lineup: Lineup) -> tuple[int, list[int]]:
+    try:
+        decision = msgspec.convert(value, _Decision)
+    except msgspec.ValidationError:
+        raise InvalidRecordError("a decision belongs on the labels topic") from None
+    row = np.array([[decision.label, *decision.labels.values()]], np.int8)
+    return decision.time, for_criteria(row, list(decision.labels), list(lineup.columns))[0].tolist()

@@ -1,5 +1,6 @@
-"""Scores votes for a whole task, and writes the prediction and alert records."""
+"""Scores votes for a whole task, and writes the prediction records."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,34 +12,77 @@ from numpy.typing import NDArray
 from labelmodel.methods import estimate
 from labelmodel.uncertainty import Uncertainty, uncertainty
 from labelmodel.votes import Codes, Floats, decode, has_evidence
-from labelmodel.weights import sigmoid
+from labelmodel.weights import Basis, Weights, logit, sigmoid
+from streams.labels import NO_DECISION
 from streams.lineup import Lineup
-from streams.states import States
+from streams.model import Training
+from streams.states import Decisions, States
 from streams.totals import Totals
 
 Record = dict[str, Any]
 
-_REASONS_SHOWN = 3
 _VOTE_OF_BYTE = np.array(
     [None if np.isnan(vote) else vote for vote in decode(np.arange(256).astype(np.int8)).tolist()]
 )
 
 
+def rule_weights(lineup: Lineup, totals: Totals, criterion: str) -> Weights:
+    """Return the default method's weights for the LFs of a criterion that are not learned."""
+    priors = lineup.rule_priors[criterion]
+    if priors.weights:
+        return estimate(totals.sums[criterion], priors)
+    none, prevalence = np.zeros(0), priors.prevalence or 0.5
+    return Weights(logit(prevalence), none, none, none, none, prevalence, Basis.NO_RULES)
+
+
+@dataclass(frozen=True)
 class Scorer:
-    """The label models of a task's criteria, as some totals stand."""
+    """The label models of a task's criteria, as some totals and the last training stand."""
 
-    def __init__(self, lineup: Lineup, totals: Totals) -> None:
-        self.lineup = lineup
-        self.weights = {
-            criterion: estimate(totals.sums[criterion], priors, lineup.spec.method)
-            for criterion, priors in lineup.priors.items()
-        }
-        spec = lineup.spec
-        self.alert_budget = spec.alerts.at(totals.articles)
-        self.thresholds = [spec.criteria[name].threshold or spec.threshold for name in self.weights]
+    lineup: Lineup
+    model: int
+    articles: int
+    weights: dict[str, Weights]
 
-    def score(self, votes: Codes) -> "Scores":
-        """Score rows of votes."""
+    @classmethod
+    def of(cls, lineup: Lineup, totals: Totals, training: Training | None) -> "Scorer":
+        """Estimate each criterion's weights."""
+        result, method = {}, lineup.spec.method
+        for criterion, priors in lineup.priors.items():
+            if method == "covariance":
+                weights = rule_weights(lineup, totals, criterion).widened(len(priors.weights))
+            else:
+                weights = estimate(totals.of_all_lfs(criterion), priors, method)
+            result[criterion] = (
+                training.corrected(weights, criterion, lineup) if training else weights
+            )
+        return cls(
+            lineup, lineup.model_number(training.number if training else 0), totals.articles, result
+        )
+
+    @cached_property
+    def thresholds(self) -> list[float]:
+        """Each criterion's threshold."""
+        spec = self.lineup.spec
+        return [spec.criteria[name].threshold or spec.threshold for name in self.weights]
+
+    @property
+    def prevalence(self) -> float:
+        """The share of articles expected to meet all criteria."""
+        return math.prod(weights.prevalence for weights in self.weights.values())
+
+    @property
+    def alert_budget(self) -> int:
+        """How many alerts the collection may have in all."""
+        return self.lineup.spec.alerts.at(self.articles)
+
+    @property
+    def uncertain_budget(self) -> int:
+        """The count of all alerts at which only audits are still raised."""
+        return self.alert_budget - self.lineup.spec.alerts.kept_for_audits
+
+    def score(self, votes: Codes, decisions: Decisions | None = None) -> "Scores":
+        """Score rows of votes. People's `decisions` override the model."""
         contributions = [
             weights.contributions(votes[:, self.lineup.columns[criterion]])
             for criterion, weights in self.weights.items()
@@ -47,33 +91,46 @@ class Scorer:
             weights.bias + part.sum(axis=1)
             for weights, part in zip(self.weights.values(), contributions, strict=True)
         ]
-        return Scores(self, contributions, sigmoid(np.column_stack(log_odds)))
+        if decisions is None:
+            decisions = np.full((len(votes), 1 + len(self.weights)), NO_DECISION, np.int8)
+        return Scores(self, contributions, sigmoid(np.column_stack(log_odds)), decisions)
 
     def predictions(self, states: States) -> Iterator[Record]:
         """Yield a prediction for each state, with the sequence that the state holds."""
-        scores, lineup = self.score(states.votes), self.lineup
+        scores, lineup = self.score(states.votes, states.decisions), self.lineup
         counted = states.header["counted"]
-        by_criterion = (scores.by_criterion * counted[:, None]).tolist()
         columns = zip(
             states.ids,
-            states.header[["revision", "sequence", "counted"]].tolist(),
+            states.header[["revision", "sequence", "counted", "model"]].tolist(),
             (scores.probability * counted).tolist(),
             (scores.relevant & counted).tolist(),
             (scores.uncertainty.priority * counted).tolist(),
             has_evidence(states.votes).tolist(),
-            by_criterion,
+            (scores.by_criterion * counted[:, None]).tolist(),
             _json_votes(states.votes),
             strict=True,
         )
-        for article_id, header, probability, relevant, priority, evidence, parts, votes in columns:
-            revision, sequence, present = header
+        decided = set(
+            np.flatnonzero(counted & (states.decisions != NO_DECISION).any(axis=1)).tolist()
+        )
+        for row, (
+            article_id,
+            header,
+            probability,
+            relevant,
+            priority,
+            evidence,
+            parts,
+            votes,
+        ) in enumerate(columns):
+            revision, sequence, present, votes_model = header
             criteria = zip(self.weights, parts, self.thresholds, strict=True)
             record = {
                 "id": article_id,
                 "revision": revision,
                 "sequence": sequence,
                 "task": lineup.spec.name,
-                "model": lineup.number,
+                "model": self.model,
                 "probability": probability,
                 "relevant": relevant,
                 "source": "model",
@@ -85,56 +142,39 @@ class Scorer:
                 },
                 "votes": dict(zip(lineup.names, votes, strict=True)),
             }
+            if lineup.learned:
+                record["votes_model"] = votes_model
+            if row in decided:
+                record |= decision_fields(states.decisions[row].tolist(), lineup)
+                record["model_probability"] = float(scores.by_model[row].prod())
             yield record if present else record | {"deleted": True}
-
-    def alerts(self, states: States) -> Iterator[Record]:
-        """Yield an `uncertain` alert for each state."""
-        scores = self.score(states.votes)
-        distance, spread, priority = scores.uncertainty
-        contributions = np.hstack(scores.contributions)
-        for row, article_id in enumerate(states.ids):
-            strongest = np.argsort(-np.abs(contributions[row]), kind="stable")
-            votes = decode(states.votes[row])[strongest]
-            names = np.array(self.lineup.names)[strongest]
-            ayes, noes = (
-                ", ".join(names[cast][:_REASONS_SHOWN]) or "none"
-                for cast in (votes > 0.5, votes < 0.5)
-            )
-            yield {
-                "id": article_id,
-                "revision": int(states.header["revision"][row]),
-                "task": self.lineup.spec.name,
-                "title": states.titles[row].decode(),
-                "probability": float(scores.probability[row]),
-                "priority": float(priority[row]),
-                "kind": "uncertain",
-                "reason": (
-                    f"{distance[row]:.2f} from the threshold, and varies by {spread[row]:.2f} "
-                    f"when half of the LFs are masked. For: {ayes}. Against: {noes}."
-                ),
-                "distance": float(distance[row]),
-                "spread": float(spread[row]),
-            }
 
 
 @dataclass(frozen=True)
 class Scores:
-    """A row for each article. `by_criterion` has a column of probabilities for each criterion."""
+    """A row for each article. `by_model` has a column of probabilities for each criterion."""
 
     scorer: Scorer
     contributions: list[Floats]
-    by_criterion: Floats
+    by_model: Floats
+    decisions: Decisions
 
-    @property
+    @cached_property
+    def by_criterion(self) -> Floats:
+        """Each criterion's probability: 0 or 1 where a person has decided it."""
+        return np.where(self.decisions[:, 1:] == NO_DECISION, self.by_model, self.decisions[:, 1:])
+
+    @cached_property
     def probability(self) -> Floats:
         """The probability that all criteria are met, taking them as independent."""
-        product: Floats = self.by_criterion.prod(axis=1)
+        product: Floats = self.by_criterion.prod(axis=1) * (self.decisions[:, 0] != 0)
         return product
 
-    @property
+    @cached_property
     def relevant(self) -> NDArray[np.bool_]:
         """Whether every criterion reaches its threshold."""
-        return np.asarray((self.by_criterion >= self.scorer.thresholds).all(axis=1))
+        met = (self.by_criterion >= self.scorer.thresholds).all(axis=1)
+        return np.asarray(met & (self.decisions[:, 0] != 0))
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
@@ -143,9 +183,21 @@ class Scores:
             self.scorer.weights.values(), self.contributions, self.scorer.thresholds, strict=True
         )
         measures = np.array([uncertainty(one.bias, part, limit) for one, part, limit in parts])
+        undecided = self.decisions.T == NO_DECISION
+        measures[:, 2] *= undecided[1:] & undecided[0]
         priority, met = measures[:, 2], (self.by_criterion >= self.scorer.thresholds).T
         deciding = np.where(met, 2 - priority, priority).argmin(axis=0)
         return Uncertainty(*measures[deciding, :, np.arange(len(deciding))].T)
+
+
+def decision_fields(decisions: list[int], lineup: Lineup) -> Record:
+    """Return what a record says of a row of decisions, in the form of a label record."""
+    whole, *parts = decisions
+    fields: Record = {} if whole == NO_DECISION else {"source": "human", "label": whole}
+    if len(parts) > 1:
+        named = zip(lineup.columns, parts, strict=True)
+        fields["labels"] = {name: part for name, part in named if part != NO_DECISION}
+    return fields
 
 
 def _json_votes(codes: Codes) -> list[list[float | None]]:

@@ -2,41 +2,50 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labelmodel.votes import MISSING, Codes, select_columns
+from streams.labels import NO_DECISION
 from streams.lineup import Lineup
 
 NO_REVISION = -1
-# A stored state is this header, a byte for each LF of its lineup, and the title in UTF-8.
-_HEADER = np.dtype(
-    [
-        ("lineup", "<u4"),
-        ("revision", "<i8"),
-        ("sequence", "<i8"),
-        # The last prediction published.
-        ("probability", "<f4"),
-        ("relevant", "?"),
-        # False before the first votes, and after a deletion.
-        ("counted", "?"),
-        ("alerted", "?"),
-    ]
-)
-_LINEUP_BYTES = _HEADER["lineup"].itemsize
+_FIRST_FIELDS = [
+    ("lineup", "<u4"),
+    ("revision", "<i8"),
+    ("sequence", "<i8"),
+    # The last prediction published.
+    ("probability", "<f4"),
+    ("relevant", "?"),
+    # False before the first votes, and after a deletion.
+    ("counted", "?"),
+    ("alerted", "?"),
+]
+# The model that cast the learned votes, and the time of the latest label.
+_HEADER = np.dtype([*_FIRST_FIELDS, ("model", "<u4"), ("decided", "<i8")])
+_TAG_BYTES = _HEADER["lineup"].itemsize
+# A stored state is a header, a byte for each LF, the decisions, and the title in UTF-8. Format 2
+# sets this bit in `lineup`. A state of format 1 has only the first fields, and no decisions.
+_FORMAT_2 = 1 << 31
 
 Rows = NDArray[np.intp]
+Decisions = NDArray[np.int8]
 
 
 @dataclass(frozen=True)
 class States:
-    """A batch of articles' states. `votes` always has the current lineup's columns."""
+    """A batch of articles' states, always in the current lineup's columns.
+
+    `decisions` has a column for the whole article, then one for each criterion.
+    """
 
     ids: list[str]
     header: NDArray[Any]
     votes: Codes
+    decisions: Decisions
     titles: list[bytes]
 
     @classmethod
@@ -45,26 +54,36 @@ class States:
         header = np.zeros(len(ids), _HEADER)
         header["revision"] = NO_REVISION
         votes = np.full((len(ids), len(lineup.names)), MISSING, np.int8)
+        decisions = np.full((len(ids), 1 + len(lineup.columns)), NO_DECISION, np.int8)
         titles = [b""] * len(ids)
-        tags = [state and state[:_LINEUP_BYTES] for state in stored]
+        tags = [state and state[:_TAG_BYTES] for state in stored]
         for tag in filter(None, set(tags)):
-            number = int.from_bytes(tag, "little")
-            layout = _layout(len(lineup.names_at(number)))
+            is_format_2, number = divmod(int.from_bytes(tag, "little"), _FORMAT_2)
+            criteria = list(lineup.layout_at(number))
+            layout = _layout(len(lineup.names_at(number)), is_format_2 * (1 + len(criteria)))
             rows, size = [row for row, own in enumerate(tags) if own == tag], layout.itemsize
             group = cast("list[bytes]", [stored[row] for row in rows])
             # An array of fixed-size strings keeps the start of each state, without a loop.
             fixed = np.array(group, f"S{size}").view(layout)
             index = np.array(rows, np.intp)
-            header[index] = fixed["header"]
+            header[list(fixed["header"].dtype.names or ())][index] = fixed["header"]
+            header["lineup"][index] = number
             votes[index] = select_columns(fixed["votes"], lineup.sources(number))
+            if is_format_2:
+                decisions[index] = for_criteria(fixed["decisions"], criteria, list(lineup.columns))
             for row, state in zip(rows, group, strict=True):
                 titles[row] = state[size:]
-        return cls(list(ids), header, votes, titles)
+        return cls(list(ids), header, votes, decisions, titles)
 
     def pack(self) -> dict[str, bytes]:
         """Return each id's stored state. The header must name the lineup that `votes` follows."""
-        fixed = np.empty(len(self.ids), _layout(self.votes.shape[1]))
-        fixed["header"], fixed["votes"] = self.header, self.votes
+        fixed = np.empty(len(self.ids), _layout(self.votes.shape[1], self.decisions.shape[1]))
+        fixed["header"], fixed["votes"], fixed["decisions"] = (
+            self.header,
+            self.votes,
+            self.decisions,
+        )
+        fixed["header"]["lineup"] |= _FORMAT_2
         rows = fixed.view(f"V{fixed.itemsize}").tolist()
         return dict(zip(self.ids, map(bytes.__add__, rows, self.titles), strict=True))
 
@@ -72,12 +91,26 @@ class States:
         """Return a copy of these rows."""
         listed = rows.tolist()
         ids, titles = [self.ids[row] for row in listed], [self.titles[row] for row in listed]
-        return States(ids, self.header[rows], self.votes[rows], titles)
+        return States(ids, self.header[rows], self.votes[rows], self.decisions[rows], titles)
 
     def copy(self) -> "States":
         """Return a copy that can be changed."""
-        return States(self.ids, self.header.copy(), self.votes.copy(), list(self.titles))
+        arrays = self.header.copy(), self.votes.copy(), self.decisions.copy()
+        return States(self.ids, *arrays, list(self.titles))
 
 
-def _layout(lf_count: int) -> np.dtype[Any]:
-    return np.dtype([("header", _HEADER), ("votes", np.int8, (lf_count,))])
+@lru_cache(maxsize=64)
+def _layout(lf_count: int, decision_count: int) -> np.dtype[Any]:
+    header = _HEADER if decision_count else np.dtype(_FIRST_FIELDS)
+    arrays = [("votes", np.int8, (lf_count,)), ("decisions", np.int8, (decision_count,))]
+    return np.dtype([("header", header), *arrays])
+
+
+def for_criteria(decisions: Decisions, then: list[str], now: list[str]) -> Decisions:
+    """Carry decisions over to other criteria. A new one has what the whole decision implies."""
+    if then == now:
+        return decisions
+    whole = decisions[:, 0]
+    implied = np.where((whole == 1) | (len(now) == 1), whole, NO_DECISION)
+    kept = {name: decisions[:, 1 + then.index(name)] for name in then} if len(now) > 1 else {}
+    return np.column_stack((whole, *(kept.get(name, implied) for name in now))).astype(np.int8)

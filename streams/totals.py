@@ -1,20 +1,27 @@
 """A task's running sums: one `Sums` for each criterion."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import msgspec
 
 from labelmodel.sums import Sums
+from labelmodel.votes import Codes
 from streams.lineup import Lineup
 from streams.states import States
 
 _decode = msgspec.msgpack.Decoder(tuple[int, int, dict[str, bytes]]).decode
+_ALL_LFS = "\nall"
 
 
 @dataclass(frozen=True)
 class Totals:
-    """The sums of a partition or a whole collection, in the current lineup's columns."""
+    """The sums of a partition or a whole collection, in the current lineup's columns.
+
+    `sums[criterion]` leaves out the learned LFs, whose agreement with their teachers would pass
+    for accuracy. A criterion that has some keeps a second set of sums, over all of its LFs.
+    """
 
     sums: dict[str, Sums]
 
@@ -22,11 +29,11 @@ class Totals:
     def of(cls, states: States, lineup: Lineup) -> "Totals":
         """Return what these states add to the totals that hold them."""
         counted, sums = states.header["counted"], {}
-        for criterion, columns in lineup.columns.items():
+        for key, criterion, columns in _parts(lineup):
             tallied = states.header["lineup"] >= lineup.tallied_since[criterion]
-            sums[criterion] = Sums.of(states.votes[counted & tallied, columns])
+            sums[key] = Sums.of(states.votes[counted & tallied, columns])
             if (untallied := counted & ~tallied).any():
-                sums[criterion] += Sums.of(states.votes[untallied, columns]).without_tallies()
+                sums[key] += Sums.of(states.votes[untallied, columns]).without_tallies()
         return cls(sums)
 
     @classmethod
@@ -34,21 +41,36 @@ class Totals:
         """Read stored totals, of this lineup or an earlier one. None stands for no articles."""
         number, articles, stored = _decode(data) if data else (lineup.number, 0, {})
         result = {}
-        for criterion, names in lineup.layouts[-1].items():
+        for key, criterion, columns in _parts(lineup):
+            width = columns.stop - columns.start
             if criterion in stored:
-                sums = Sums.from_bytes(stored[criterion])
+                sums = Sums.from_bytes(stored.get(key, stored[criterion]))
                 if number != lineup.number:
-                    sums = sums.select(lineup.sources(number, criterion))
+                    sums = sums.select(lineup.sources(number, criterion)[:width])
             else:
-                sums = Sums.empty(len(names))
+                sums = Sums.empty(width)
                 sums = Sums(articles, sums.pairs, sums.tallies)
             tallied = number >= lineup.tallied_since[criterion]
-            result[criterion] = sums if tallied else sums.without_tallies()
+            result[key] = sums if tallied else sums.without_tallies()
         return cls(result)
+
+    @staticmethod
+    def articles_in(data: bytes | None) -> int:
+        """Return how many articles stored totals count, without unpacking their sums."""
+        return _decode(data)[1] if data else 0
+
+    def with_votes(self, votes: Codes, lineup: Lineup) -> "Totals":
+        """Return the totals after all articles' learned LFs have cast these votes."""
+        learned = (part for part in _parts(lineup) if part[0].endswith(_ALL_LFS))
+        return Totals(self.sums | {key: Sums.of(votes[:, columns]) for key, _, columns in learned})
+
+    def of_all_lfs(self, criterion: str) -> Sums:
+        """Return a criterion's sums with its learned LFs."""
+        return self.sums.get(criterion + _ALL_LFS, self.sums[criterion])
 
     def to_bytes(self, lineup: Lineup) -> bytes:
         """Pack for a store."""
-        packed = {criterion: sums.to_bytes() for criterion, sums in self.sums.items()}
+        packed = {key: sums.to_bytes() for key, sums in self.sums.items()}
         return msgspec.msgpack.encode((lineup.number, self.articles, packed))
 
     def __add__(self, other: "Totals") -> "Totals":
@@ -62,9 +84,19 @@ class Totals:
         """How many articles the sums count."""
         return next(iter(self.sums.values())).count
 
-    def digest(self) -> str:
-        """Return a hash that is equal for equal sums, whichever runner kept them."""
+    def digest(self, *, learned_too: bool = False) -> str:
+        """Return a hash that is equal for equal sums. Learned votes depend on when they came."""
         digest = hashlib.sha256(str(self.articles).encode())
-        for sums in self.sums.values():
-            digest.update(sums.pairs.astype("<i8").tobytes() + sums.tallies.astype("<i8").tobytes())
+        for key, sums in self.sums.items():
+            if learned_too or not key.endswith(_ALL_LFS):
+                digest.update(sums.pairs.astype("<i8").tobytes())
+                digest.update(sums.tallies.astype("<i8").tobytes())
         return digest.hexdigest()[:32]
+
+
+def _parts(lineup: Lineup) -> Iterator[tuple[str, str, slice]]:
+    """Yield the key, criterion and columns of each set of sums."""
+    for criterion, columns in lineup.columns.items():
+        yield criterion, criterion, lineup.rule_columns[criterion]
+        if columns != lineup.rule_columns[criterion]:
+            yield criterion + _ALL_LFS, criterion, columns

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from litsift.cli import collection_commands, file_commands, kafka_commands
+from litsift.cli import collection_commands, file_commands, kafka_commands, label_commands
 from litsift.cli.options import EXIT_FAILED
 
 app = typer.Typer(
@@ -19,8 +19,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (*collection_commands.COMMANDS, *file_commands.COMMANDS, *kafka_commands.COMMANDS):
-    app.command()(_command)
+for _group in (collection_commands, label_commands, file_commands, kafka_commands):
+    for _command in _group.COMMANDS:
+        app.command()(_command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -10,16 +10,16 @@ from litsift.cli.options import (
     TASK_HELP,
     AsJson,
     Directory,
+    EitherDirectory,
+    EitherPrefix,
     Files,
+    check_one_target,
     open_results,
 )
 from litsift.defaults import DEFAULT_DIRECTORY, DEFAULT_PREFIX
 
 if TYPE_CHECKING:
     from streams.scoring import Record
-
-EitherDirectory = Annotated[Path | None, typer.Option("--dir", help="A collection's folder.")]
-EitherPrefix = Annotated[str | None, typer.Option(help="A prefix that is served on Kafka.")]
 
 
 def run(
@@ -40,6 +40,23 @@ def run(
         raise typer.Exit(EXIT_REJECTED)
 
 
+def classify(files: Files, directory: Directory = DEFAULT_DIRECTORY) -> None:
+    """Write predictions from a collection's model as it stands, and store nothing."""
+    from litsift.cli import display
+    from litsift.collection import Collection
+
+    rejected, first = 0, []
+    with Collection(directory) as collection:
+        for record in collection.classify(*files):
+            if isinstance(record, dict):
+                display.print_json(record)
+            elif (rejected := rejected + 1) <= display.ROWS_SHOWN:
+                first.append(record)
+    if rejected:
+        display.show_rejections(rejected, first)
+        raise typer.Exit(EXIT_REJECTED)
+
+
 def alerts(directory: Directory = DEFAULT_DIRECTORY, as_json: AsJson = False) -> None:
     """List the articles that are worth a person's time, most urgent first."""
     from litsift.cli import display
@@ -49,7 +66,7 @@ def alerts(directory: Directory = DEFAULT_DIRECTORY, as_json: AsJson = False) ->
     if as_json:
         display.print_json(*raised)
     else:
-        display.show_alerts(raised, display.OUTPUT)
+        display.show_alerts([alert for alert in raised if not alert["decided"]], display.OUTPUT)
 
 
 def explain(
@@ -91,8 +108,7 @@ def lfs(
 
 
 def _chosen_folder(directory: Path | None, prefix: str | None) -> Path | None:
-    if directory and prefix:
-        raise typer.BadParameter("give --dir or --prefix, not both")
+    check_one_target(directory, prefix)
     return directory or (DEFAULT_DIRECTORY if not prefix and DEFAULT_DIRECTORY.exists() else None)
 
 
@@ -105,4 +121,4 @@ def _status(directory: Path | None, prefix: str | None) -> "Record":
     return prefix_status(prefix or DEFAULT_PREFIX)
 
 
-COMMANDS = (run, alerts, explain, status, lfs)
+COMMANDS = (run, classify, alerts, explain, status, lfs)

@@ -1,7 +1,7 @@
 """What people see in the terminal. Users' text is never markup, and never a control sequence."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from streams.records import Rejection
 from streams.scoring import Record
 
 _PIPED_WIDTH = 120
-_ROWS_SHOWN = 5
+ROWS_SHOWN = 5
 _REASONS_SHOWN = 3
 
 
@@ -58,14 +58,21 @@ def progress(files: Sequence[Path], description: str) -> Iterator[OnProgress]:
     for file in files:
         check_readable(file)
     total = sum(file.stat().st_size for file in files if file.is_file())
-    with Progress(console=MESSAGES, transient=True, disable=not MESSAGES.is_terminal) as bar:
-        job = bar.add_task(description, total=total or None)
-        yield lambda done: bar.update(job, completed=done)
+    with bar(description) as on_progress:
+        yield lambda done: on_progress(done, total)
+
+
+@contextmanager
+def bar(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Show a bar if this is a terminal. What it yields takes the amount done and the total."""
+    with Progress(console=MESSAGES, transient=True, disable=not MESSAGES.is_terminal) as shown:
+        job = shown.add_task(description, total=None)
+        yield lambda done, total: shown.update(job, completed=done, total=total or None)
 
 
 def show_summary(summary: Summary, results: Results) -> None:
     """Tell what a run did, and what it found."""
-    status, (best, relevant) = results.status(), results.best(_ROWS_SHOWN)
+    status, (best, relevant) = results.status(), results.best(ROWS_SHOWN)
     counts = {name: getattr(summary, name) for name in ("new", "revised", "unchanged", "deleted")}
     done = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"
     say(f"Articles read: {done}.", "bold")
@@ -76,35 +83,36 @@ def show_summary(summary: Summary, results: Results) -> None:
     )
     _show_criteria(status, MESSAGES)
     if best:
-        table = _table("Best hits", "id", "probability", "title and reasons")
+        table = new_table("Best hits", "id", "probability", "title and reasons")
         for hit in best:
             reasons = results.explain(hit["id"]).reasons
             ayes = [_quoted(reason) for reason in reasons if (reason.vote or 0) > 0.5]
             _add_article(table, hit, "; ".join(ayes[:_REASONS_SHOWN]))
         MESSAGES.print(table)
     if summary.alerts:
-        show_alerts(summary.alerts[:_ROWS_SHOWN], MESSAGES)
+        show_alerts(summary.alerts[:ROWS_SHOWN], MESSAGES)
     for name, (articles, reason) in summary.lf_failures.items():
         say(f"LF {name} failed on {counted(articles, 'article')}; it {reason}.", "yellow")
     if summary.rejected:
         show_rejections(summary.rejected, summary.rejections, results.directory / REJECTS_FILE)
 
 
-def show_rejections(count: int, first: Sequence[Rejection], kept_in: object) -> None:
+def show_rejections(count: int, first: Sequence[Rejection], kept_in: object = None) -> None:
     """Tell which records were rejected, and where they are now."""
-    say(f"Rejected {counted(count, 'record')}, kept in {kept_in}:", "bold red")
-    for rejection in first[:_ROWS_SHOWN]:
+    kept = f", kept in {kept_in}" if kept_in else ""
+    say(f"Rejected {counted(count, 'record')}{kept}:", "bold red")
+    for rejection in first[:ROWS_SHOWN]:
         say(f"  {rejection.place}: {rejection.reason}")
-    if count > (shown := len(first[:_ROWS_SHOWN])):
+    if count > (shown := len(first[:ROWS_SHOWN])):
         say(f"  and {count - shown:,} more")
 
 
 def show_alerts(alerts: Sequence[Record], console: Console) -> None:
     """List alerts with their reasons."""
-    table = _table("Alerts: worth a person's time", "id", "probability", "title and reason")
+    table = new_table("Alerts: worth a person's time", "id", "probability", "title and reason")
     for alert in alerts:
         _add_article(table, alert, alert["reason"])
-    console.print(table if alerts else "No alerts so far.")
+    console.print(table if alerts else "No alerts are waiting.")
 
 
 def show_explanation(explanation: Explanation) -> None:
@@ -112,18 +120,28 @@ def show_explanation(explanation: Explanation) -> None:
     prediction = explanation.prediction
     say(f"{explanation.id}  {explanation.title}", "bold", OUTPUT)
     decision = "Relevant" if prediction["relevant"] else "Not relevant"
+    if prediction["source"] == "human":
+        say(f"{decision}, by a person's decision.", "", OUTPUT)
+        decision = "To the model alone it is relevant"
+    probability = prediction.get("model_probability", prediction["probability"])
     evidence = "" if prediction["evidence"] else " No LF cast a vote."
-    say(f"{decision}, with probability {prediction['probability']:.3f}.{evidence}", "", OUTPUT)
+    say(f"{decision} with probability {probability:.3f}.{evidence}", "", OUTPUT)
     for criterion, result in prediction["criteria"].items():
         met = f"{criterion}: {'met' if result['met'] else 'not met'}, {result['probability']:.3f}"
-        table = _table(f"{met}. Weights are log-odds.", "LF", "vote", "weight", "matched words")
+        table = new_table(f"{met}. Weights are log-odds.", "LF", "vote", "weight", "matched words")
         table.add_row("(base rate)", "", f"{explanation.bias[criterion]:+.2f}")
         for reason in explanation.reasons:
-            if reason.criterion == criterion:
+            if reason.criterion == criterion and reason.vote is not None:
                 words = ", ".join(dict.fromkeys(f'"{match.text}"' for match in reason.matches))
                 cells = reason.lf, _vote_name(reason.vote), f"{reason.weight:+.2f}", words
-                table.add_row(*map(printable, cells), style="dim" * (reason.vote in (None, 0.5)))
+                table.add_row(*map(printable, cells), style="dim" * (reason.vote == 0.5))
         OUTPUT.print(table)
+    if missing := [reason.lf for reason in explanation.reasons if reason.vote is None]:
+        say(
+            f"Missing, as they could not look or are not trained: {', '.join(missing)}.",
+            "dim",
+            OUTPUT,
+        )
 
 
 def show_status(status: Record) -> None:
@@ -133,7 +151,8 @@ def show_status(status: Record) -> None:
         return
     say(f"Task {status['task']}, model {status['model']}", "bold", OUTPUT)
     alerts = f"{counted(status['alerts'], 'alert')} of a budget of {status['alert_budget']:,}"
-    say(f"{counted(status['articles'], 'article')}; {alerts}.", "", OUTPUT)
+    labels = f", {status['labels']:,} decided by people" if status.get("labels") else ""
+    say(f"{counted(status['articles'], 'article')}{labels}; {alerts}.", "", OUTPUT)
     _show_criteria(status, OUTPUT)
     if "lag" in status:
         lag = ", ".join(f"{role} {records:,}" for role, records in status["lag"].items())
@@ -143,7 +162,7 @@ def show_status(status: Record) -> None:
 def show_lfs(rows: Sequence[Record], drifts: Sequence[Record]) -> None:
     """Show the LF table, and the LFs that drift."""
     headings = "LF", "polarity", "coverage", "overlaps", "conflicts", "accuracy", "observed"
-    table = _table("Weights are log-odds.", *headings, "for", "against", "silent", wide=0)
+    table = new_table("Weights are log-odds.", *headings, "for", "against", "silent", wide=0)
     for row in rows:
         shares = ("coverage", "overlaps", "conflicts", "estimated_accuracy", "observed_accuracy")
         table.add_row(
@@ -165,7 +184,7 @@ def _show_criteria(status: Record, console: Console) -> None:
         say(f"{name}: {criterion['status']}.", "dim", console)
 
 
-def _table(title: str, *headings: str, wide: int = -1) -> Table:
+def new_table(title: str, *headings: str, wide: int = -1) -> Table:
     """Return a table in which one column may wrap; the others between the ends hold numbers."""
     table = Table(
         title=printable(title), title_justify="left", title_style="bold", box=box.SIMPLE_HEAD
@@ -193,6 +212,6 @@ def _quoted(reason: Reason) -> str:
     return f'{reason.lf} "{reason.matches[0].text}"' if reason.matches else reason.lf
 
 
-def _vote_name(vote: float | None) -> str:
-    names = {None: "missing", 0.0: "against", 0.5: "abstains", 1.0: "for"}
+def _vote_name(vote: float) -> str:
+    names = {0.0: "against", 0.5: "abstains", 1.0: "for"}
     return names.get(vote) or f"{vote:.2f}"

@@ -17,9 +17,17 @@ Files = Annotated[
 ]
 Directory = Annotated[Path, typer.Option("--dir", help="The collection's folder.")]
 Prefix = Annotated[str, typer.Option(help="What the topics' and Redis keys' names start with.")]
+EitherDirectory = Annotated[Path | None, typer.Option("--dir", help="A collection's folder.")]
+EitherPrefix = Annotated[str | None, typer.Option(help="A prefix that is served on Kafka.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Partitions = Annotated[int, typer.Option(min=1, max=1024, help="For topics that are created.")]
-TASK_HELP = "A built-in task (longcovid) or a task file."
+TASK_HELP = "A built-in task (longcovid, review) or a task file."
+
+
+def check_one_target(directory: Path | None, prefix: str | None) -> None:
+    """Refuse a command that names both a folder and a prefix."""
+    if directory and prefix:
+        raise typer.BadParameter("give --dir or --prefix, not both")
 
 
 def open_results(directory: Path) -> "Results":

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import orjson
 
 from lfs import InvalidRecordError
-from streams.aggregate import Update, aggregate, rescore
+from streams.aggregate import Round, Update, aggregate, rescore
 from streams.kafka.broker import ALERTS, OUTPUTS, PREDICTIONS, Message, Outgoing
 from streams.kafka.store import Turn
 from streams.kafka.worker import Send, Services, Worker
+from streams.model import Training
 from streams.outputs import Output, Outputs, parse_output
 from streams.records import decode_object
 from streams.scoring import Record, Scorer
@@ -29,7 +30,7 @@ _ALERTS_LOOKED_BACK = 1000
 
 @dataclass
 class _LastPass:
-    totals_digest: str = ""
+    basis: object = None
     next_allowed: float = 0.0
 
 
@@ -49,14 +50,15 @@ class AggregateWorker(Worker):
         self._totals: dict[int, tuple[bytes | None, Totals]] = {}
         self._refreshed = 0.0
         self._passes: dict[int, _LastPass] = {}
+        self._training: Training | None = None
 
     async def tend(self, partition: int, end: int | None) -> None:
-        """Also bring the partition's earlier predictions up to date, if the sums have moved."""
+        """Also bring the partition's earlier predictions up to date, if the model has moved."""
         await super().tend(partition, end)
         last = self._passes.setdefault(partition, _LastPass())
         if time.monotonic() < last.next_allowed:
             return
-        if (digest := self._whole_totals().digest()) == last.totals_digest:
+        if (basis := (self._trained, self._whole_totals().digest(learned_too=True))) == last.basis:
             return
         cursor: int | None = 0
         rest = 0.0
@@ -65,7 +67,7 @@ class AggregateWorker(Worker):
                 cursor = await self._rescore_chunk(partition, cursor)
             rest += _REST_SECONDS_PER_CHUNK
             await asyncio.sleep(0)
-        last.totals_digest = digest
+        last.basis = basis
         last.next_allowed = time.monotonic() + max(rest, _MIN_REST_SECONDS)
 
     async def _process(self, partition: int, messages: Sequence[Message], position: int) -> None:
@@ -78,12 +80,13 @@ class AggregateWorker(Worker):
             outputs = Outputs.of(records, self._lineup)
             ids = list(dict.fromkeys(outputs.ids))
             old = States.unpack(ids, self._store.states(partition, ids), self._lineup)
-            totals = self._whole_totals()
-            update = aggregate(
-                outputs, old, self._lineup, totals, turn.number, self._store.grant_alerts
-            )
+            totals, round_ = self._whole_totals(), Round(turn.number, self._store.grant_alerts)
+            update = aggregate(outputs, old, self._lineup, totals, self._training, round_)
             if await self._publish_and_commit(turn._replace(position=position), update, strays):
                 return
+
+    def _load_model(self) -> None:
+        self._training = self._store.training()
 
     async def _rescore_chunk(self, partition: int, cursor: int) -> int | None:
         """Return the cursor of the next chunk, or None after the last."""
@@ -91,8 +94,8 @@ class AggregateWorker(Worker):
             turn = await self._take_turn(partition)
             following, stored = self._store.scan_states(partition, cursor, _RESCORE_CHUNK)
             old = States.unpack(list(stored), list(stored.values()), self._lineup)
-            scorer = Scorer(self._lineup, self._whole_totals())
-            update = rescore(old, scorer, turn.number, self._store.grant_alerts)
+            scorer = Scorer.of(self._lineup, self._whole_totals(), self._training)
+            update = rescore(old, scorer, Round(turn.number, self._store.grant_alerts))
             if not update.change.states.ids or await self._publish_and_commit(turn, update, []):
                 return following or None
 
@@ -115,7 +118,7 @@ class AggregateWorker(Worker):
         return records, strays
 
     async def _take_turn(self, partition: int) -> Turn:
-        self._store.check_model(self._lineup)
+        self._follow_model()
         turn = self._store.take_turn(self.role, partition)
         self._note_totals(partition, turn.totals)
         if turn.outbox:
@@ -125,11 +128,11 @@ class AggregateWorker(Worker):
         return turn
 
     async def _publish_and_commit(self, turn: Turn, update: Update, strays: list[Outgoing]) -> bool:
-        partition, (states, difference) = turn.partition, update.change
+        partition, (_, states, difference) = turn.partition, update.change
         await self._send(
             strays + self._outgoing(PREDICTIONS, partition, list(update.predictions()))
         )
-        alerts = update.alerts()
+        alerts = update.alerts
         outbox = orjson.dumps(alerts) if alerts else None
         totals = self._totals[partition][1] + difference
         packed = totals.to_bytes(self._lineup) if states.ids else None

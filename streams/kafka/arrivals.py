@@ -1,11 +1,13 @@
-"""Messages of the articles topic, as producers send them and as the curator sends them again."""
+"""Messages of the articles and labels topics, and articles as the curator sends them again."""
 
 import struct
+from collections.abc import Collection
 
 from lfs import Article, InvalidRecordError, parse_article
 from lfs.article import parse_id
 from streams.intake import Admitted, Arrival, Stamp
 from streams.kafka.broker import ARTICLES, Message, Outgoing, dead_letter
+from streams.labels import NO_DECISION, RETRACT, Label, parse_label
 from streams.records import (
     MAX_RECORD_BYTES,
     Copy,
@@ -24,9 +26,7 @@ _STAMP = struct.Struct("<qqq")
 def parse_arrival(message: Message) -> Arrival:
     """Read a message, or raise `InvalidRecordError`. A tombstone deletes the id in its key."""
     if message.value is None:
-        if not message.key:
-            raise InvalidRecordError("no id: a tombstone needs the article's id as its key")
-        copy = Copy(Article(parse_id(message.key.decode(errors="replace"))), deleted=True)
+        copy = Copy(Article(_tombstone_id(message)), deleted=True)
     else:
         resent = dict(message.headers or ()).get(_RESENT_HEADER)
         if resent and len(resent) == _STAMP.size:
@@ -35,6 +35,21 @@ def parse_arrival(message: Message) -> Arrival:
             return Arrival(Copy(article), Stamp(*_STAMP.unpack(resent)), complete=True)
         copy = parse_copy(decode_object(message.value))
     return Arrival(copy, Stamp.of(copy, message.time, message.offset))
+
+
+def parse_label_message(message: Message, criteria: Collection[str]) -> Label:
+    """Read a label, or raise `InvalidRecordError`. A tombstone retracts the id in its key."""
+    if message.value is None:
+        return Label(_tombstone_id(message), NO_DECISION)
+    if label := parse_label(decode_object(message.value), criteria):
+        return label
+    raise InvalidRecordError(f'no decision: give `label` as 0, 1 or "{RETRACT}"')
+
+
+def _tombstone_id(message: Message) -> str:
+    if not message.key:
+        raise InvalidRecordError("no id: a tombstone needs the article's id as its key")
+    return parse_id(message.key.decode(errors="replace"))
 
 
 def resend(current: Admitted) -> Outgoing:

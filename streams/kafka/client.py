@@ -4,9 +4,21 @@ from collections.abc import Iterable
 from contextlib import closing
 from typing import NamedTuple
 
-from streams.kafka.broker import ARTICLES, DEAD_LETTERS, OUTPUTS, Broker, Outgoing, dead_letter
+import orjson
+
+from streams.kafka.broker import (
+    ARTICLES,
+    DEAD_LETTERS,
+    LABELS,
+    OUTPUTS,
+    Broker,
+    Outgoing,
+    dead_letter,
+)
 from streams.kafka.store import RedisStore
+from streams.labels import Label, label_record
 from streams.lineup import Lineup
+from streams.model import Training
 from streams.records import Copy, Rejection, encode_copy
 from streams.totals import Totals
 
@@ -16,6 +28,7 @@ class Served(NamedTuple):
 
     lineup: Lineup
     totals: Totals
+    training: Training | None
     alerts: int
     dead_letters: int
     lag: dict[str, int]
@@ -31,18 +44,29 @@ def publish(broker: Broker, records: Iterable[Copy | Rejection]) -> None:
     )
 
 
+def publish_labels(broker: Broker, labels: Iterable[Label]) -> None:
+    """Send labels, keyed by id so that their order holds."""
+    broker.send(
+        Outgoing(LABELS, label.id.encode(), orjson.dumps(label_record(label))) for label in labels
+    )
+
+
+def waiting(broker: Broker, store: RedisStore, reader: str, topic: str) -> int:
+    """Return how many of a topic's records a reader has yet to deal with."""
+    bounds, positions = broker.bounds(topic), store.positions(reader)
+    return sum(
+        max(offsets.stop - positions.get(partition, offsets.start), 0)
+        for partition, offsets in enumerate(bounds)
+    )
+
+
 def inspect(prefix: str) -> Served | None:
     """Return how a prefix stands, or None if it has never been served."""
     with closing(Broker(prefix)) as broker, closing(RedisStore(prefix)) as store, store.explained():
         broker.find_topics()
         # Upstream first, so that no lag and final totals mean that all is done.
-        lag = {}
-        for role, topic in (("votes", ARTICLES), ("aggregate", OUTPUTS)):
-            bounds, positions = broker.bounds(topic), store.positions(role)
-            lag[role] = sum(
-                max(offsets.stop - positions.get(partition, offsets.start), 0)
-                for partition, offsets in enumerate(bounds)
-            )
+        readers = ("votes", ARTICLES), (LABELS, LABELS), ("aggregate", OUTPUTS)
+        lag = {reader: waiting(broker, store, reader, topic) for reader, topic in readers}
         stored = store.totals().values()
         if not (settings := store.settings()):
             return None
@@ -51,4 +75,5 @@ def inspect(prefix: str) -> Served | None:
             (Totals.from_bytes(part, lineup) for part in stored), Totals.from_bytes(None, lineup)
         )
         dead_letters = sum(map(len, broker.bounds(DEAD_LETTERS)))
-        return Served(lineup, totals, int(settings.get("alerts", 0)), dead_letters, lag)
+        training = Training.from_json(settings.get("training"))
+        return Served(lineup, totals, training, int(settings.get("alerts", 0)), dead_letters, lag)

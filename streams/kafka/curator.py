@@ -1,4 +1,4 @@
-"""The curator on Kafka: keeps a collection's texts, predictions and alerts in an SQLite file.
+"""The curator on Kafka: keeps a collection's texts, labels, predictions and alerts in SQLite.
 
 Having the texts, it merges thin copies, and has earlier articles voted on again when the task's
 LFs change. It does both by sending the whole article to the vote workers once more.
@@ -8,7 +8,8 @@ import contextlib
 import threading
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from kafka import TopicPartition
@@ -16,21 +17,31 @@ from kafka import TopicPartition
 from lfs import InvalidRecordError
 from streams.aggregate import apply_outputs
 from streams.archive import Archive
-from streams.embedded import archive_arrivals
+from streams.curator import archive_arrivals, log_labels
 from streams.errors import LitsiftError
 from streams.intake import Admitted
-from streams.kafka.arrivals import parse_arrival, resend
-from streams.kafka.broker import ALERTS, ARTICLES, PREDICTIONS, ExpiredError, Message
+from streams.kafka.arrivals import parse_arrival, parse_label_message, resend
+from streams.kafka.broker import (
+    ALERTS,
+    ARTICLES,
+    LABELS,
+    PREDICTIONS,
+    ExpiredError,
+    Message,
+    dead_letter,
+)
+from streams.kafka.retraining import Retraining, publish_outputs
 from streams.kafka.worker import Services, log
+from streams.labels import Entry
 from streams.outputs import Output, Outputs, parse_output
-from streams.records import decode_object
+from streams.records import Rejection, decode_object
 
 ROLE = "curator"
 _LEASE_MS = 8000
 _STANDBY_SECONDS = 0.5
 # Each transaction has a fixed cost, so a trickle is gathered for a moment first.
 _GATHER_SECONDS, _TRICKLE_RECORDS = 0.2, 500
-_TOPICS = (ARTICLES, PREDICTIONS, ALERTS)
+_TOPICS = (ARTICLES, LABELS, PREDICTIONS, ALERTS)
 
 
 def check_directory(archive: Archive, prefix: str, identity: bytes | None) -> None:
@@ -62,6 +73,7 @@ class Curator:
         self._broker, self._store, self._lineup = services.broker, services.store, services.lineup
         self._holder = uuid.uuid4().hex
         self._backlog: list[range] = []
+        self._retraining = Retraining(services, archive)
 
     def run(self, stop: threading.Event) -> None:
         """Work until `stop` is set."""
@@ -77,6 +89,7 @@ class Curator:
                 working = True
             started = time.monotonic()
             taken = self._take_in() + self._have_voted_again()
+            taken += self._retraining.step() if self._has_caught_up() else 0
             if taken < _TRICKLE_RECORDS:
                 stop.wait(started + _GATHER_SECONDS - time.monotonic())
         # Shortening the lease lets a standby take over at once.
@@ -95,6 +108,11 @@ class Curator:
         self._broker.consumer.assign(list(starts))
         for where, offset in starts.items():
             self._broker.consumer.seek(where, offset)
+        for partition in range(len(bounds[LABELS])):
+            self._store.advance(
+                LABELS, partition, starts[TopicPartition(self._broker.name(LABELS), partition)]
+            )
+        self._retraining.begin()
         log.info("%s: ready, keeping %s", ROLE, self._archive.path)
 
     def _take_in(self) -> int:
@@ -105,7 +123,7 @@ class Curator:
             return 0
         if not fetched:
             return 0
-        keep = {
+        keep: dict[str, Callable[[Sequence[Message]], None]] = {
             ARTICLES: self._keep_articles,
             PREDICTIONS: self._keep_predictions,
             ALERTS: self._keep_alerts,
@@ -114,9 +132,35 @@ class Curator:
             for where, messages in fetched.items():
                 topic = where.topic.removeprefix(self._broker.name(""))
                 done = self._archive.get(position := _position(topic, where.partition))
+                keep[LABELS] = partial(self._keep_labels, where.partition)
                 keep[topic]([message for message in messages if message.offset >= done])
                 self._archive.put(position, max(done, messages[-1].offset + 1))
+        for where, messages in fetched.items():
+            if where.topic == self._broker.name(LABELS):
+                self._store.advance(LABELS, where.partition, messages[-1].offset + 1)
         return sum(map(len, fetched.values()))
+
+    def _has_caught_up(self) -> bool:
+        """Training sooner would be wasted, and new votes could be cast on outdated texts."""
+        consumer = self._broker.consumer
+        return all(
+            consumer.position(where) >= (consumer.highwater(where) or 0)
+            for where in consumer.assignment()
+        )
+
+    def _keep_labels(self, partition: int, messages: Sequence[Message]) -> None:
+        entries, dead_letters = [], []
+        for message in messages:
+            try:
+                label = parse_label_message(message, self._lineup.columns)
+                entries.append(Entry(label, max(message.time, 1), self._broker.name(LABELS)))
+            except InvalidRecordError as error:
+                place = self._broker.place(LABELS, partition, message.offset)
+                dead_letters.append(dead_letter(Rejection.of(error, place, message.value)))
+        self._broker.send(dead_letters)
+        publish_outputs(
+            log_labels(self._archive, entries, self._lineup), self._archive, self._services
+        )
 
     def _keep_articles(self, messages: Sequence[Message]) -> None:
         arrivals = []
@@ -135,6 +179,8 @@ class Curator:
             with contextlib.suppress(InvalidRecordError):
                 record = decode_object(message.value or b"")
                 output, sequence = parse_output(record, self._lineup), record.get("sequence")
+                if isinstance(votes_model := record.get("votes_model"), int):
+                    output = output._replace(model=votes_model)
                 if isinstance(sequence, int) and sequence > newest.get(output.id, (0,))[0]:
                     newest[output.id] = sequence, output
         old = self._archive.states(newest, self._lineup)
@@ -144,6 +190,7 @@ class Curator:
         sequences = np.array([newest[article_id][0] for article_id in old.ids], np.int64)
         change = apply_outputs(outputs, old, self._lineup, sequences)
         self._archive.put_change(change, self._lineup)
+        self._retraining.notice(change.states)
 
     def _keep_alerts(self, messages: Sequence[Message]) -> None:
         alerts = []

@@ -17,9 +17,12 @@ from lfs.spec import TaskSpec
 from streams.errors import LitsiftError
 from streams.intake import Version
 from streams.lineup import Lineup
+from streams.model import Model, Training
 
 DEFAULT_ADDRESS = "127.0.0.1:6379"
-STORE_FORMAT = 1
+STORE_FORMAT = 2
+# Format 2 only adds to format 1, so a prefix is brought up to date by registering a task.
+_READABLE_FORMATS = (b"1", b"2")
 _CONNECT_SECONDS = 3
 _REPLY_SECONDS = 30
 
@@ -43,6 +46,13 @@ end
 redis.call('HSET', KEYS[1], 'outbox', outbox)
 if totals ~= '' then redis.call('HSET', KEYS[4], partition, totals) end
 if position ~= '' then redis.call('HSET', KEYS[5], partition, position) end
+return 1
+"""
+_PUBLISH_MODEL = """
+if redis.call('HGET', KEYS[1], 'model') ~= ARGV[1] then return 0 end
+if tonumber(redis.call('HGET', KEYS[1], 'trained') or 0) >= tonumber(ARGV[2]) then return 0 end
+redis.call('HSET', KEYS[1], 'trained', ARGV[2], 'training', ARGV[3])
+redis.call('SET', KEYS[2], ARGV[4])
 return 1
 """
 _ADVANCE = """
@@ -110,7 +120,7 @@ class RedisStore:
     def settings(self) -> dict[str, bytes]:
         """Return the prefix's settings and counters; none if it has never been served."""
         settings = {key.decode(): value for key, value in self._hash("settings").items()}
-        if settings and (found := settings.get("format")) != b"%d" % STORE_FORMAT:
+        if settings and (found := settings.get("format")) not in _READABLE_FORMATS:
             raise LitsiftError(
                 f"Redis holds {self._prefix} in format {(found or b'unknown').decode()}, and this "
                 f"litsift reads format {STORE_FORMAT}"
@@ -127,24 +137,43 @@ class RedisStore:
                         f"{self._prefix}.{topic} was made again or repartitioned since Redis "
                         "began to count it; use a new prefix"
                     )
-            lineup = Lineup.of(spec, Lineup.from_json(old["lineup"]) if old else None)
+            trained = int(old.get("trained", 0))
+            lineup = Lineup.of(spec, Lineup.from_json(old["lineup"]) if old else None, trained)
             new = {
                 "format": b"%d" % STORE_FORMAT,
                 "identity": old.get("identity", uuid.uuid4().hex.encode()),
                 "topics": orjson.dumps(topics),
                 "lineup": lineup.to_json(),
                 "model": b"%d" % lineup.number,
+                "trained": b"%d" % trained,
             }
             if self._compare_and_set("settings", old, new):
                 return lineup
 
-    def check_model(self, lineup: Lineup) -> None:
-        """Raise unless this lineup is still the prefix's."""
-        model = self._redis.hget(self._key("settings"), "model")
+    def check_model(self, lineup: Lineup) -> int:
+        """Return the number of the last training. Raise if the prefix has another lineup by now."""
+        model, trained = self._redis.hmget(self._key("settings"), ("model", "trained"))
         if model is None:
             raise LitsiftError(f"Redis at {self.address} has lost the state of {self._prefix}")
         if int(model) != lineup.number:
             raise LitsiftError(f"a worker with a newer task has taken over {self._prefix}")
+        return int(trained or 0)
+
+    def training(self) -> Training | None:
+        """Return the last training, unless there is none or it is damaged."""
+        return Training.from_json(self._redis.hget(self._key("settings"), "training"))
+
+    def model(self) -> Model | None:
+        """Return the same with its classifiers."""
+        transaction = self._redis.pipeline()
+        transaction.hget(self._key("settings"), "training")
+        transaction.get(self._key("classifiers"))
+        return Model.read(*transaction.execute())
+
+    def publish_model(self, model: Model, lineup: Lineup) -> bool:
+        """Make a model the prefix's, unless the task has changed or its number is taken."""
+        arguments = lineup.number, model.training.number, model.training.to_json(), model.packed
+        return bool(self._run(_PUBLISH_MODEL, ["settings", "classifiers"], *arguments))
 
     def versions(self, ids: Sequence[str]) -> dict[str, Version]:
         """Return the versions of those of these ids that have been seen."""

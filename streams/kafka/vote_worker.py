@@ -24,6 +24,7 @@ class VoteWorker(Worker):
         self._voter, self._voter_lock = voter, asyncio.Lock()
         self._runs_python = any(lf.code for lf in services.lineup.spec.lfs.values())
         self._failures: Counter[str] = Counter()
+        self._model = 0, voter.classifiers
 
     async def _process(self, partition: int, messages: Sequence[Message], position: int) -> None:
         arrivals, outgoing = [], []
@@ -39,12 +40,19 @@ class VoteWorker(Worker):
         self._store.advance(self.role, partition, position)
         self._log_failures()
 
+    def _load_model(self) -> None:
+        if model := self._store.model():
+            self._model = model.training.number, model.classifiers(self._lineup)
+            log.info("%s: voting with model %d", self.role, model.training.number)
+
     async def _vote(self, admitted: list[Admitted]) -> Outputs:
-        if not self._runs_python:
-            return vote(admitted, self._voter, self._lineup)
-        # Python LFs may be slow, and other partitions' sends must not time out meanwhile.
         async with self._voter_lock:
-            return await asyncio.to_thread(vote, admitted, self._voter, self._lineup)
+            trained, self._voter.classifiers = self._model
+            arguments = admitted, self._voter, self._lineup, self._lineup.model_number(trained)
+            # Python LFs may be slow, and other partitions' sends must not time out meanwhile.
+            return (
+                await asyncio.to_thread(vote, *arguments) if self._runs_python else vote(*arguments)
+            )
 
     def _admit(self, arrivals: list[Arrival]) -> list[Admitted]:
         """Copies of one id can be on any partition, so their versions are compared and set."""

@@ -57,11 +57,12 @@ class Worker(ABC):
         self._locks: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._broker_lock = asyncio.Lock()
         self._stuck: dict[int, tuple[int, float]] = {}
+        self._trained = 0
 
     async def receive(self, partition: int, messages: Sequence[Message]) -> None:
         """Deal with the messages that Faust delivered from one partition."""
         async with self._locks[partition]:
-            self._store.check_model(self._lineup)
+            self._follow_model()
             position = await self._position(partition)
             fresh = [message for message in messages if message.offset >= position]
             if not fresh:
@@ -75,7 +76,7 @@ class Worker(ABC):
     async def tend(self, partition: int, end: int | None) -> None:
         """Do a partition's work that no message prompts. `end` is its next offset, if known."""
         async with self._locks[partition]:
-            self._store.check_model(self._lineup)
+            self._follow_model()
             position, now = await self._position(partition), time.monotonic()
             if end is None or position >= end:
                 self._stuck.pop(partition, None)
@@ -87,6 +88,15 @@ class Worker(ABC):
     @abstractmethod
     async def _process(self, partition: int, messages: Sequence[Message], position: int) -> None:
         """Deal with all of a partition's messages before `position`, and store that position."""
+
+    @abstractmethod
+    def _load_model(self) -> None:
+        """Take up the prefix's latest training."""
+
+    def _follow_model(self) -> None:
+        if (trained := self._store.check_model(self._lineup)) != self._trained:
+            self._trained = trained
+            self._load_model()
 
     def _dead_letter(self, reason: Exception, partition: int, message: Message) -> Outgoing:
         place = self._broker.place(self.topic, partition, message.offset)

@@ -1,0 +1,135 @@
+"""The views of an article that learned LFs read, as counts of hashed features.
+
+Stored classifiers rely on these hashes: after a change, raise `CLASSIFIERS_FORMAT`.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from lfs.article import Article, EntityView, entity_view
+from lfs.spec import View
+from lfs.text import fold
+
+_BITS = 20
+FEATURE_COUNT = 1 << _BITS
+# Single words and tokens lie below this, and pairs of words from it up.
+FIRST_PAIR = FEATURE_COUNT // 2
+# A word's first letters stand for it, which is stemming enough and fits one machine word.
+_STEM_BYTES = 7
+_STEM_MASKS = (1 << 8 * np.arange(_STEM_BYTES + 1, dtype=np.uint64)) - 1
+_LETTERS_ONLY = bytes(byte if byte > 127 or chr(byte).isalnum() else 0 for byte in range(256))
+_WORD = re.compile(rb"[^\0]+")
+_MIXERS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
+# Small enough for the processor's cache, and for a row and a feature to share 32 bits.
+_CHUNK_ROWS = 128
+
+_Keys = NDArray[np.uint32]
+
+
+class Counts(NamedTuple):
+    """Sparse rows: row r has the `features` from `starts[r]` up to `starts[r + 1]`."""
+
+    starts: NDArray[np.int64]
+    features: NDArray[np.int32]
+    counts: NDArray[np.float32]
+
+
+def count_features(articles: Sequence[Article], view: View) -> Counts:
+    """Count a view's features. An article that lacks the view has none.
+
+    >>> count_features([Article("1", abstract="Fatigue, fatigued"), Article("2")], "text").starts
+    array([0, 2, 2])
+    """
+    lengths, features = [np.zeros(1, np.intp)], [np.empty(0, np.int32)]
+    counts: list[NDArray[np.intp]] = [np.empty(0, np.intp)]
+    for start in range(0, len(articles), _CHUNK_ROWS):
+        chunk = articles[start : start + _CHUNK_ROWS]
+        keys = _text_keys(chunk) if view == "text" else _token_keys(map(_TOKENS[view], chunk))
+        keys, times = np.unique(keys, return_counts=True)
+        lengths.append(np.diff(keys.searchsorted(_row_keys(len(chunk) + 1))))
+        features.append((keys % FEATURE_COUNT).view(np.int32))
+        counts.append(times)
+    return Counts(
+        np.concatenate(lengths).cumsum(),
+        np.concatenate(features),
+        np.concatenate(counts, dtype=np.float32, casting="unsafe"),
+    )
+
+
+def word_features(text: str) -> tuple[list[tuple[int, int]], NDArray[np.uint32]]:
+    """Return the span of each word in `fold(text)`, and its feature."""
+    letters = fold(text).translate(_LETTERS_ONLY)
+    return [word.span() for word in _WORD.finditer(letters)], _top_bits(_words(letters)[1])
+
+
+def _text_keys(articles: Sequence[Article]) -> _Keys:
+    # The title says most, and counts twice.
+    texts = [fold(f"{one.title} {one.title} {one.abstract} ") for one in articles]
+    starts, words = _words(b"".join(texts).translate(_LETTERS_ONLY))
+    ends = starts.searchsorted(np.cumsum(list(map(len, texts))))
+    rows = _row_keys(len(texts)).repeat(np.diff(ends, prepend=0))
+    pairs = _top_bits(((words[:-1] >> 29) ^ words[1:]) * _MIXERS[1]) | FIRST_PAIR | rows[1:]
+    return np.concatenate((_top_bits(words) | rows, pairs[rows[:-1] == rows[1:]]))
+
+
+def _words(letters: bytes) -> tuple[NDArray[np.intp], NDArray[np.uint64]]:
+    """Return where each word starts, and a hash of its stem."""
+    padded = b"\0" + letters + bytes(8)
+    inside = np.frombuffer(padded, np.uint8) != 0
+    edges = np.flatnonzero(inside[1:] != inside[:-1])
+    starts, ends = edges[::2], edges[1::2]
+    # Overlapping machine words, one at each byte, give every stem in one read.
+    eights = np.ndarray((len(letters) + 1,), "<u8", padded, 1, (1,))
+    stems = eights[starts] & _STEM_MASKS[np.minimum(ends - starts, _STEM_BYTES)]
+    return starts, stems * _MIXERS[0]
+
+
+def _top_bits(hashes: NDArray[np.uint64]) -> _Keys:
+    return (hashes >> (65 - _BITS)).astype(np.uint32)
+
+
+def _row_keys(count: int) -> _Keys:
+    return np.arange(0, count << _BITS, 1 << _BITS, dtype=np.uint32)
+
+
+def _token_keys(rows: Iterable[Iterable[str]]) -> _Keys:
+    keys = [
+        row << _BITS | xxhash.xxh32_intdigest(fold(token)) % FIRST_PAIR
+        for row, tokens in enumerate(rows)
+        for token in tokens
+    ]
+    return np.array(keys, np.uint32)
+
+
+def _entities(view: EntityView) -> Callable[[Article], Iterator[str]]:
+    def tokens(article: Article) -> Iterator[str]:
+        for entity in article.entities:
+            if entity_view(entity) == view:
+                yield entity if isinstance(entity, str) else _entity_token(entity, view)
+
+    return tokens
+
+
+def _entity_token(entity: dict[str, Any], view: EntityView) -> str:
+    concept = next(filter(None, map(entity.get, ("id", "identifier", "name", "text"))), "")
+    section = entity["section"] if view == "section_entities" else ""
+    # Genes and species are numbered alike, so the type is part of the name.
+    return f"{section} {entity.get('type', '')} {concept}"
+
+
+def _headings(article: Article) -> tuple[str, ...]:
+    # Publication types come with every PubMed record, but the view exists only once it is indexed.
+    return (*article.mesh, *article.publication_types) if article.mesh else ()
+
+
+_TOKENS: dict[str, Callable[[Article], Iterable[str]]] = {
+    "mesh": _headings,
+    "entities": _entities("entities"),
+    "section_entities": _entities("section_entities"),
+    "coronacentral_entities": _entities("coronacentral_entities"),
+}

@@ -1,0 +1,108 @@
+"""Commands that take people's decisions, and measure the model against them."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from litsift.cli.options import (
+    EXIT_REJECTED,
+    TASK_HELP,
+    AsJson,
+    Directory,
+    EitherDirectory,
+    EitherPrefix,
+    Files,
+    check_one_target,
+    open_results,
+)
+from litsift.defaults import DEFAULT_BATCH, DEFAULT_DIRECTORY, DEFAULT_SIMULATED_TASK, Strategy
+
+
+def label(
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="FILE", help="Ids with decisions; - is standard input."),
+    ],
+    directory: EitherDirectory = None,
+    prefix: EitherPrefix = None,
+) -> None:
+    """Record people's decisions, and train on them."""
+    from litsift.cli import label_display
+    from litsift.collection import Collection
+
+    check_one_target(directory, prefix)
+    if prefix:
+        from litsift.served import publish_labels
+
+        label_display.show_labelled(done := publish_labels(*files, prefix=prefix), None)
+    else:
+        with Collection(directory or DEFAULT_DIRECTORY) as collection:
+            label_display.show_labelled(done := collection.label(*files), collection)
+    if done.rejections:
+        raise typer.Exit(EXIT_REJECTED)
+
+
+def decisions(directory: Directory = DEFAULT_DIRECTORY) -> None:
+    """Write the whole log of decisions as JSON Lines, oldest first."""
+    from litsift.cli import display
+
+    with open_results(directory) as results:
+        for record in results.decisions():
+            display.print_json(record)
+
+
+def evaluate(directory: Directory = DEFAULT_DIRECTORY, as_json: AsJson = False) -> None:
+    """Measure the model on the labels that it was not trained on."""
+    from litsift.cli import display, label_display
+
+    with open_results(directory) as results:
+        (display.print_json if as_json else label_display.show_evaluation)(results.evaluate())
+
+
+def simulate(
+    files: Files,
+    task: Annotated[str, typer.Option(help=TASK_HELP)] = DEFAULT_SIMULATED_TASK,
+    start: Annotated[str, typer.Option(metavar="ID,ID", help="Articles to read first.")] = "",
+    batch: Annotated[
+        int, typer.Option(min=1, help="Articles read between trainings.")
+    ] = DEFAULT_BATCH,
+    strategy: Annotated[
+        Strategy, typer.Option(case_sensitive=False, help="What to read next.")
+    ] = Strategy.RELEVANT,
+    limit: Annotated[
+        int | None, typer.Option(min=0, help="Train no more after this many articles.")
+    ] = None,
+    order: Annotated[
+        Path | None, typer.Option(help="A file for every id, in reading order.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Replay a labelled file, to see how soon its relevant articles would have been found."""
+    from litsift import simulation
+    from litsift.cli import display, label_display
+
+    if order and any(order.exists() and file.exists() and order.samefile(file) for file in files):
+        raise typer.BadParameter("--order would overwrite the file that is being read")
+    if order:
+        # A path that cannot be written should fail before the work, not after it.
+        order.touch()
+    with display.bar("Replaying") as on_progress:
+        result = simulation.simulate(
+            *files,
+            task=task,
+            start=[one for one in start.split(",") if one.strip()],
+            batch=batch,
+            strategy=strategy,
+            limit=limit,
+            on_progress=on_progress,
+        )
+    if order:
+        order.write_text("".join(f"{article_id}\n" for article_id in result.order), "utf-8")
+    (display.print_json if as_json else label_display.show_simulation)(result.report())
+    if result.summary.rejected:
+        display.show_rejections(result.summary.rejected, result.summary.rejections)
+        raise typer.Exit(EXIT_REJECTED)
+
+
+COMMANDS = (label, decisions, evaluate, simulate)

@@ -1,0 +1,127 @@
+"""Measures a collection's model on the labels that nothing was trained on."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from labelmodel.gold import Gold
+from labelmodel.methods import estimate
+from labelmodel.metrics import Estimate, calibration, decision_metrics, score_metrics
+from labelmodel.votes import MISSING, Floats
+from labelmodel.weights import Method
+from lfs.draws import id_hashes
+from lfs.rules import query_hits
+from lfs.spec import LFSpec
+from streams.archive import Archive
+from streams.curator import decided, with_texts
+from streams.labels import NO_DECISION
+from streams.scoring import Record, Scorer, Scores
+from streams.states import States
+
+_PEERS: dict[str, Method] = {"majority vote": "majority", "the paper's method": "paper"}
+_MEANINGS = {
+    "audit": (
+        "A random sample, weighted by each article's chance of being drawn. "
+        "These figures estimate the whole collection's, if every audit alert is answered."
+    ),
+    "held_out": (
+        "A fixed share of the other labels. These figures hold only for articles chosen as these "
+        "were: labels chosen for their uncertainty give a biased estimate."
+    ),
+}
+
+
+def evaluate(archive: Archive) -> Record:
+    """Return what `litsift evaluate --json` prints."""
+    scorer, chances = archive.scorer(), archive.audits()
+    lineup, states = scorer.lineup, decided(archive, scorer.lineup)
+    audited = np.array([article_id in chances for article_id in states.ids], bool)
+    held_out = lineup.holds_out(states.ids) & ~audited
+    peers = _peers(archive, scorer, states.take(np.flatnonzero(~audited & ~held_out)))
+    usable = (states.decisions[:, 0] != NO_DECISION) & ~_was_trained_on(states, archive)
+    samples = []
+    for kind, members in (("audit", audited), ("held_out", held_out)):
+        articles, sample = with_texts(archive, states.take(np.flatnonzero(members & usable)))
+        truth = sample.decisions[:, 0] == 1
+        weights = np.array([1 / chances.get(article_id, 1.0) for article_id in sample.ids])
+        result: Record = {"kind": kind, "meaning": _MEANINGS[kind], "labels": len(truth)}
+        result |= {"relevant": int(truth.sum()), "methods": [], "calibration": [], "ablation": []}
+        samples.append(result | {"drawn": len(chances)} if kind == "audit" else result)
+        if not len(truth):
+            continue
+        own = scorer.score(sample.votes)
+        for name, scores in {
+            "litsift": own,
+            **{n: p.score(sample.votes) for n, p in peers.items()},
+        }.items():
+            figures = score_metrics(truth, scores.probability, weights)
+            result["methods"].append(
+                _row(name, figures | decision_metrics(truth, scores.relevant, weights))
+            )
+        for name, hits in query_hits(lineup.spec.comparisons, articles).items():
+            result["methods"].append(_row(name, decision_metrics(truth, hits, weights)))
+        result["calibration"] += [
+            one._asdict() | {"observed": _plain(one.observed)}
+            for one in calibration(truth, own.probability, weights)
+        ]
+        result["ablation"] += _ablation(sample, own, weights)
+    return {
+        "task": lineup.spec.name,
+        "model": scorer.model,
+        "training_labels": int((~audited & ~held_out).sum()),
+        "samples": samples,
+    }
+
+
+def _was_trained_on(states: States, archive: Archive) -> np.typing.NDArray[np.bool_]:
+    """Until the next training, a model knows the labels that a changed setting now holds out."""
+    model, seen = archive.model(), np.zeros(len(states.ids), bool)
+    for one in model.classifiers(archive.required_lineup()).by_name.values() if model else ():
+        seen |= np.isin(id_hashes(states.ids), one.trained)
+    return seen
+
+
+def _peers(archive: Archive, scorer: Scorer, training: States) -> dict[str, Scorer]:
+    """Return the papers' methods on the same votes. The first paper's is recalibrated."""
+    lineup, totals, peers = scorer.lineup, archive.totals(scorer.lineup), {}
+    for name, method in _PEERS.items():
+        weights = {
+            criterion: estimate(
+                totals.of_all_lfs(criterion),
+                lineup.priors[criterion],
+                method,
+                Gold.of(training.votes[:, lineup.columns[criterion]], labels),
+            )
+            for criterion, labels in zip(lineup.columns, training.decisions.T[1:], strict=True)
+        }
+        peers[name] = replace(scorer, weights=weights)
+    return peers
+
+
+def _ablation(sample: States, own: Scores, weights: Floats) -> Iterator[Record]:
+    """Score without each family's votes. The other LFs and their weights stay as they are."""
+    lineup, truth = own.scorer.lineup, sample.decisions[:, 0] == 1
+    families = np.array([_family(lineup.spec.lfs[name]) for name in lineup.names])
+    whole = score_metrics(truth, own.probability, weights, intervals=False)["auc"]
+    for family in dict.fromkeys(families.tolist()):
+        if whole and (sample.votes[:, families == family] != MISSING).any():
+            without = own.scorer.score(np.where(families == family, MISSING, sample.votes))
+            figures = score_metrics(truth, without.probability, weights)
+            row = _row(family, {name: figures[name] for name in ("auc", "average_precision")})
+            yield row | {"auc_change": row["auc"]["value"] - whole.value}
+
+
+def _family(lf: LFSpec) -> str:
+    kind = (
+        "grammar" if lf.grammar else "python" if lf.code else "outside" if lf.outside else "rules"
+    )
+    return lf.family or lf.classifier or kind
+
+
+def _row(name: str, figures: dict[str, Estimate | None]) -> Record:
+    return {"name": name} | {key: _plain(figure) for key, figure in figures.items()}
+
+
+def _plain(figure: Estimate | None) -> dict[str, float] | None:
+    return figure._asdict() if figure else None

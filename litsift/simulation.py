@@ -1,0 +1,162 @@
+"""Replays a labelled file: classify, read the next few, label them, train, and again."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from labelmodel.metrics import score_metrics
+from labelmodel.votes import Floats
+from lfs import Article, InvalidRecordError, Task
+from lfs.article import parse_id
+from lfs.draws import id_hashes
+from litsift.collection import Collection, Summary
+from litsift.defaults import DEFAULT_BATCH, DEFAULT_SIMULATED_TASK, Strategy
+from litsift.sources import Source, decision_in
+from streams.archive import Archive
+from streams.errors import LitsiftError
+from streams.labels import NO_DECISION, Entry, decisions_of
+from streams.replay import Replay
+from streams.scoring import Record
+from streams.states import Decisions, Rows
+
+_RECALL_TARGET = 0.95
+_SHARES_READ = (0.05, 0.1, 0.2, 0.5)
+
+
+class Step(NamedTuple):
+    """How things stand after a round. The last two are on all held-out articles, read or not."""
+
+    read: int
+    found: int
+    held_out_auc: float | None
+    held_out_average_precision: float | None
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """`order` has every id once, in reading order. Figures leave the start articles out.
+
+    `loss` is 1 minus the AUC of that order, and `wss95` is 0.95 minus the share that was read
+    when 95% of the relevant articles were found. Both are None without both classes.
+    """
+
+    order: list[str]
+    relevant: list[bool | None]
+    curve: list[Step]
+    loss: float | None
+    wss95: float | None
+    summary: Summary
+
+    def recall_after(self, share: float) -> float:
+        """Return the share of the relevant articles that lie in this first share of the order."""
+        first = self.relevant[: round(share * len(self.order))]
+        return first.count(True) / max(self.relevant.count(True), 1)
+
+    def report(self) -> Record:
+        """Return what `litsift simulate --json` prints."""
+        return {
+            "articles": len(self.order),
+            "relevant": self.relevant.count(True),
+            "unlabelled": self.relevant.count(None),
+            "loss": self.loss,
+            "wss95": self.wss95,
+            "recall_after": {f"{share:.0%}": self.recall_after(share) for share in _SHARES_READ},
+            "curve": [step._asdict() for step in self.curve],
+        }
+
+
+def simulate(
+    *sources: Source,
+    task: str | os.PathLike[str] | Task = DEFAULT_SIMULATED_TASK,
+    start: Iterable[str | int] = (),
+    batch: int = DEFAULT_BATCH,
+    strategy: str = Strategy.RELEVANT,
+    limit: int | None = None,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> Simulation:
+    """Screen labelled articles in a temporary collection, revealing a label only once it is read.
+
+    After `limit` articles there is no more training, and the rest follow as they then rank.
+    """
+    if batch < 1 or strategy not in tuple(Strategy):
+        raise LitsiftError(f"give a batch of 1 or more, and a strategy of {', '.join(Strategy)}")
+    with tempfile.TemporaryDirectory(prefix="litsift-") as folder:
+        with Collection(folder, task) as collection:
+            summary = collection.add(*sources)
+        with closing(Archive(Path(folder), create=False)) as archive, archive.reading():
+            replay = Replay(archive)
+    ids = [article.id for article in replay.articles]
+    gold = _gold(replay.articles, list(replay.lineup.columns))
+    if not (gold != NO_DECISION).any():
+        reason = f" ({summary.rejections[0].reason})" if summary.rejected and not ids else ""
+        raise LitsiftError(f"no article has a label, so there is nothing to replay{reason}")
+    order = starts = _rows_of(start, ids)
+    goal = len(ids) if limit is None else min(limit, len(ids))
+    unread, newest, curve = np.ones(len(ids), bool), starts, []
+    # Shuffled, so that a tie gives away nothing of the file's order or the ids'.
+    shuffled = np.argsort(id_hashes([f"order {article_id}" for article_id in ids]))
+    while True:
+        unread[newest] = False
+        replay.label(newest, gold[newest])
+        curve.append(_step(replay, gold, order))
+        if on_progress:
+            on_progress(len(order), goal)
+        rest = shuffled[unread[shuffled]]
+        ranked = rest[np.argsort(-_preference(replay, Strategy(strategy))[rest], kind="stable")]
+        if len(order) >= goal:
+            break
+        order = np.append(order, newest := ranked[: min(batch, goal - len(order))])
+    order = np.append(order, ranked)
+    truth = gold[order, 0]
+    relevant = [None if one == NO_DECISION else one == 1 for one in truth.tolist()]
+    figures = _figures(truth[len(starts) :])
+    return Simulation([ids[row] for row in order], relevant, curve, *figures, summary)
+
+
+def _gold(articles: Sequence[Article], criteria: list[str]) -> Decisions:
+    gold = np.full((len(articles), 1 + len(criteria)), NO_DECISION, np.int8)
+    for row, article in enumerate(articles):
+        try:
+            if label := decision_in(article, criteria):
+                gold[row] = decisions_of([Entry(label, 0, "")], criteria)
+        except InvalidRecordError as error:
+            raise LitsiftError(f"article {article.id}: {error}") from None
+    return gold
+
+
+def _rows_of(wanted: Iterable[str | int], ids: list[str]) -> Rows:
+    row_of = {article_id: row for row, article_id in enumerate(ids)}
+    wanted_ids = list(dict.fromkeys(map(parse_id, wanted)))
+    if unknown := [article_id for article_id in wanted_ids if article_id not in row_of]:
+        raise LitsiftError(f"there is no article {unknown[0]} to start from")
+    return np.array([row_of[article_id] for article_id in wanted_ids], np.intp)
+
+
+def _preference(replay: Replay, strategy: Strategy) -> Floats:
+    if strategy == Strategy.UNCERTAIN:
+        return replay.scores.uncertainty.priority
+    return replay.scores.probability * (strategy == Strategy.RELEVANT)
+
+
+def _step(replay: Replay, gold: Decisions, read: Rows) -> Step:
+    rows = replay.held_out & (gold[:, 0] != NO_DECISION)
+    figures = score_metrics(gold[rows, 0] == 1, replay.scores.probability[rows], intervals=False)
+    auc, precision = (
+        one.value if (one := figures[key]) else None for key in ("auc", "average_precision")
+    )
+    return Step(len(read), int((gold[read, 0] == 1).sum()), auc, precision)
+
+
+def _figures(decisions: Decisions) -> tuple[float | None, float | None]:
+    truth = decisions[decisions != NO_DECISION] == 1
+    if truth.all() or not truth.any():
+        return None, None
+    loss = (~truth).cumsum()[truth].mean() / (~truth).sum()
+    needed = truth.cumsum().searchsorted(_RECALL_TARGET * truth.sum() - 1e-9) + 1
+    return float(loss), float(_RECALL_TARGET - needed / len(truth))

@@ -1,0 +1,94 @@
+"""Chooses the articles that people should see, and writes their alerts."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from labelmodel.votes import Floats, decode, has_evidence
+from lfs.draws import Draw, id_hashes, uniform
+from streams.labels import NO_DECISION
+from streams.scoring import Record, Scorer, Scores
+from streams.states import Rows, States
+
+# Below this priority an article is not worth an alert, whatever budget is left.
+MIN_PRIORITY = 0.25
+_REASONS_SHOWN = 3
+
+# Given how many alerts are wanted and how many the collection may have in all, takes as many as
+# it can from that budget, and returns the number.
+Grant = Callable[[int, int], int]
+
+
+def draw_audits(
+    states: States, arrived: Rows, scores: Scores, grant: Grant
+) -> tuple[Rows, list[Record]]:
+    """Draw a random sample of the rows that have just arrived, each with a known chance.
+
+    Half of the sample is uniform. Half follows the probability, or it would seldom hold a relevant
+    article. An article is drawn for once only, since a second try would raise its true chance.
+    """
+    scorer, budget = scores.scorer, scores.scorer.lineup.spec.alerts
+    arrived = arrived[(states.decisions[arrived] == NO_DECISION).all(axis=1)]
+    lift = 0.5 + 0.5 * scores.probability[arrived] / scorer.prevalence
+    chances = np.minimum(budget.share * budget.audit * lift, 1.0)
+    hashes = id_hashes([states.ids[row] for row in arrived.tolist()])
+    drawn = np.flatnonzero(uniform(hashes, Draw.AUDIT) < chances)
+    if not len(drawn):
+        return drawn, []
+    granted = grant(len(drawn), scorer.alert_budget)
+    kept = drawn[np.argsort(hashes[drawn])[:granted]]
+    rows, chances = arrived[kept], chances[kept] * granted / len(drawn)
+    alerts = [
+        alert(states, row, scores, "audit")
+        | {
+            "reason": f"Drawn at random, with a chance of {chance:.2%}, to measure the model.",
+            "chance": chance,
+        }
+        for row, chance in zip(rows.tolist(), chances.tolist(), strict=True)
+    ]
+    return rows, alerts
+
+
+def most_uncertain(states: States, scores: Scores) -> list[tuple[float, str, int]]:
+    """Return the priority, id and row of each article that is worth an alert, best first."""
+    header, priority = states.header, scores.uncertainty.priority
+    eligible = header["counted"] & ~header["alerted"] & has_evidence(states.votes)
+    rows = np.flatnonzero(eligible & (priority >= MIN_PRIORITY)).tolist()
+    # Ties go by id, so that the choice does not depend on the order of arrival.
+    return sorted(((float(priority[row]), states.ids[row], row) for row in rows), reverse=True)
+
+
+def uncertain_alerts(states: States, scorer: Scorer) -> Iterator[Record]:
+    """Yield an `uncertain` alert for each state."""
+    scores = scorer.score(states.votes, states.decisions)
+    distance, spread, _ = scores.uncertainty
+    contributions: Floats = np.hstack(scores.contributions)
+    for row in range(len(states.ids)):
+        strongest = np.argsort(-np.abs(contributions[row]), kind="stable")
+        votes = decode(states.votes[row])[strongest]
+        names = np.array(scorer.lineup.names)[strongest]
+        ayes, noes = (
+            ", ".join(names[cast][:_REASONS_SHOWN]) or "none" for cast in (votes > 0.5, votes < 0.5)
+        )
+        yield alert(states, row, scores, "uncertain") | {
+            "reason": (
+                f"{distance[row]:.2f} from the threshold, and varies by {spread[row]:.2f} "
+                f"when half of the LFs are masked. For: {ayes}. Against: {noes}."
+            )
+        }
+
+
+def alert(states: States, row: int, scores: Scores, kind: str) -> Record:
+    """Return what every kind of alert says of an article."""
+    distance, spread, priority = (float(measure[row]) for measure in scores.uncertainty)
+    return {
+        "id": states.ids[row],
+        "revision": int(states.header["revision"][row]),
+        "task": scores.scorer.lineup.spec.name,
+        "title": states.titles[row].decode(),
+        "probability": float(scores.probability[row]),
+        "priority": priority,
+        "kind": kind,
+        "distance": distance,
+        "spread": spread,
+    }

@@ -1,0 +1,145 @@
+"""What the curator does with a collection's archive, whichever runner keeps it.
+
+It keeps texts, logs labels, trains when that is due, and casts earlier articles' votes anew.
+Its results are LF outputs and models, which a runner stores or publishes.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+
+import msgspec
+import numpy as np
+
+from lfs import Article
+from lfs.draws import Draw, id_hashes, uniform
+from lfs.learned import Classifiers
+from streams.archive import Archive, Stored
+from streams.intake import Admitted, Arrival, intake
+from streams.labels import NO_DECISION, Entry, decisions_of
+from streams.lineup import Lineup
+from streams.model import Model
+from streams.outputs import Outputs
+from streams.states import States
+from streams.training import MIN_ARTICLES, Trainer
+
+# Training waits until this share of the collection has changed, so that the cost of voting again
+# stays constant for each article.
+_RETRAIN_SHARE = 0.25
+_SAMPLE_ARTICLES = 20_000
+
+
+def archive_arrivals(
+    archive: Archive, arrivals: Sequence[Arrival], imported_from: str
+) -> tuple[list[Admitted], Counter[str]]:
+    """Run intake against an archive's texts, and store the result.
+
+    Returns the admitted articles, and how many are new, revised, deleted and unchanged.
+    """
+    known = archive.articles({arrival.copy.article.id for arrival in arrivals})
+    versions = {article_id: stored.version for article_id, stored in known.items()}
+    texts = {article_id: stored.article for article_id, stored in known.items()}
+    admitted = list(intake(arrivals, versions, texts).values())
+    archive.put_articles(admitted, imported_from)
+    outcomes: Counter[str] = Counter()
+    for article, version, _ in admitted:
+        before = versions.get(article.id)
+        was_there = before is not None and not before.deleted
+        if version.deleted:
+            outcomes["deleted"] += was_there
+        elif not was_there:
+            outcomes["new"] += 1
+        else:
+            outcomes["revised"] += before is not None and before.revision != version.revision
+    outcomes["unchanged"] = len(arrivals) - outcomes.total()
+    return admitted, outcomes
+
+
+def log_labels(archive: Archive, entries: Sequence[Entry], lineup: Lineup) -> Outputs:
+    """Append to the label log, and return the decisions that now stand for those articles."""
+    archive.put_labels(entries)
+    logs = archive.labels({entry.label.id for entry in entries})
+    decisions = [decisions_of(log, list(lineup.columns)) for log in logs.values()]
+    return Outputs.of_decisions(
+        list(logs), [log[-1].time for log in logs.values()], decisions, lineup
+    )
+
+
+def training_is_due(archive: Archive, lineup: Lineup) -> bool:
+    """Whether the task, the labels or enough of the articles have changed since the training."""
+    training, now, articles = archive.training(), archive.progress(), archive.article_count()
+    if training is None:
+        unsupervised = any(lf.learn != "labels" for lf in lineup.learned.values())
+        return bool(now.lessons or archive.trained()) or (unsupervised and articles >= MIN_ARTICLES)
+    changed = abs(now.revisions - training.progress.revisions)
+    return (
+        training.lineup != lineup.number
+        or training.progress.lessons != now.lessons
+        or changed > _RETRAIN_SHARE * training.articles
+    )
+
+
+def decided(archive: Archive, lineup: Lineup) -> States:
+    """Return the states of the counted articles that have a decision."""
+    states = archive.states(archive.labelled_ids(), lineup)
+    has_one = (states.decisions != NO_DECISION).any(axis=1)
+    return states.take(np.flatnonzero(states.header["counted"] & has_one))
+
+
+class Teacher:
+    """Trains on an archive. What needs no labels is kept until the articles change."""
+
+    def __init__(self, lineup: Lineup) -> None:
+        self._lineup = lineup
+        self._trainer: tuple[object, Trainer] | None = None
+
+    def trainer(self, archive: Archive) -> Trainer:
+        """Return a trainer that has learned from the archive's articles as they are now."""
+        lineup, totals = self._lineup, archive.totals(self._lineup)
+        basis = archive.progress().revisions, totals.digest()
+        if self._trainer is None or self._trainer[0] != basis:
+            articles, states = with_texts(archive, archive.states(_sample(archive, lineup), lineup))
+            self._trainer = basis, Trainer(lineup, totals, articles, states.votes)
+        return self._trainer[1]
+
+    def train(self, archive: Archive, number: int) -> Model:
+        """Train a model. The same articles and labels always give the same one."""
+        lineup, trainer = self._lineup, self.trainer(archive)
+        states, audited = decided(archive, lineup), archive.audits()
+        for_training = ~lineup.holds_out(states.ids) & ~np.isin(states.ids, list(audited))
+        articles, states = with_texts(archive, states.take(np.flatnonzero(for_training)))
+        pool = trainer.pool_of(articles, states.votes)
+        training, classifiers = trainer.train(pool, states.decisions, number)
+        return Model.of(msgspec.structs.replace(training, progress=archive.progress()), classifiers)
+
+
+def fresh_votes(
+    stored: Iterable[Stored],
+    archive: Archive,
+    lineup: Lineup,
+    classifiers: Classifiers,
+    number: int,
+) -> Outputs:
+    """Return new learned votes for those of these articles whose own are from an earlier model."""
+    texts = {one.article.id: one.article for one in stored if not one.version.deleted}
+    states = archive.states(texts, lineup)
+    header = states.header
+    states = states.take(np.flatnonzero(header["counted"] & (header["model"] < number)))
+    votes = classifiers.vote([texts[article_id] for article_id in states.ids], lineup.learned)
+    return Outputs.of_learned_votes(states, votes, number, lineup)
+
+
+def _sample(archive: Archive, lineup: Lineup) -> Collection[str]:
+    """Return the ids of a random sample that changes little as the collection grows."""
+    count = max(archive.article_count(), 1)
+    ids = []
+    for states in archive.all_states(lineup):
+        drawn = uniform(id_hashes(states.ids), Draw.SAMPLE) < _SAMPLE_ARTICLES / count
+        ids += [states.ids[row] for row in np.flatnonzero(drawn & states.header["counted"])]
+    return ids
+
+
+def with_texts(archive: Archive, states: States) -> tuple[list[Article], States]:
+    """Return articles and their states, but for a state that on Kafka is ahead of its text."""
+    stored = archive.articles(states.ids)
+    states = states.take(np.flatnonzero([article_id in stored for article_id in states.ids]))
+    return [stored[article_id].article for article_id in states.ids], states

@@ -1,0 +1,118 @@
+"""The curator's training on Kafka: in its own thread, and paced so that the stream comes first."""
+
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from itertools import islice
+
+import numpy as np
+
+from lfs.learned import Classifiers
+from streams.aggregate import apply_outputs
+from streams.archive import Archive
+from streams.curator import Teacher, fresh_votes, training_is_due
+from streams.kafka.broker import OUTPUTS, Outgoing
+from streams.kafka.client import waiting
+from streams.kafka.worker import Services, log
+from streams.model import Model
+from streams.outputs import Outputs
+from streams.states import States
+
+# New votes are sent in chunks, each only when the aggregating workers have less than one to do.
+_CHUNK = 1000
+# The rest after a round of training and voting, as a multiple of the time that it took.
+_REST_FACTOR = 1.0
+_MIN_REST_SECONDS = 1.0
+
+
+def publish_outputs(outputs: Outputs, archive: Archive, services: Services) -> None:
+    """Send the curator's own outputs, and mirror them: not all will come back as predictions."""
+    lineup = services.lineup
+    records = zip(outputs.ids, outputs.to_json(lineup), strict=True)
+    services.broker.send(Outgoing(OUTPUTS, key.encode(), value) for key, value in records)
+    archive.put_change(apply_outputs(outputs, archive.states(outputs.ids, lineup), lineup), lineup)
+
+
+class Retraining:
+    """Trains, publishes the numbered model, and has every article's learned votes follow it."""
+
+    def __init__(self, services: Services, archive: Archive) -> None:
+        self._services, self._archive, self._lineup = services, archive, services.lineup
+        self._teacher, self._thread = Teacher(self._lineup), ThreadPoolExecutor(1)
+        self._running: Future[Model] | None = None
+        self._number, self._classifiers = 0, Classifiers()
+        # Where a pass over the archive stands, and the articles that fell behind after it passed.
+        self._position: int | None = None
+        self._behind: set[str] = set()
+        self._started: float | None = None
+        self._next_allowed = 0.0
+
+    def begin(self) -> None:
+        """Agree with Redis on the model: another curator may have trained, or Redis lost it."""
+        with self._archive.writing():
+            if kept := self._archive.model():
+                self._services.store.publish_model(kept, self._lineup)
+            if model := self._services.store.model():
+                self._adopt(model)
+            else:
+                self._archive.put("training", b"")
+
+    def notice(self, states: States) -> None:
+        """Note the articles that a worker has voted on with an earlier model."""
+        behind = states.header["counted"] & (states.header["model"] < self._number)
+        if self._lineup.learned:
+            self._behind.update(states.ids[row] for row in np.flatnonzero(behind))
+
+    def step(self) -> int:
+        """Do the next piece of work without waiting. Returns how many articles it looked at."""
+        if self._running:
+            if self._running.done():
+                self._publish(self._running.result())
+            return 0
+        if self._position is not None:
+            return self._vote_again()
+        now = time.monotonic()
+        if self._started is not None:
+            rest = max(_REST_FACTOR * (now - self._started), _MIN_REST_SECONDS)
+            self._started, self._next_allowed = None, now + rest
+        with self._archive.reading():
+            due = now >= self._next_allowed and training_is_due(self._archive, self._lineup)
+        if due:
+            number = self._lineup.model_number(self._services.store.check_model(self._lineup)) + 1
+            self._started, self._running = now, self._thread.submit(self._train, number)
+        return self._vote_again() if self._behind else 0
+
+    def _train(self, number: int) -> Model:
+        with closing(Archive(self._archive.path.parent, create=False)) as own, own.reading():
+            return self._teacher.train(own, number)
+
+    def _publish(self, model: Model) -> None:
+        self._running, training = None, model.training
+        if not self._services.store.publish_model(model, self._lineup):
+            self.begin()
+            return
+        with self._archive.writing():
+            self._adopt(model)
+        counts = training.number, training.articles, training.labels
+        log.info("curator: published model %d, from %d articles and %d labels", *counts)
+
+    def _adopt(self, model: Model) -> None:
+        self._archive.put_model(model)
+        self._number, self._classifiers = model.training.number, model.classifiers(self._lineup)
+        self._position = 0 if self._lineup.learned else None
+        self._behind.clear()
+
+    def _vote_again(self) -> int:
+        archive, services = self._archive, self._services
+        if waiting(services.broker, services.store, "aggregate", OUTPUTS) >= _CHUNK:
+            return 0
+        with archive.writing():
+            if self._position is None:
+                self._behind -= (ids := set(islice(self._behind, _CHUNK)))
+                chunk = list(archive.articles(ids).values())
+            else:
+                chunk, position = archive.articles_after(self._position)
+                self._position = position if chunk else None
+            votes = fresh_votes(chunk, archive, self._lineup, self._classifiers, self._number)
+            publish_outputs(votes, archive, services)
+        return len(chunk)

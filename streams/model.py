@@ -1,0 +1,103 @@
+"""A numbered model: what one training of a collection has learned."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import xxhash
+
+from labelmodel.weights import Weights
+from lfs.learned import Classifiers
+from streams.lineup import Lineup
+
+TRAINING_FORMAT = 1
+
+
+class Correction(msgspec.Struct, frozen=True):
+    """What training adds to the weights that a criterion's running sums give.
+
+    `lfs` holds additions to each LF's weights for, against and of silence.
+    """
+
+    scale: float
+    bias: float
+    lfs: dict[str, tuple[float, float, float]] = {}
+
+
+class Progress(msgspec.Struct, frozen=True):
+    """Counts of the `revisions` that a collection has taken in, and of changes to its `lessons`."""
+
+    revisions: int = 0
+    lessons: int = 0
+
+
+class Training(msgspec.Struct, frozen=True):
+    """The small part of a model, which is all that scoring needs, and what it was trained on."""
+
+    number: int
+    lineup: int
+    articles: int
+    labels: int
+    corrections: dict[str, Correction]
+    progress: Progress = Progress()
+    checksum: int = 0
+    format: int = TRAINING_FORMAT
+
+    def corrected(self, weights: Weights, criterion: str, lineup: Lineup) -> Weights:
+        """Correct a criterion's weights, except for LFs that have changed since."""
+        correction = self.corrections.get(criterion)
+        if correction is None:
+            return weights
+        nothing = 0.0, 0.0, 0.0
+        table = [
+            correction.lfs.get(name, nothing) if lineup.since[name] <= self.lineup else nothing
+            for name in lineup.layouts[-1][criterion]
+        ]
+        corrected = weights.corrected(correction.scale, correction.bias, np.array(table).T)
+        return replace(corrected, labels=self.labels)
+
+    def to_json(self) -> bytes:
+        """Encode for a store."""
+        return msgspec.json.encode(self)
+
+    @classmethod
+    def from_json(cls, data: bytes | None) -> "Training | None":
+        """Read what `to_json` wrote. A damaged one counts as none, and is made again."""
+        try:
+            training = msgspec.json.decode(data or b"", type=cls)
+        except (ValueError, TypeError):
+            return None
+        return training if training.format == TRAINING_FORMAT else None
+
+
+class Model(NamedTuple):
+    """A training, with its classifiers packed for a store."""
+
+    training: Training
+    packed: bytes
+
+    @classmethod
+    def of(cls, training: Training, classifiers: Classifiers) -> "Model":
+        """Pack a training's classifiers."""
+        packed = classifiers.to_bytes()
+        checksum = xxhash.xxh32_intdigest(packed)
+        return cls(msgspec.structs.replace(training, checksum=checksum), packed)
+
+    @classmethod
+    def read(cls, training: bytes | None, packed: bytes | None) -> "Model | None":
+        """Return a stored model, unless there is none or it is damaged."""
+        found = Training.from_json(training)
+        if found and isinstance(packed, bytes) and xxhash.xxh32_intdigest(packed) == found.checksum:
+            return cls(found, packed)
+        return None
+
+    def classifiers(self, lineup: Lineup) -> Classifiers:
+        """Return the classifiers of the LFs that have not changed since the training."""
+        stored = Classifiers.from_bytes(self.packed)
+        kept = {
+            lf.classifier: stored.by_name[lf.classifier]
+            for name, lf in lineup.learned.items()
+            if lineup.since[name] <= self.training.lineup and lf.classifier in stored.by_name
+        }
+        return Classifiers(stored.spaces, kept)

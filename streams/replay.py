@@ -1,0 +1,52 @@
+"""A collection in memory that takes labels round after round, as a folder would, only sooner."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lfs import Article
+from streams.archive import Archive
+from streams.curator import Teacher, with_texts
+from streams.labels import NO_DECISION
+from streams.scoring import Scorer, Scores
+from streams.states import Decisions, Rows
+
+
+class Replay:
+    """Starts from an archive without labels, and calls the curator's own training on it.
+
+    Texts are turned into features once, and nothing is written. Rows are in order of id.
+    """
+
+    def __init__(self, archive: Archive) -> None:
+        self.lineup = lineup = archive.required_lineup()
+        self._totals = archive.totals(lineup)
+        ids = [
+            states.ids[row]
+            for states in archive.all_states(lineup)
+            for row in np.flatnonzero(states.header["counted"])
+        ]
+        articles, states = with_texts(archive, archive.states(ids, lineup))
+        self.articles: Sequence[Article] = articles
+        self._trainer = trainer = Teacher(lineup).trainer(archive)
+        whole = len(trainer.sample.hashes) == len(ids)
+        self._pool = trainer.sample if whole else trainer.pool_of(articles, states.votes)
+        self._decisions = states.decisions
+        self.held_out = lineup.holds_out(ids)
+        self._untrained = self.held_out | np.isin(ids, list(archive.audits()))
+        self.scores: Scores = archive.scorer().score(states.votes)
+
+    def label(self, rows: Rows, decisions: Decisions) -> None:
+        """Record decisions and train, which renews the model's `scores`."""
+        self._decisions[rows] = decisions
+        if self.held_out[rows].all():
+            return
+        taught = np.flatnonzero((self._decisions != NO_DECISION).any(axis=1) & ~self._untrained)
+        trainer, number = self._trainer, self.scores.scorer.model + 1
+        training, classifiers = trainer.train(
+            self._pool.take(taught), self._decisions[taught], number
+        )
+        votes = trainer.votes(self._pool, classifiers)
+        self.scores = Scorer.of(
+            self.lineup, self._totals.with_votes(votes, self.lineup), training
+        ).score(votes)
