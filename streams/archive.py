@@ -174,6 +174,13 @@ class Archive(Database):
         """Return the ids that the log holds, in order."""
         return [one for (one,) in self._db.execute("SELECT DISTINCT id FROM labels ORDER BY id")]
 
+    def labelled_since(self, position: int) -> tuple[list[str], int]:
+        """Return the ids that the log has gained entries for, and its last position."""
+        rows = self._db.execute(
+            "SELECT id, position FROM labels WHERE position > ? ORDER BY position", (position,)
+        ).fetchall()
+        return list(dict(rows)), rows[-1][1] if rows else position
+
     def progress(self) -> Progress:
         """Return the counts that tell whether a training is due."""
         return Progress(self.get("revisions") or 0, self.get("lessons") or 0)

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from streams.errors import LitsiftError
 
@@ -39,8 +39,13 @@ ARCHIVE_FORMAT = len(_MIGRATIONS)
 class Database:
     """The open file. Every use lies inside `reading` or `writing`."""
 
+    # A subclass may keep another file in the collection's folder.
+    file_name = FILE_NAME
+    application_id = _APPLICATION_ID
+    migrations: ClassVar[tuple[tuple[str, ...], ...]] = _MIGRATIONS
+
     def __init__(self, directory: Path, *, create: bool) -> None:
-        self.path = directory / FILE_NAME
+        self.path = directory / self.file_name
         if not create and not self.path.is_file():
             raise LitsiftError(f"{directory} holds no collection; `litsift run` makes one")
         with self._explained():
@@ -70,6 +75,10 @@ class Database:
             self._db.execute("BEGIN")
             yield
 
+    def changes_by_others(self) -> int:
+        """Return a number that changes whenever another connection has written."""
+        return self._pragma("data_version")
+
     def get(self, name: str) -> Any:  # noqa: ANN401
         """Return a setting or counter, or None."""
         row = self._db.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
@@ -89,20 +98,20 @@ class Database:
         if create and self._pragma("schema_version") == 0:
             self._db.execute("PRAGMA page_size = 16384")
             self._db.execute("PRAGMA journal_mode = WAL")
-        elif self._pragma("application_id") != _APPLICATION_ID:
+        elif self._pragma("application_id") != self.application_id:
             raise LitsiftError(f"{self.path} is not a litsift collection")
-        if (found := self._pragma("user_version")) > ARCHIVE_FORMAT:
+        if (found := self._pragma("user_version")) > (latest := len(self.migrations)):
             raise LitsiftError(
-                f"{self.path} has format {found}, and this litsift reads format {ARCHIVE_FORMAT}; "
+                f"{self.path} has format {found}, and this litsift reads format {latest}; "
                 "upgrade litsift"
             )
-        if found < ARCHIVE_FORMAT:
+        if found < latest:
             with self.writing():
                 # Another process may have done it while this one waited for the lock.
-                for statements in _MIGRATIONS[self._pragma("user_version") :]:
+                for statements in self.migrations[self._pragma("user_version") :]:
                     for statement in statements:
                         self._db.execute(statement)
-                self._db.execute(f"PRAGMA user_version = {ARCHIVE_FORMAT}")
+                self._db.execute(f"PRAGMA user_version = {latest}")
         self._db.execute("PRAGMA cache_size = -65536")
 
     def _pragma(self, name: str) -> int:
