@@ -85,6 +85,11 @@ class EmbeddedRunner:
             self._aggregate(log_labels(archive, entries, self.lineup))
         return len(entries)
 
+    def prepare_training(self) -> None:
+        """Do ahead of time the part of a training that needs no labels."""
+        with self._archive.reading():
+            self._teacher.trainer(self._archive)
+
     def finish(self) -> list[Record]:
         """Train if that is due, bring all votes up to date, and return the new alerts."""
         self._train_if_due()
@@ -173,11 +178,14 @@ class EmbeddedRunner:
                     position, number = 0, archive.trained()
                 if (archive.get("refreshed") or 0) == number:
                     return
+                classifiers = self._classifiers()
+            # Voting leaves the file free, or a label would have to wait for the whole pass.
+            with archive.reading():
                 chunk, position = archive.articles_after(position)
-                self._aggregate(
-                    fresh_votes(chunk, archive, self.lineup, self._classifiers(), number)
-                )
-                if not chunk:
+                votes = fresh_votes(chunk, archive, self.lineup, classifiers, number)
+            with archive.writing():
+                self._aggregate(votes)
+                if not chunk and number == archive.trained():
                     archive.put("refreshed", number)
 
     def _classifiers(self) -> Classifiers:
