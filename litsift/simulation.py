@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from labelmodel.metrics import score_metrics
-from labelmodel.votes import Floats
 from lfs import Article, InvalidRecordError, Task
 from lfs.article import parse_id
-from lfs.draws import id_hashes
+from litsift import ordering
 from litsift.collection import Collection, Summary
 from litsift.defaults import DEFAULT_BATCH, DEFAULT_SIMULATED_TASK, Strategy
 from litsift.sources import Source, decision_in
@@ -99,16 +98,15 @@ def simulate(
     order = starts = _rows_of(start, ids)
     goal = len(ids) if limit is None else min(limit, len(ids))
     unread, newest, curve = np.ones(len(ids), bool), starts, []
-    # Shuffled, so that a tie gives away nothing of the file's order or the ids'.
-    shuffled = np.argsort(id_hashes([f"order {article_id}" for article_id in ids]))
+    shuffled = ordering.shuffled(ids)
     while True:
         unread[newest] = False
         replay.label(newest, gold[newest])
         curve.append(_step(replay, gold, order))
         if on_progress:
             on_progress(len(order), goal)
-        rest = shuffled[unread[shuffled]]
-        ranked = rest[np.argsort(-_preference(replay, Strategy(strategy))[rest], kind="stable")]
+        preferences = ordering.preference(replay.scores, Strategy(strategy))
+        ranked = ordering.ranked(shuffled[unread[shuffled]], preferences)
         if len(order) >= goal:
             break
         order = np.append(order, newest := ranked[: min(batch, goal - len(order))])
@@ -136,12 +134,6 @@ def _rows_of(wanted: Iterable[str | int], ids: list[str]) -> Rows:
     if unknown := [article_id for article_id in wanted_ids if article_id not in row_of]:
         raise LitsiftError(f"there is no article {unknown[0]} to start from")
     return np.array([row_of[article_id] for article_id in wanted_ids], np.intp)
-
-
-def _preference(replay: Replay, strategy: Strategy) -> Floats:
-    if strategy == Strategy.UNCERTAIN:
-        return replay.scores.uncertainty.priority
-    return replay.scores.probability * (strategy == Strategy.RELEVANT)
 
 
 def _step(replay: Replay, gold: Decisions, read: Rows) -> Step:
