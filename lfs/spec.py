@@ -110,6 +110,7 @@ class TaskSpec(_Table, frozen=True):
     name: Annotated[str, Meta(min_length=1)]
     format: int = TASK_FORMAT
     description: str = ""
+    guidelines: str = ""
     prevalence: Share | None = None
     threshold: Share = 0.5
     method: Literal["covariance", "paper", "majority"] = "covariance"
