@@ -33,7 +33,6 @@ _MIGRATIONS = (
         "CREATE TABLE classifiers (only INTEGER PRIMARY KEY, packed BLOB NOT NULL)",
     ),
 )
-ARCHIVE_FORMAT = len(_MIGRATIONS)
 
 
 class Database:
