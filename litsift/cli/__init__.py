@@ -10,7 +10,13 @@ from typing import Annotated
 
 import typer
 
-from litsift.cli import collection_commands, file_commands, kafka_commands, label_commands
+from litsift.cli import (
+    collection_commands,
+    file_commands,
+    kafka_commands,
+    label_commands,
+    pubmed_commands,
+)
 from litsift.cli.options import EXIT_FAILED
 
 app = typer.Typer(
@@ -19,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _group in (collection_commands, label_commands, file_commands, kafka_commands):
+for _group in (collection_commands, label_commands, file_commands, pubmed_commands, kafka_commands):
     for _command in _group.COMMANDS:
         app.command()(_command)
 

@@ -1,0 +1,63 @@
+"""Which records an export takes."""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+
+from litsift.formats.choices import Decision
+from litsift.formats.entry import Fields
+from litsift.formats.own_table import whole_decision
+from streams.errors import LitsiftError
+
+
+class Selection:
+    """Conditions that must all hold. A date or time without a zone is local.
+
+    >>> record = {"relevant": True, "probability": 0.8, "imported_at": "2025-03-01T12:00:00+00:00"}
+    >>> Selection("undecided", min_probability=0.5, since="2025-02-01").takes(record, ["topic"])
+    True
+    """
+
+    def __init__(
+        self,
+        decision: str | None = None,
+        *,
+        min_probability: float | None = None,
+        max_probability: float | None = None,
+        since: str | date | None = None,
+        duplicates: bool = True,
+    ) -> None:
+        if decision is not None and decision not in tuple(Decision):
+            raise LitsiftError(f"the decision must be one of {', '.join(Decision)}, not {decision}")
+        self._decision, self._duplicates = decision, duplicates
+        self._by_score = (min_probability, max_probability) != (None, None)
+        self._lowest = min_probability or 0.0
+        self._highest = 1.0 if max_probability is None else max_probability
+        if not 0 <= self._lowest <= self._highest <= 1:
+            raise LitsiftError("probabilities lie from 0 to 1, and the least must come first")
+        try:
+            self._since = None if since is None else datetime.fromisoformat(str(since)).astimezone()
+        except (ValueError, OverflowError):
+            raise LitsiftError(
+                f"{since} is no date; write it as 2025-03-01 or 2025-03-01T14:30"
+            ) from None
+
+    def takes(self, record: Fields, criteria: Sequence[str]) -> bool:
+        """Whether a record meets every condition. One without a probability meets none on it."""
+        if record.get("duplicate_of") and not self._duplicates:
+            return False
+        if self._since and datetime.fromisoformat(record["imported_at"]) < self._since:
+            return False
+        score = record.get("probability")
+        if self._by_score and (score is None or not self._lowest <= score <= self._highest):
+            return False
+        return self._decision is None or self._decision in _decisions(record, criteria)
+
+
+def _decisions(record: Fields, criteria: Sequence[str]) -> list[Decision]:
+    verdicts = {True: [Decision.RELEVANT], False: [Decision.IRRELEVANT], None: []}
+    decided = {
+        1: [Decision.INCLUDED, Decision.DECIDED],
+        0: [Decision.EXCLUDED, Decision.DECIDED],
+        None: [Decision.UNDECIDED],
+    }
+    return verdicts[record.get("relevant")] + decided[whole_decision(record, criteria)]

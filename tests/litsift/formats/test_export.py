@@ -1,0 +1,162 @@
+"""Exports, and the way back in. Every record here is invented."""
+
+import csv
+import io
+import json
+
+import openpyxl
+import pytest
+import rispy
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from litsift import LitsiftError
+from litsift.formats.export import export
+from litsift.formats.selection import Selection
+from litsift.sources import read_labels
+from streams.labels import Label
+from tests.litsift.formats.samples import CSV, FIRST, content_of, read_path
+from tests.support import FRUIT_TASK, litsift, write
+
+FORMATS = ["jsonl", "csv", "xlsx", "ris"]
+CRITERIA = ["adults", "trial"]
+EXTRA = {"My rating": "=1+1", "label": "1", "notes": "ASReview_relevant <b>"}
+ARTICLES = [
+    FIRST | {"mesh": ("Aged, 80 and over", "Humans"), "keywords": ("a", "b")},
+    {"id": "ref-2", "title": "=cmd|' /C calc'!A0"},
+    {"id": "3", "title": "<r><t>C</t></r>"},
+    {"id": "4", "title": "D"},
+]
+PREDICTION = {
+    "source": "model",
+    "relevant": True,
+    "probability": 0.9,
+    "uncertainty": 0.1,
+    "criteria": {name: {"probability": 0.95, "met": True} for name in CRITERIA},
+    "votes": {"apple": 1.0},
+    "imported_from": "search.ris",
+    "imported_at": "2025-03-01T12:00:00+00:00",
+}
+# As when the model is damaged.
+UNSCORED = dict.fromkeys(("probability", "uncertainty", "criteria", "votes"))
+RECORDS = [
+    PREDICTION | ARTICLES[0] | {"extra": EXTRA},
+    PREDICTION | ARTICLES[1] | {"source": "human", "label": 1, "reviewer": "AB", "note": "-ish"},
+    PREDICTION
+    | ARTICLES[2]
+    | UNSCORED
+    | {"source": "human", "relevant": False, "labels": {"trial": 0}},
+    PREDICTION | ARTICLES[3] | {"probability": 0.2, "relevant": False, "duplicate_of": "3"},
+]
+RECORDS[3]["imported_at"] = "2025-06-01T12:00:00+00:00"
+
+
+@pytest.fixture
+def written(tmp_path):
+    def written(suffix, records=RECORDS, **options):
+        path = tmp_path / f"out.{suffix}"
+        export(records, path, criteria=CRITERIA, lfs=["apple"], extras=list(EXTRA), **options)
+        return path
+
+    return written
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_articles_and_the_users_columns_come_back(written, suffix):
+    copies, rejections = read_path(written(suffix))
+    assert (content_of(copies), rejections) == (ARTICLES, [])
+    assert copies[0].article.extra.items() >= EXTRA.items()
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_only_peoples_decisions_come_back(written, suffix):
+    assert list(read_labels([written(suffix)], CRITERIA)) == [
+        Label("ref-2", 1, reviewer="AB", note="-ish"),
+        Label("3", labels={"trial": 0}),
+    ]
+
+
+def test_a_decision_typed_into_the_exported_sheet_counts(written):
+    book = openpyxl.load_workbook(path := written("xlsx"))
+    column = [cell.value for cell in book.active[1]].index("label") + 1
+    book.active.cell(2, column, "no")
+    book.save(path)
+    assert next(read_labels([path], CRITERIA)) == Label(FIRST["id"], 0)
+
+
+def test_text_stays_text_in_a_spreadsheet(written):
+    header, *rows = openpyxl.load_workbook(written("xlsx")).active.iter_rows()
+    assert not any(cell.data_type == "f" for row in rows for cell in row)
+    at = [cell.value for cell in header].index("title")
+    assert [row[at].value for row in rows] == [one["title"] for one in ARTICLES]
+    rows = list(csv.DictReader(io.StringIO(written("csv").read_text("utf-8-sig"))))
+    assert (rows[1]["title"][:2], rows[1]["note"], rows[0]["extra.My rating"]) == (
+        "'=",
+        "'-ish",
+        "'=1+1",
+    )
+    assert [row["label"] for row in rows] == ["", "1", "0", ""]
+    assert rows[3]["duplicate_of_id"] == "3"
+
+
+def test_another_parser_reads_the_ris(written):
+    forged = RECORDS[3] | {"abstract": "a\nER  - \nTY  - JOUR\nN1  - ASReview_relevant"}
+    entries = rispy.loads(written("ris", [*RECORDS[:3], forged]).read_text())
+    first = entries[0]
+    assert (first["title"], first["doi"], first["year"]) == (FIRST["title"], FIRST["doi"], "2021")
+    assert tuple(first["authors"]) == FIRST["authors"]
+    marks = [[note for note in entry["notes"] if "ASReview_" in note] for entry in entries]
+    assert marks == [
+        [f"ASReview_{one}"] for one in ("not_seen", "relevant", "irrelevant", "not_seen")
+    ]
+
+
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\r'\ufeff"), min_size=1)
+)
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_any_text_in_a_users_column_comes_back(written, suffix, text):
+    record = RECORDS[0] | {"extra": {"My rating": f"{text}."}}
+    (copy,), _ = read_path(written(suffix, [record]))
+    assert copy.article.extra["My rating"] == f"{text}."
+
+
+@pytest.mark.parametrize(
+    ("selection", "rows"),
+    [
+        (Selection("relevant"), [0, 1]),
+        (Selection("irrelevant", duplicates=False), [2]),
+        (Selection("included"), [1]),
+        (Selection("excluded"), [2]),
+        (Selection("undecided", min_probability=0.5), [0]),
+        (Selection(max_probability=0.5), [3]),
+        (Selection(since="2025-04-01"), [3]),
+    ],
+)
+def test_filters(written, selection, rows):
+    lines = written("jsonl", selection=selection).read_text().splitlines()
+    assert [json.loads(line)["id"] for line in lines] == [RECORDS[row]["id"] for row in rows]
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_a_failed_export_leaves_the_earlier_file(written, suffix, tmp_path):
+    def failing():
+        yield RECORDS[0]
+        raise LitsiftError("the collection is gone")
+
+    before = written(suffix).read_bytes()
+    with pytest.raises(LitsiftError):
+        written(suffix, failing())
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
+
+
+def test_on_the_command_line(saved, tmp_path):
+    task, folder = write(tmp_path / "t.toml", FRUIT_TASK), tmp_path / "c"
+    converted = litsift("convert", "-", input=CSV).stdout
+    litsift("run", saved(converted), "--task", task, "--dir", folder)
+    litsift("export", "--dir", folder, "--output", tmp_path / "out.xlsx")
+    assert litsift("convert", tmp_path / "out.xlsx").stdout == converted
+    export_since = ["export", "--dir", folder, "--format", "ris", "--since"]
+    assert litsift(*export_since, "2000-01-01").stdout.count("TY  - ") == 2
+    assert "is no date" in litsift(*export_since, "1/2/2000", status=2).stderr
