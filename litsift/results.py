@@ -1,11 +1,10 @@
 """Reading a collection, whichever runner keeps it."""
 
 import heapq
-import os
 from collections.abc import Iterator
 from contextlib import closing
-from pathlib import Path
-from typing import IO, Literal, Self
+from datetime import date
+from typing import Self
 
 import msgspec
 
@@ -14,7 +13,9 @@ from lfs import Task, Voter
 from lfs.article import parse_id
 from litsift.evaluation import evaluate
 from litsift.explanation import Explanation
-from litsift.formats.export import write_csv, write_jsonl
+from litsift.exporting import export
+from litsift.formats.export import Output
+from litsift.formats.selection import Selection
 from litsift.labelling import labelled_at, log_records
 from litsift.status import status_of
 from streams.archive import Archive, Stored
@@ -118,29 +119,24 @@ class Results:
         ]
 
     def export(
-        self, output: str | os.PathLike[str] | IO[bytes], format: Literal["jsonl", "csv"] = "jsonl"
-    ) -> None:
-        """Write every article with its prediction, to a path or a binary file."""
-        if format not in ("jsonl", "csv"):
-            raise LitsiftError(f"the format must be jsonl or csv, not {format}")
-        if isinstance(output, str | os.PathLike):
-            if str(Path(output).resolve()).startswith(str(self._archive.path.resolve())):
-                raise LitsiftError(f"{output} is the collection itself; export to another file")
-            with self._archive.reading():
-                # An empty collection must fail before the user's file is emptied.
-                self._archive.required_lineup()
-            with Path(output).open("wb") as file:
-                # Without the mark, Excel reads UTF-8 in a local code page.
-                file.write("\ufeff".encode() if format == "csv" else b"")
-                self.export(file, format)
-            return
-        with self._archive.reading():
-            records, lineup = _all_predictions(self._archive), self._archive.required_lineup()
-            if format == "jsonl":
-                write_jsonl(records, output)
-            else:
-                extras = self._archive.extra_fields()
-                write_csv(records, output, list(lineup.columns), lineup.names, extras)
+        self,
+        output: Output,
+        format: str | None = None,
+        *,
+        decision: str | None = None,
+        min_probability: float | None = None,
+        max_probability: float | None = None,
+        since: str | date | None = None,
+        duplicates: bool = True,
+    ) -> int:
+        """Write articles with their predictions to a path or a binary file, and return how many.
+
+        `format` is jsonl, csv, xlsx or ris; by default the path's suffix, or jsonl. `decision`
+        keeps the relevant or irrelevant, or those that people have included, excluded, decided or
+        left undecided. `since` is on the time of import.
+        """
+        selection = Selection(decision, min_probability, max_probability, since, duplicates)
+        return export(self._archive, _all_predictions, output, format, selection)
 
     def close(self) -> None:
         """Close the collection's file. Everything added is already stored."""

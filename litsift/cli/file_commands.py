@@ -9,6 +9,7 @@ import typer
 from litsift.cli.options import EXIT_REJECTED, Directory, Files, open_results
 from litsift.defaults import DEFAULT_DIRECTORY
 from litsift.formats.choices import Decision, ExportFormat
+from streams.errors import LitsiftError
 
 Probability = Annotated[float | None, typer.Option(min=0, max=1, metavar="0..1")]
 
@@ -37,37 +38,22 @@ def export(
     duplicates: Annotated[bool, typer.Option(help="Every copy, or one of each group.")] = True,
 ) -> None:
     """Write every article with its current prediction and its decision."""
-    from litsift.formats.export import export as write
-    from litsift.formats.selection import Selection
-    from streams.archive import FILE_NAME
-    from streams.errors import LitsiftError
-
     if file_format == ExportFormat.XLSX and not output and sys.stdout.isatty():
         raise LitsiftError("a workbook cannot be shown in a terminal; add --output FILE.xlsx")
-    if output and str(output.resolve()).startswith(str((directory / FILE_NAME).resolve())):
-        raise LitsiftError(f"{output} is the collection itself; export to another file")
-    selection = Selection(
-        decision,
-        min_probability=min_probability,
-        max_probability=max_probability,
-        since=since,
-        duplicates=duplicates,
-    )
     with open_results(directory) as results:
-        archive = results._archive
-        with archive.reading():
-            lineup = archive.required_lineup()
-            chosen = file_format or ExportFormat.of_file(output)
-            extras = archive.extra_fields() if chosen in ("csv", "xlsx") else []
-        write(
-            results.predictions(),
+        count = results.export(
             output or sys.stdout.buffer,
-            chosen,
-            criteria=list(lineup.columns),
-            lfs=lineup.names,
-            extras=extras,
-            selection=selection,
+            file_format,
+            decision=decision,
+            min_probability=min_probability,
+            max_probability=max_probability,
+            since=since,
+            duplicates=duplicates,
         )
+    if output:
+        from litsift.cli.display import counted, say
+
+        say(f"Wrote {counted(count, 'article')} to {output}.")
 
 
 def convert(files: Files) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -60,7 +61,8 @@ def pubmed(
             try:
                 feed(partial(Feeder.poll, query=query, cursor_file=file, since=first_day))
             except NcbiError as error:
-                if not follow:
+                # A wrong key will be wrong at the next poll too.
+                if not follow or error.status == HTTPStatus.BAD_REQUEST:
                     raise
                 say(f"{error}. The next poll goes on from the same place.", "yellow")
             if not follow:

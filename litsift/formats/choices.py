@@ -1,7 +1,10 @@
 """The choices of an export. The command line imports them for its help, so they import little."""
 
 from enum import StrEnum
+from os import PathLike
 from pathlib import Path
+
+from streams.errors import LitsiftError
 
 
 class ExportFormat(StrEnum):
@@ -13,10 +16,14 @@ class ExportFormat(StrEnum):
     RIS = "ris"
 
     @classmethod
-    def of_file(cls, path: Path | None) -> "ExportFormat":
-        """Return the format that a file's suffix names, or else JSON Lines."""
-        suffix = path.suffix[1:].lower() if path else ""
-        return cls(suffix) if suffix in tuple(cls) else cls.JSONL
+    def chosen(cls, name: str | None, output: object) -> "ExportFormat":
+        """Return the format that is named, or else that of a path's suffix, or JSON Lines."""
+        if name is None:
+            suffix = Path(output).suffix[1:].lower() if isinstance(output, str | PathLike) else ""
+            return cls(suffix) if suffix in tuple(cls) else cls.JSONL
+        if name.lower() not in tuple(cls):
+            raise LitsiftError(f"the format must be one of {', '.join(cls)}, not {name}")
+        return cls(name.lower())
 
 
 class Decision(StrEnum):

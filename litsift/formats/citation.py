@@ -63,7 +63,8 @@ def stable_id(record: Fields, fields: Mapping[str, str]) -> str:
     parts += [date[:4], authors, *(re.sub(r"\.0$", "", number) for number in numbers)]
     if not (first_page or record.keys() & {"abstract", "doi"}):
         # Little else tells one "Editorial" from the next.
-        parts += [date, fields.get("accession", "").removesuffix(".0"), fields.get("links", "")]
+        number = fields.get("accession") or fields.get("record_number", "")
+        parts += [date, number.removesuffix(".0"), fields.get("links", "")]
         if not (date or authors):
             parts.append(notes.without_decisions(fields.get("vendor_notes", "")))
     text = unicodedata.normalize("NFC", "\x1f".join(parts)).encode(errors="replace")

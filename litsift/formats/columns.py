@@ -27,7 +27,8 @@ _NAMES = {
     "volume": "volume vl vo",
     "issue": "issue is ip",
     "pages": "pages pagestart startpage firstpage bp pg",
-    "accession": "accessionnumber ui an ut accession eid covidence key recordid",
+    "accession": "accessionnumber ui an ut accession eid",
+    "record_number": "covidence key recordid",
     "database": "database db nameofdatabase databaseprovider",
     "links": "url link urls",
     "notes": "notes extra",
@@ -35,7 +36,7 @@ _NAMES = {
 FIELD_COLUMNS = {field: tuple(names.split()) for field, names in _NAMES.items()}
 # These go into the article's own fields. Every other column is kept under `extra`.
 CONSUMED = frozenset(_NAMES) - {"source", "volume", "issue", "pages", "accession", "database"}
-CONSUMED -= {"links", "notes"}
+CONSUMED -= {"record_number", "links", "notes"}
 
 DECISION_COLUMNS = (
     *("label", "decision", "included", "include", "labelincluded", "includedlabel"),

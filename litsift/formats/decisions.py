@@ -13,7 +13,7 @@ from litsift.formats.columns import (
 )
 from litsift.formats.entry import Fields
 from litsift.formats.own_table import whole_decision
-from streams.labels import MAX_NOTE_LENGTH, parse_decision
+from streams.labels import MAX_NOTE_LENGTH, NO_DECISION, RETRACT, parse_decision
 
 _REVIEWER_COLUMNS = ("asreviewusername", "reviewer", "screener", "annotator", "rater", "reviewedby")
 _NOTE_COLUMNS = ("asreviewnote", "note", "comment", "comments", "reason", "exclusionreason")
@@ -53,7 +53,8 @@ def decision_fields(fields: Mapping[str, Any], criteria: Sequence[str]) -> Field
         parsed = {name: parse_decision(value) for name, value in labels.items()}
         if found["label"] == whole_decision({"labels": parsed}, criteria):
             found["label"] = None
-    return found
+    # In a file, -1 means unlabelled.
+    return found | {"label": RETRACT} if found["label"] == NO_DECISION else found
 
 
 def _decision_columns(keyed: Fields, criteria: Sequence[str]) -> Fields:

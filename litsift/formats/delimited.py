@@ -11,15 +11,20 @@ from litsift.formats.entry import CUT_SHORT, too_large
 from streams.records import MAX_RECORD_BYTES
 
 DELIMITERS = ",;\t|"
+UNCLOSED = "a quote in this row is never closed"
 
 
 class Row(NamedTuple):
-    """A row's cells, or the `problem` that keeps them from being known."""
+    """A row's cells, or the `problem` that keeps them from being known.
+
+    Cells are `guessed` if the row's quotes break the rules of CSV.
+    """
 
     place: int | str
     cells: list[str]
     text: str
     problem: str = ""
+    guessed: bool = False
 
 
 class _TooLargeError(Exception):
@@ -67,11 +72,10 @@ def _salvaged(number: int, lines: list[str], delimiter: str, *, ended: bool) -> 
     cells, position, text = [], 0, line.rstrip("\n")
     while position <= len(text):
         if not (cell := _lenient_cell(delimiter).match(text, position)):
-            unclosed = "a quote in this row is never closed"
-            return Row(number, [], line, f"{CUT_SHORT}, or {unclosed}" if ended else unclosed)
+            return Row(number, [], line, f"{CUT_SHORT}, or {UNCLOSED}" if ended else UNCLOSED)
         cells.append(cell[2] if cell[1] is None else cell[1].replace('""', '"'))
         position = cell.end() + 1
-    return Row(number, cells, line)
+    return Row(number, cells, line, guessed=True)
 
 
 @cache

@@ -24,7 +24,8 @@ _RIS = {
     "scopus_pmid": "C2",
     "embase_pmid": "C5",
     "ovid_pmid": "ID",
-    "accession": "AN ID",
+    "accession": "AN",
+    "record_number": "ID",
     "volume": "VL",
     "issue": "IS",
     "pages": "SP",
@@ -69,7 +70,7 @@ _ENDNOTE_AS_RIS = {
     )
 }
 # Kept under `extra`, with these names. RIS keeps its other tags too: people fill them in.
-_DETAILS = ("volume", "issue", "pages", "accession", "notes")
+_DETAILS = ("volume", "issue", "pages", "accession", "record_number", "notes")
 _SUBSTANCE = re.compile(r"(?:EC )?[\dA-Z.-]+\s\(")
 
 

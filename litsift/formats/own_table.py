@@ -75,7 +75,7 @@ def is_own_header(keys: Iterable[str]) -> bool:
     return "id" in found and ours
 
 
-def own_record(row: Mapping[str, str]) -> tuple[Fields, Fields]:
+def own_record(row: Mapping[str, str], day_first: bool | None) -> tuple[Fields, Fields]:
     """Return a row's article, and the cells that may hold a person's decision."""
     record: Fields = {"extra": {}}
     decided: Fields = {"label": ""}
@@ -91,6 +91,9 @@ def own_record(row: Mapping[str, str]) -> tuple[Fields, Fields]:
         elif group == "article":
             record[name] = text.split("; ") if name in LIST_FIELDS else text
     record["id"] = as_typed(record.get("id", "").strip())
+    if date := record.get("date"):
+        # A spreadsheet respells the dates of a file that it saves.
+        record["date"] = iso_date(date[:100], day_first=day_first) or date
     if decided["label"].strip():
         record["extra"].setdefault("label", decided["label"])
     return record, decided

@@ -20,7 +20,6 @@ class Selection:
     def __init__(
         self,
         decision: str | None = None,
-        *,
         min_probability: float | None = None,
         max_probability: float | None = None,
         since: str | date | None = None,
@@ -35,11 +34,16 @@ class Selection:
         if not 0 <= self._lowest <= self._highest <= 1:
             raise LitsiftError("probabilities lie from 0 to 1, and the least must come first")
         try:
-            self._since = None if since is None else datetime.fromisoformat(str(since)).astimezone()
+            self._since = None if since is None else _moment(str(since))
         except (ValueError, OverflowError):
             raise LitsiftError(
                 f"{since} is no date; write it as 2025-03-01 or 2025-03-01T14:30"
             ) from None
+
+    @property
+    def needs_model(self) -> bool:
+        """Whether a condition is on what the model says."""
+        return self._by_score or self._decision in (Decision.RELEVANT, Decision.IRRELEVANT)
 
     def takes(self, record: Fields, criteria: Sequence[str]) -> bool:
         """Whether a record meets every condition. One without a probability meets none on it."""
@@ -51,6 +55,13 @@ class Selection:
         if self._by_score and (score is None or not self._lowest <= score <= self._highest):
             return False
         return self._decision is None or self._decision in _decisions(record, criteria)
+
+
+def _moment(text: str) -> datetime:
+    # Times of import are stored in whole seconds.
+    return (
+        datetime.fromisoformat(text.strip().replace("/", "-")).astimezone().replace(microsecond=0)
+    )
 
 
 def _decisions(record: Fields, criteria: Sequence[str]) -> list[Decision]:

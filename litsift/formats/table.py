@@ -11,7 +11,7 @@ from litsift.formats import columns, own_table
 from litsift.formats.citation import LIST_FIELDS, citation_record
 from litsift.formats.columns import FIELD_COLUMNS, column_key, known_columns
 from litsift.formats.dates import day_comes_first, is_ambiguous
-from litsift.formats.delimited import DELIMITERS, Row, read_rows
+from litsift.formats.delimited import DELIMITERS, UNCLOSED, Row, read_rows
 from litsift.formats.dialects import ris_record
 from litsift.formats.entry import CUT_SHORT, Entry, Fields, UnreadableFileError
 from litsift.formats.values import author_names, pmid_in, terms
@@ -116,7 +116,8 @@ class _Layout:
     def entries(self, rows: Iterable[Row]) -> Iterator[Entry]:
         """Yield an entry for each row that is no comment and no repeat of the header."""
         width, broken, all_full = len(self._header), False, True
-        for place, raw, text, problem in rows:
+        for place, raw, text, known_problem, guessed in rows:
+            problem = known_problem or (UNCLOSED if guessed and len(raw) < width else "")
             if problem and not broken:
                 yield Entry.broken(place, problem, text)
             # What follows a broken row and has the wrong width is the rest of that row.
@@ -137,7 +138,7 @@ class _Layout:
             cells = self._fitted(cells)
             named = dict(zip(self._names, cells, strict=True))
             if self._is_ours:
-                record, decided = own_table.own_record(named)
+                record, decided = own_table.own_record(named, self._day_first)
                 return Entry(place, record, text, decided)
             record = self._ris_record(cells) if self._is_ris else self._record(cells)
         except InvalidRecordError as error:

@@ -31,7 +31,7 @@ def read_workbook(content: Content, name: str, *, labels: bool) -> Iterator[Entr
         for sheet in book.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible:
                 try:
-                    rows = _rows(book.get_sheet_by_name(sheet.name))
+                    rows = _rows(book.get_sheet_by_name(sheet.name, load_merged_cells=False))
                     for entry in read_table(rows, name, labels=labels):
                         found = True
                         yield entry

@@ -40,17 +40,18 @@ def fetch_entities(ncbi: Ncbi, pmids: list[str]) -> dict[str, list[Fields]]:
 
 
 def _known_entities(ncbi: Ncbi, pmids: list[str]) -> dict[str, list[Fields]]:
-    """One unknown PMID may fail a batch. Those are the newest, so the oldest tells of the rest."""
+    """One unknown PMID may fail a batch. A batch of new articles has few known ones to look for."""
     try:
         return ncbi.pubtator(pmids, _parse_entities)
     except NcbiError as error:
         if error.status not in (httpx.codes.BAD_REQUEST, httpx.codes.NOT_FOUND):
             raise
-    if len(pmids) == 1 or not (found := _known_entities(ncbi, pmids[:1])):
+    if len(pmids) == 1:
         return {}
-    for half in in_batches(pmids[1:], len(pmids) // 2):
-        found |= _known_entities(ncbi, half)
-    return found
+    older, newer = pmids[: len(pmids) // 2], pmids[len(pmids) // 2 :]
+    if len(older) > 1 and not any(_known_entities(ncbi, half[:1]) for half in (older, newer)):
+        return {}
+    return _known_entities(ncbi, older) | _known_entities(ncbi, newer)
 
 
 def _parse_articles(body: bytes) -> dict[str, Fields]:

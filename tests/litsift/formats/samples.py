@@ -126,7 +126,8 @@ def pubmed_article(pmid, title, inside="", after=""):
 
 
 def pubmed_xml(*records, doctype=""):
-    return f'<?xml version="1.0"?>{doctype}\n<PubmedArticleSet>\n{"".join(records)}</PubmedArticleSet>\n'
+    body = f"<PubmedArticleSet>\n{''.join(records)}</PubmedArticleSet>\n"
+    return f'<?xml version="1.0"?>{doctype}\n{body}'
 
 
 XML = pubmed_xml(

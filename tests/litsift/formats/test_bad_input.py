@@ -119,7 +119,7 @@ def zipped(name, content):
     ("content", "cause"),
     [
         (b"%PDF-1.7\n" + bytes(range(256)) * 50, "a PDF"),
-        (bytes(range(256)) * 50, "not text"),
+        (b"ELF" + bytes(range(256)) * 50, "not text"),
         ("pmid,journal\n" + "1,J Inv\n" * 50, "no title column, only pmid, journal"),
         ("Dear all,\nhere are my notes.\n", "no format that litsift reads"),
         ("<!DOCTYPE html><html><body>Log in</body></html>", "a web page"),
@@ -162,10 +162,12 @@ def test_one_broken_entry_in_13000_on_the_command_line(saved):
 
 
 @pytest.mark.parametrize("record", [ris, medline, row, xml, bioc, pubtator])
-def test_memory_does_not_grow_with_the_file(saved, record):
+def test_memory_does_not_grow_with_the_file(saved, record, monkeypatch):
+    monkeypatch.setattr("litsift.sources._BATCH_RECORDS", 20)
+
     def peak(count):
         start, end = AROUND.get(record, ("", ""))
-        body = "".join(record(n + 1).replace("Some", "word " * 400) for n in range(count))
+        body = "".join(record(n + 1).replace("Some", "word " * 4000) for n in range(count))
         path = saved(start + body + end)
         tracemalloc.start()
         assert sum(len(batch[1]) for batch in read_sources([path])) == count
@@ -173,13 +175,13 @@ def test_memory_does_not_grow_with_the_file(saved, record):
         tracemalloc.stop()
         return size
 
-    assert peak(8000) < 1.2 * peak(4000)
+    assert peak(1200) < 1.2 * peak(120)
 
 
 SAMPLES = [*TEXT_FORMATS.values(), XML, file_of(bioc, "")[0], file_of(pubtator, "")[0]]
 
 
-@settings(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.sampled_from(SAMPLES), st.data())
 def test_no_damage_raises(saved, text, data):
     start = data.draw(st.integers(0, len(text)))

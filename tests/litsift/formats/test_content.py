@@ -158,6 +158,11 @@ def test_only_a_pmid_passes_for_one(articles, tags, is_pmid):
     assert (article.id == "7001") == is_pmid
 
 
+def test_a_tools_own_numbering_is_no_pmid(articles):
+    (article,) = articles("record_id,title,database\n7001,A,PubMed\n")
+    assert (article.id[:4], article.extra["record_id"]) == ("ref-", "7001")
+
+
 def test_an_id_depends_on_the_record_alone_and_never_changes(articles):
     rows = [["Editorial", "2020", "1", ""], ["Editorial", "2020", "2", ""]]
     rows += [[title, "2020", "", "10.9999/supplement"] for title in ("Poster one", "Poster two")]
@@ -167,7 +172,7 @@ def test_an_id_depends_on_the_record_alone_and_never_changes(articles):
     assert [one.id for one in articles(labelled, "other.csv")] == ids[::-1]
     assert len(set(ids)) == 4
     # Collections hold these ids, so a change here would make every article new again.
-    assert ids[0] == "PINNED"
+    assert ids[0] == "ref-b73acd36c7fc1e22"
 
 
 def test_scopus_rows_with_more_funding_texts_than_the_header(articles):

@@ -3,6 +3,9 @@
 import csv
 import io
 import json
+import sqlite3
+from contextlib import closing
+from datetime import date, timedelta
 
 import openpyxl
 import pytest
@@ -10,13 +13,14 @@ import rispy
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from litsift import LitsiftError
-from litsift.formats.export import export
+from litsift import Collection, LitsiftError
+from litsift.formats.choices import ExportFormat
+from litsift.formats.export import write_records
 from litsift.formats.selection import Selection
 from litsift.sources import read_labels
 from streams.labels import Label
 from tests.litsift.formats.samples import CSV, FIRST, content_of, read_path
-from tests.support import FRUIT_TASK, litsift, write
+from tests.support import FRUIT_TASK, fruit_articles, litsift, write
 
 FORMATS = ["jsonl", "csv", "xlsx", "ris"]
 CRITERIA = ["adults", "trial"]
@@ -53,9 +57,9 @@ RECORDS[3]["imported_at"] = "2025-06-01T12:00:00+00:00"
 
 @pytest.fixture
 def written(tmp_path):
-    def written(suffix, records=RECORDS, **options):
+    def written(suffix, records=RECORDS):
         path = tmp_path / f"out.{suffix}"
-        export(records, path, criteria=CRITERIA, lfs=["apple"], extras=list(EXTRA), **options)
+        write_records(records, path, ExportFormat(suffix), CRITERIA, ["apple"], list(EXTRA))
         return path
 
     return written
@@ -134,9 +138,8 @@ def test_any_text_in_a_users_column_comes_back(written, suffix, text):
         (Selection(since="2025-04-01"), [3]),
     ],
 )
-def test_filters(written, selection, rows):
-    lines = written("jsonl", selection=selection).read_text().splitlines()
-    assert [json.loads(line)["id"] for line in lines] == [RECORDS[row]["id"] for row in rows]
+def test_filters(selection, rows):
+    assert [n for n, record in enumerate(RECORDS) if selection.takes(record, CRITERIA)] == rows
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
@@ -149,6 +152,55 @@ def test_a_failed_export_leaves_the_earlier_file(written, suffix, tmp_path):
     with pytest.raises(LitsiftError):
         written(suffix, failing())
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
+
+
+@pytest.fixture
+def screened(tmp_path):
+    with Collection(tmp_path / "c", write(tmp_path / "t.toml", FRUIT_TASK)) as collection:
+        collection.add(fruit_articles(6000), {"id": 5999, "deleted": True})
+        decided = ({"id": n, "label": n % 2, "reviewer": "AB", "note": "seen"} for n in range(5001))
+        collection.label(decided, {"id": 5000, "label": "retract"})
+        yield collection
+
+
+def test_a_collection_exports_what_is_selected(screened, tmp_path):
+    def ids(**options):
+        count = screened.export(file := io.BytesIO(), **options)
+        found = [json.loads(line)["id"] for line in file.getvalue().splitlines()]
+        assert len(found) == count
+        return found
+
+    likely = [one["id"] for one in screened.predictions() if one["probability"] >= 0.2]
+    assert ids(min_probability=0.2) == likely
+    assert ids(decision="included") == [str(n) for n in range(1, 5000, 2)]
+    assert ids(decision="undecided") == [str(n) for n in range(5000, 5999)]
+    assert ids(since=date.today() + timedelta(2)) == []
+    screened.export(tmp_path / "out.csv", decision="decided")
+    labels = list(read_labels([tmp_path / "out.csv"], ["fruit"]))
+    assert labels == [Label(str(n), n % 2, {}, "AB", "seen") for n in range(5000)]
+
+
+def test_5000_decisions_export_whatever_is_damaged(screened, caplog):
+    def decided():
+        screened.export(file := io.BytesIO(), decision="decided")
+        names = "id", "title", "source", "relevant", "label", "reviewer", "note", "labelled_at"
+        return [[json.loads(line)[name] for name in names] for line in file.getvalue().splitlines()]
+
+    before = decided()
+    assert len(before) == 5000
+    for damage in (
+        "UPDATE classifiers SET packed = x'00'",
+        "UPDATE settings SET value = x'7b' WHERE name = 'training'",
+        "UPDATE settings SET value = substr(value, 1, 40) WHERE name = 'totals'",
+        "UPDATE settings SET value = 'text' WHERE name = 'totals'",
+    ):
+        with closing(sqlite3.connect(screened.directory / "collection.sqlite")) as file, file:
+            file.execute(damage)
+        assert decided() == before
+    assert "without probabilities" in caplog.text
+    assert screened.export(io.BytesIO(), "ris") == screened.export(io.BytesIO(), "csv") == 5999
+    with pytest.raises(LitsiftError, match="damaged"):
+        screened.export(io.BytesIO(), decision="relevant")
 
 
 def test_on_the_command_line(saved, tmp_path):

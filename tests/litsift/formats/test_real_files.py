@@ -105,7 +105,7 @@ PARSERS = {
 
 
 def letters(text):
-    return re.sub(r"</?(?:su[bp]|inf|[ib])>|\s", "", html.unescape(text))
+    return re.sub(r"</?(?:su[bp]|inf|[ib])/?>|\s", "", html.unescape(text))
 
 
 def test_every_file_has_its_count_and_its_whole_texts(data):

@@ -1,4 +1,4 @@
-"""A stand-in for NCBI on loopback, with the limits and faults that its documents and users report."""
+"""A stand-in for NCBI on loopback, with its documented limits and reported faults."""
 
 import json
 import re

@@ -99,6 +99,11 @@ def test_entities_come_with_an_article_or_in_a_later_pass(ncbi, poll):
     assert (article.id, article.abstract, article.entities[0]["id"]) == ("2", "A pear.", "3750")
 
 
+def test_an_article_that_pubtator_lacks_keeps_no_other_from_its_entities(ncbi, poll):
+    ncbi.papers = {n: Paper(DAY, annotated=n > 1) for n in range(1, 5)}
+    assert [n for n, one in sorted(poll(entities=True).items()) if one.entities] == [2, 3, 4]
+
+
 def test_articles_do_not_wait_for_pubtator(ncbi, poll, caplog):
     ncbi.papers = {1: Paper(DAY, annotated=True)}
     ncbi.faults["biocjson"] = [(403, "")]
@@ -209,7 +214,7 @@ def test_filling_in_a_list_of_pmids(tmp_path):
 
 def test_a_wrong_key_is_one_line(tmp_path, monkeypatch):
     monkeypatch.setenv("NCBI_API_KEY", "mistyped")
-    result = litsift("pubmed", "apple", "--task", "longcovid", "--dir", tmp_path / "c", status=2)
+    result = litsift("pubmed", "a", "--follow", "--task", "review", "--dir", tmp_path, status=2)
     assert result.stderr == "litsift: PubMed refused the request: status 400 API key invalid\n"
 
 

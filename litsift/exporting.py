@@ -1,0 +1,98 @@
+"""Exports a collection. Articles and decisions come out even if the model cannot be read."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from litsift.formats.choices import ExportFormat
+from litsift.formats.export import Output, write_records
+from litsift.formats.selection import Selection
+from litsift.labelling import labelled_at
+from streams.archive import Archive
+from streams.errors import LitsiftError
+from streams.labels import NO_DECISION, Entry, decisions_of
+from streams.lineup import Lineup
+from streams.scoring import Record, decision_fields
+
+_NO_PREDICTION = dict.fromkeys(("probability", "relevant", "source", "uncertainty"))
+
+_log = logging.getLogger(__name__)
+
+
+def export(
+    archive: Archive,
+    predictions: Callable[[Archive], Iterator[Record]],
+    output: Output,
+    format_name: str | None,
+    selection: Selection,
+) -> int:
+    """Write the selected records, and return how many there were."""
+    chosen, count = ExportFormat.chosen(format_name, output), 0
+    path = Path(output).resolve() if isinstance(output, str | os.PathLike) else ""
+    if str(path).startswith(str(archive.path.resolve())):
+        raise LitsiftError(f"{output} is the collection itself; export to another file")
+
+    def selected(records: Iterator[Record]) -> Iterator[Record]:
+        nonlocal count
+        for record in records:
+            if selection.takes(record, criteria):
+                count += 1
+                yield record
+
+    with archive.reading():
+        lineup = archive.required_lineup()
+        criteria, is_table = list(lineup.columns), chosen in (ExportFormat.CSV, ExportFormat.XLSX)
+        scored = _can_score(archive, selection)
+        records = predictions(archive) if scored else _unscored(archive, lineup)
+        extras = archive.extra_fields() if is_table else []
+        write_records(selected(records), output, chosen, criteria, lineup.names, extras)
+    return count
+
+
+def _can_score(archive: Archive, selection: Selection) -> bool:
+    try:
+        archive.scorer()
+    except (ValueError, TypeError, LookupError, LitsiftError) as error:
+        problem = f"the model of {archive.path.parent} is damaged ({error})"
+        if selection.needs_model:
+            raise LitsiftError(
+                f"{problem}; only people's decisions and the time of import can select articles"
+            ) from None
+        _log.warning("Exporting articles and decisions without probabilities: %s.", problem)
+        return False
+    return True
+
+
+def _unscored(archive: Archive, lineup: Lineup) -> Iterator[Record]:
+    """Yield what the texts and the label log say by themselves."""
+    chunk, position = archive.articles_after(0)
+    while chunk:
+        logs = archive.labels(stored.article.id for stored in chunk)
+        for article, version, imported_from, imported_at in chunk:
+            if version.deleted:
+                continue
+            record: Record = {
+                "id": article.id,
+                "revision": version.revision,
+                "task": lineup.spec.name,
+            }
+            record |= _NO_PREDICTION | _decided(logs.get(article.id, []), lineup)
+            record |= {"title": "", "abstract": ""} | msgspec.to_builtins(article)
+            yield record | {"imported_from": imported_from, "imported_at": imported_at}
+        chunk, position = archive.articles_after(position)
+
+
+def _decided(log: list[Entry], lineup: Lineup) -> Record:
+    decisions = decisions_of(log, list(lineup.columns))
+    if max(decisions) == NO_DECISION:
+        return {}
+    label, time, _ = log[-1]
+    return decision_fields(decisions, lineup) | {
+        "relevant": None if decisions[0] == NO_DECISION else bool(decisions[0]),
+        "reviewer": label.reviewer,
+        "note": label.note,
+        "labelled_at": labelled_at(time),
+    }
