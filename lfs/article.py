@@ -8,6 +8,7 @@ import msgspec
 MAX_ID_LENGTH = 256
 _LARGEST_EXACT_FLOAT = 2**53
 _SECTION_NAME_KEYS = ("name", "type", "section", "heading", "title")
+_RETRACTED = ("retracted publication", "retracted")
 _FRONT_SECTIONS = ("", "title", "abstract", "front")
 
 EntityView = Literal["entities", "section_entities", "coronacentral_entities"]
@@ -46,6 +47,11 @@ class Article(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     def text(self) -> str:
         """The title and the abstract."""
         return f"{self.title}\n{self.abstract}"
+
+    @property
+    def retracted(self) -> bool:
+        """Whether the publication types say that the article has been retracted."""
+        return any(kind.lower() in _RETRACTED for kind in self.publication_types)
 
     def filled_from(self, other: "Article") -> "Article":
         """Return this article with its empty fields taken from `other`.

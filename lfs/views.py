@@ -1,6 +1,6 @@
 """The views of an article that learned LFs read, as counts of hashed features.
 
-Stored classifiers rely on these hashes: after a change, raise `CLASSIFIERS_FORMAT`.
+Stored classifiers and signatures of duplicates rely on these hashes, so a change needs new formats.
 """
 
 import re
@@ -67,12 +67,25 @@ def word_features(text: str) -> tuple[list[tuple[int, int]], NDArray[np.uint32]]
     return [word.span() for word in _WORD.finditer(letters)], _top_bits(_words(letters)[1])
 
 
+def word_sets(folded: Sequence[bytes], size: int) -> NDArray[np.uint8]:
+    """Return a row of `size` bytes for each text, with a bit set for each of its words."""
+    words, counts = _words_of_all(folded)
+    bits = np.zeros((len(folded), 8 * size), bool)
+    bits[np.arange(len(folded)).repeat(counts), _top_bits(words) % (8 * size)] = True
+    return np.packbits(bits, axis=1)
+
+
+def _words_of_all(folded: Sequence[bytes]) -> tuple[NDArray[np.uint64], NDArray[np.intp]]:
+    """Return the words of some texts, and how many each has."""
+    starts, words = _words(b" ".join(folded).translate(_LETTERS_ONLY))
+    ends = starts.searchsorted(np.cumsum([len(text) + 1 for text in folded]))
+    return words, np.diff(ends, prepend=0)
+
+
 def _text_keys(articles: Sequence[Article]) -> _Keys:
     # The title says most, and counts twice.
-    texts = [fold(f"{one.title} {one.title} {one.abstract} ") for one in articles]
-    starts, words = _words(b"".join(texts).translate(_LETTERS_ONLY))
-    ends = starts.searchsorted(np.cumsum(list(map(len, texts))))
-    rows = _row_keys(len(texts)).repeat(np.diff(ends, prepend=0))
+    words, counts = _words_of_all([fold(f"{one.title} {one.text}") for one in articles])
+    rows = _row_keys(len(articles)).repeat(counts)
     pairs = _top_bits(((words[:-1] >> 29) ^ words[1:]) * _MIXERS[1]) | FIRST_PAIR | rows[1:]
     return np.concatenate((_top_bits(words) | rows, pairs[rows[:-1] == rows[1:]]))
 

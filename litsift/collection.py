@@ -39,6 +39,7 @@ class Summary:
     revised: int = 0
     unchanged: int = 0
     deleted: int = 0
+    duplicates: int = 0
     rejected: int = 0
 
 
@@ -104,7 +105,7 @@ class Collection(Results):
         alerts = runner.finish()
         with archive.reading():
             states = archive.states(dict.fromkeys(one.id for one in decided.labels), runner.lineup)
-        unknown = [states.ids[row] for row in (~states.header["counted"]).nonzero()[0]]
+        unknown = [states.ids[row] for row in (~states.present).nonzero()[0]]
         unchanged = len(decided.labels) - recorded
         return Labelled(
             recorded, decided.rejections, decided.conflicts(), unchanged, unknown, alerts

@@ -9,6 +9,7 @@ from typing import Self
 import msgspec
 
 from labelmodel.analysis import Drift, drift
+from labelmodel.stopping import DEFAULT_CONFIDENCE, DEFAULT_RECALL
 from lfs import Task, Voter
 from lfs.article import parse_id
 from litsift.evaluation import evaluate
@@ -18,6 +19,7 @@ from litsift.formats.export import Output
 from litsift.formats.selection import Selection
 from litsift.labelling import labelled_at, log_records
 from litsift.status import status_of
+from litsift.stopping import stopping_of
 from streams.archive import Archive, Stored
 from streams.curator import decided
 from streams.errors import LitsiftError
@@ -89,9 +91,17 @@ class Results:
         archive = self._archive
         with archive.reading():
             lineup, alerts = archive.required_lineup(), archive.get("alerts") or 0
-            return status_of(
+            status = status_of(
                 lineup, archive.totals(lineup), archive.training(), alerts, decided(archive, lineup)
             )
+            return status | {"duplicates": archive.duplicate_count()}
+
+    def stopping(
+        self, recall_target: float = DEFAULT_RECALL, confidence: float = DEFAULT_CONFIDENCE
+    ) -> Record:
+        """Test whether people have found the target share of the relevant articles."""
+        with self._archive.reading():
+            return stopping_of(self._archive, recall_target, confidence)
 
     def decisions(self) -> Iterator[Record]:
         """Yield the whole label log, oldest first. It needs neither the sums nor the model."""
@@ -178,7 +188,7 @@ def _with_predictions(articles: list[Stored], archive: Archive, scorer: Scorer) 
 def _current_states(ids: list[str], archive: Archive, lineup: Lineup) -> States:
     """Return the states that count. Embedded, all are scored afresh, at the latest sequence."""
     states = archive.states(ids, lineup)
-    states = states.take(states.header["counted"].nonzero()[0])
+    states = states.take(states.present.nonzero()[0])
     if sequence := archive.get("sequence"):
         states.header["sequence"] = sequence
     return states

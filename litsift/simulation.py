@@ -39,10 +39,11 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Simulation:
-    """`order` has every id once, in reading order. Figures leave the start articles out.
+    """`order` has every id once, in reading order, with duplicates right after their head.
 
-    `loss` is 1 minus the AUC of that order, and `wss95` is 0.95 minus the share that was read
-    when 95% of the relevant articles were found. Both are None without both classes.
+    Figures leave the start articles out. `loss` is 1 minus the AUC of that order, and `wss95` is
+    0.95 minus the share that was read when 95% of the relevant articles were found. Both are None
+    without both classes.
     """
 
     order: list[str]
@@ -91,11 +92,16 @@ def simulate(
         with closing(Archive(Path(folder), create=False)) as archive, archive.reading():
             replay = Replay(archive)
     ids = [article.id for article in replay.articles]
-    gold = _gold(replay.articles, list(replay.lineup.columns))
+    row_of = {article_id: row for row, article_id in enumerate(ids)}
+    row_of |= {article_id: row_of[head] for article_id, head in replay.head_of.items()}
+    gold = _gold([*replay.articles, *replay.duplicates], row_of, list(replay.lineup.columns))
     if not (gold != NO_DECISION).any():
         reason = f" ({summary.rejections[0].reason})" if summary.rejected and not ids else ""
         raise LitsiftError(f"no article has a label, so there is nothing to replay{reason}")
-    order = starts = _rows_of(start, ids)
+    start_ids = list(dict.fromkeys(map(parse_id, start)))
+    if unknown := [article_id for article_id in start_ids if article_id not in row_of]:
+        raise LitsiftError(f"there is no article {unknown[0]} to start from")
+    order = starts = np.array(list(dict.fromkeys(map(row_of.get, start_ids))), np.intp)
     goal = len(ids) if limit is None else min(limit, len(ids))
     unread, newest, curve = np.ones(len(ids), bool), starts, []
     shuffled = ordering.shuffled(ids)
@@ -111,29 +117,24 @@ def simulate(
             break
         order = np.append(order, newest := ranked[: min(batch, goal - len(order))])
     order = np.append(order, ranked)
-    truth = gold[order, 0]
+    place = order.argsort().tolist()
+    read = list(dict.fromkeys(start_ids + sorted(row_of, key=lambda one: place[row_of[one]])))
+    truth = gold[[row_of[article_id] for article_id in read], 0]
     relevant = [None if one == NO_DECISION else one == 1 for one in truth.tolist()]
-    figures = _figures(truth[len(starts) :])
-    return Simulation([ids[row] for row in order], relevant, curve, *figures, summary)
+    return Simulation(read, relevant, curve, *_figures(truth[len(start_ids) :]), summary)
 
 
-def _gold(articles: Sequence[Article], criteria: list[str]) -> Decisions:
-    gold = np.full((len(articles), 1 + len(criteria)), NO_DECISION, np.int8)
-    for row, article in enumerate(articles):
+def _gold(articles: Sequence[Article], row_of: dict[str, int], criteria: list[str]) -> Decisions:
+    """A group of duplicates is relevant if any of its records is: reviews exclude the copies."""
+    gold = np.full((len(set(row_of.values())), 1 + len(criteria)), NO_DECISION, np.int8)
+    for article in articles:
         try:
             if label := decision_in(article, criteria):
-                gold[row] = decisions_of([Entry(label, 0, "")], criteria)
+                row = row_of[article.id]
+                gold[row] = np.maximum(gold[row], decisions_of([Entry(label, 0, "")], criteria))
         except InvalidRecordError as error:
             raise LitsiftError(f"article {article.id}: {error}") from None
     return gold
-
-
-def _rows_of(wanted: Iterable[str | int], ids: list[str]) -> Rows:
-    row_of = {article_id: row for row, article_id in enumerate(ids)}
-    wanted_ids = list(dict.fromkeys(map(parse_id, wanted)))
-    if unknown := [article_id for article_id in wanted_ids if article_id not in row_of]:
-        raise LitsiftError(f"there is no article {unknown[0]} to start from")
-    return np.array([row_of[article_id] for article_id in wanted_ids], np.intp)
 
 
 def _step(replay: Replay, gold: Decisions, read: Rows) -> Step:

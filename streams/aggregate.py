@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelmodel.votes import MISSING
-from streams.alerts import Grant, draw_audits, most_uncertain, uncertain_alerts
+from streams.alerts import Grant, draw_audits, most_uncertain, retraction_alert, uncertain_alerts
 from streams.labels import NO_DECISION
 from streams.lineup import Lineup
 from streams.model import Progress, Training
@@ -36,6 +36,7 @@ class Change(NamedTuple):
         old, new = self.before, self.states
         revised = old.header["revision"] != new.header["revision"]
         decided = (new.decisions != NO_DECISION).any(axis=1)
+        revised |= old.header["duplicate"] != new.header["duplicate"]
         redecided = (old.decisions != new.decisions).any(axis=1) & new.header["counted"]
         lessons = [new.ids[row] for row in np.flatnonzero(redecided | (revised & decided))]
         return Progress(int(revised.sum()), int((~lineup.holds_out(lessons)).sum()))
@@ -89,7 +90,8 @@ def apply_outputs(
     changed = (new.header != old.header) | (new.votes != old.votes).any(axis=1)
     changed |= (new.decisions != old.decisions).any(axis=1)
     # A row from before a change of LFs must be written again to enter the tallies.
-    changed |= old.header["counted"] & (old.header["lineup"] < lineup.votes_changed_at)
+    changed |= old.present & (old.header["lineup"] < lineup.votes_changed_at)
+    changed |= _regrouped(old, new)
     return _change(old, new, np.flatnonzero(changed), lineup)
 
 
@@ -108,17 +110,19 @@ def aggregate(
         change.states,
         Scorer.of(lineup, totals + change.difference, training),
     )
-    scores, counted = scorer.score(new.votes, new.decisions), new.header["counted"]
-    arrived = np.flatnonzero(counted & (old.header["revision"] == NO_REVISION))
+    scores = scorer.score(new.votes, new.decisions)
+    arrived = np.flatnonzero(new.header["counted"] & (old.header["revision"] == NO_REVISION))
     audited, alerts = draw_audits(new, arrived, scores, round_.grant)
     new.header["alerted"][audited] = True
     # New votes from a new model alone are not news, unless they move the prediction.
     news = (old.votes != new.votes)[:, ~lineup.is_learned].any(axis=1)
     news |= (old.decisions != new.decisions).any(axis=1)
     news |= old.header["lineup"] < lineup.votes_changed_at
-    news = (news & counted) | (old.header["revision"] != new.header["revision"])
+    news |= _regrouped(old, new) | (old.header["retracted"] != new.header["retracted"])
+    news = (news & new.present) | (old.header["revision"] != new.header["revision"])
     published = _publish(new, scores, news, round_.sequence)
-    return Update(change, scorer, published, alerts + _alert(new, scores, round_)[1])
+    alerts += _alert_retractions(old, new, scores)[1] + _alert(new, scores, round_)[1]
+    return Update(change, scorer, published, alerts)
 
 
 def rescore(old: States, scorer: Scorer, round_: Round) -> Update:
@@ -127,10 +131,10 @@ def rescore(old: States, scorer: Scorer, round_: Round) -> Update:
     scores = scorer.score(new.votes, new.decisions)
     published = _publish(new, scores, np.zeros(len(new.ids), bool), round_.sequence)
     alerted, alerts = _alert(new, scores, round_)
-    rows = np.union1d(published, alerted)
-    return Update(
-        _change(old, new, rows, scorer.lineup), scorer, rows.searchsorted(published), alerts
-    )
+    retracted, retractions = _alert_retractions(old, new, scores)
+    rows = np.unique(np.concatenate((published, alerted, retracted)))
+    change = _change(old, new, rows, scorer.lineup)
+    return Update(change, scorer, rows.searchsorted(published), retractions + alerts)
 
 
 def _apply_votes(outputs: Outputs, records: Rows, new: States, rows: Rows, lineup: Lineup) -> None:
@@ -139,27 +143,46 @@ def _apply_votes(outputs: Outputs, records: Rows, new: States, rows: Rows, lineu
     current = (revisions == header["revision"]) | (revisions == NO_REVISION)
     outdated = ~newer & (outputs.models[records] < header["model"])
     reported = outputs.reported[records] & ~(outdated[:, None] & lineup.is_learned)
-    accepted = newer | (current & header["counted"])
+    accepted = newer | (current & new.present[rows])
     records, rows, reported = records[accepted], rows[accepted], reported[accepted]
     new.header["revision"][rows] = np.maximum(revisions, header["revision"].clip(0))[accepted]
     new.header["alerted"][rows[newer[accepted]]] = False
-    new.header["counted"][rows] = ~outputs.deleted[records]
     learned = reported[:, lineup.is_learned].any(axis=1)
     new.header["model"][rows[learned]] = outputs.models[records[learned]]
     merged = np.where(reported, outputs.votes[records], new.votes[rows])
     new.votes[rows] = np.where(outputs.deleted[records, None], MISSING, merged)
-    for record, row in zip(records.tolist(), rows.tolist(), strict=True):
-        if (title := outputs.titles[record]) is not None or outputs.deleted[record]:
-            new.titles[row] = (title or "").encode()
+    _apply_identity(outputs, records, new, rows)
+
+
+def _apply_identity(outputs: Outputs, records: Rows, new: States, rows: Rows) -> None:
+    """Take over what intake says of articles: title, group, retraction and deletion."""
+    deleted, duplicate = outputs.deleted[records], new.header["duplicate"][rows].tolist()
+    told = deleted.tolist()
+    for at, (record, row) in enumerate(zip(records.tolist(), rows.tolist(), strict=True)):
+        title, head = outputs.titles[record], outputs.duplicate_of[record]
+        if told[at]:
+            title = head = ""
+        if head is not None:
+            told[at], duplicate[at] = True, bool(head)
+            new.titles[row] = (f"{head}\n{title or ''}" if head else title or "").encode()
+        elif title is not None and not duplicate[at]:
+            new.titles[row] = title.encode()
+    new.header["duplicate"][rows] = duplicate
+    new.header["counted"][rows] = ~deleted & ~new.header["duplicate"][rows]
+    new.header["retracted"][rows[told]] = outputs.retracted[records[told]]
+
+
+def _regrouped(old: States, new: States) -> Mask:
+    before, after = old.heads(), new.heads()
+    moved = {article_id for article_id, _ in before.items() ^ after.items()}
+    return np.array([one in moved for one in new.ids]) if moved else np.zeros(len(new.ids), bool)
 
 
 def _publish(states: States, scores: Scores, news: Mask, sequence: int) -> Rows:
     """Choose the rows to publish, and note that in their headers."""
     header = states.header
     moved = np.abs(scores.probability - header["probability"]) > MATERIAL_CHANGE
-    rows = np.flatnonzero(
-        news | header["counted"] & (moved | (scores.relevant != header["relevant"]))
-    )
+    rows = np.flatnonzero(news | states.present & (moved | (scores.relevant != header["relevant"])))
     header["sequence"][rows] = sequence
     header["probability"][rows] = scores.probability[rows]
     header["relevant"][rows] = scores.relevant[rows]
@@ -173,6 +196,18 @@ def _alert(states: States, scores: Scores, round_: Round) -> tuple[Rows, list[Re
     rows = np.array([row for *_, row in candidates[:granted]], np.intp)
     states.header["alerted"][rows] = True
     return rows, list(uncertain_alerts(states.take(rows), scores.scorer)) if granted else []
+
+
+def _alert_retractions(old: States, new: States, scores: Scores) -> tuple[Rows, list[Record]]:
+    """Alert once each retracted article that is or just was relevant, whatever the budget."""
+    rows = np.flatnonzero(new.header["retracted"] & ~new.header["retraction_alerted"])
+    if not len(rows):
+        return rows, []
+    # The notice itself may turn the rules against the article.
+    before = scores.scorer.score(old.votes[rows], new.decisions[rows]).relevant & old.present[rows]
+    rows = rows[scores.relevant[rows] | before]
+    new.header["retraction_alerted"][rows] = True
+    return rows, [retraction_alert(new, row, scores) for row in rows.tolist()]
 
 
 def _change(old: States, new: States, rows: Rows, lineup: Lineup) -> Change:

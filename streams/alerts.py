@@ -78,6 +78,13 @@ def uncertain_alerts(states: States, scorer: Scorer) -> Iterator[Record]:
         }
 
 
+def retraction_alert(states: States, row: int, scores: Scores) -> Record:
+    """Return the alert for an included article that has been retracted."""
+    by = "A person" if states.decisions[row, 0] == 1 else "The model"
+    reason = f"{by} included this article, and it has been retracted."
+    return alert(states, row, scores, "retracted") | {"priority": 1.0, "reason": reason}
+
+
 def alert(states: States, row: int, scores: Scores, kind: str) -> Record:
     """Return what every kind of alert says of an article."""
     distance, spread, priority = (float(measure[row]) for measure in scores.uncertainty)
@@ -85,7 +92,7 @@ def alert(states: States, row: int, scores: Scores, kind: str) -> Record:
         "id": states.ids[row],
         "revision": int(states.header["revision"][row]),
         "task": scores.scorer.lineup.spec.name,
-        "title": states.titles[row].decode(),
+        "title": states.title(row),
         "probability": float(scores.probability[row]),
         "priority": priority,
         "kind": kind,

@@ -1,6 +1,6 @@
 """What a collection holds: texts, states, sums, alerts, labels and the model."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -69,7 +69,7 @@ class Archive(Database):
 
     def articles(self, ids: Iterable[str]) -> dict[str, Stored]:
         """Return those of these articles that have been seen, deleted ones too."""
-        rows = self._db.execute(f"SELECT * FROM articles WHERE id {_AMONG}", (_json(ids),))  # noqa: S608
+        rows = self._db.execute(f"SELECT * FROM articles WHERE id {_AMONG}", (_json(ids),))
         return {row[1]: _stored(row) for row in rows}
 
     def articles_after(self, position: int) -> tuple[list[Stored], int]:
@@ -106,9 +106,41 @@ class Archive(Database):
             ),
         )
 
+    def versions(self, ids: Iterable[str]) -> dict[str, Version]:
+        """Return the versions alone."""
+        rows = self._db.execute(
+            f"SELECT id, version FROM articles WHERE id {_AMONG}", (_json(ids),)
+        )
+        return {article_id: Version.from_bytes(version) for article_id, version in rows}
+
+    def heads(self, keys: Iterable[int]) -> dict[int, list[str]]:
+        """Return the ids under these keys of `streams.duplicates`."""
+        rows = self._db.execute(f"SELECT * FROM heads WHERE key {_AMONG}", (_json(keys),))
+        return {key: ids.split("\n") for key, ids in rows}
+
+    def put_heads(self, heads: Mapping[int, Sequence[str]]) -> None:
+        """Replace the ids under some keys."""
+        rows = ((key, "\n".join(heads[key])) for key in sorted(heads))
+        self._db.executemany("INSERT OR REPLACE INTO heads VALUES (?, ?)", rows)
+
+    def groups(self, ids: Iterable[str]) -> dict[str, str]:
+        """Return every duplicate in the groups of these articles, with its head."""
+        query = f"SELECT head FROM duplicates WHERE id {_AMONG}"
+        heads = self._db.execute(query, (_json(ids := list(ids)),))
+        return self.followers([*ids, *(head for (head,) in heads)])
+
+    def followers(self, heads: Iterable[str]) -> dict[str, str]:
+        """Return the duplicates of these heads, each with its head."""
+        rows = self._db.execute(f"SELECT * FROM duplicates WHERE head {_AMONG}", (_json(heads),))
+        return dict(rows)
+
+    def duplicate_count(self) -> int:
+        """Return how many articles are duplicates of others."""
+        return int(self._db.execute("SELECT count(*) FROM duplicates").fetchone()[0])
+
     def states(self, ids: Collection[str], lineup: Lineup) -> States:
         """Return a state for each of these distinct ids."""
-        rows = self._db.execute(f"SELECT id, state FROM states WHERE id {_AMONG}", (_json(ids),))  # noqa: S608
+        rows = self._db.execute(f"SELECT id, state FROM states WHERE id {_AMONG}", (_json(ids),))
         return States.unpack(list(ids), list(map(dict(rows).get, ids)), lineup)
 
     def all_states(self, lineup: Lineup) -> Iterator[States]:
@@ -127,6 +159,12 @@ class Archive(Database):
             packed = change.states.pack().items()
             self._db.executemany("INSERT OR REPLACE INTO states VALUES (?, ?)", packed)
             self.put("totals", (self.totals(lineup) + change.difference).to_bytes(lineup))
+            self._db.execute(
+                f"DELETE FROM duplicates WHERE id {_AMONG}",
+                (_json(change.before.heads()),),
+            )
+            heads = change.states.heads().items()
+            self._db.executemany("INSERT OR REPLACE INTO duplicates VALUES (?, ?)", heads)
             progress = change.progress(lineup)
             self.add_to("revisions", progress.revisions)
             self.add_to("lessons", progress.lessons)
@@ -138,9 +176,12 @@ class Archive(Database):
 
     def put_alerts(self, alerts: Iterable[Record]) -> None:
         """Store alerts, each once for its article's revision."""
-        rows = [(one["id"], one["revision"], one["kind"], orjson.dumps(one)) for one in alerts]
-        cursor = self._db.executemany("INSERT OR IGNORE INTO alerts VALUES (?, ?, ?, ?)", rows)
-        self.add_to("alerts", cursor.rowcount)
+        budgeted = 0
+        for one in alerts:
+            row = one["id"], one["revision"], one["kind"], orjson.dumps(one)
+            cursor = self._db.execute("INSERT OR IGNORE INTO alerts VALUES (?, ?, ?, ?)", row)
+            budgeted += cursor.rowcount * (one["kind"] != "retracted")
+        self.add_to("alerts", budgeted)
 
     def audits(self) -> dict[str, float]:
         """Return the articles of the audit sample, each with its chance of being drawn."""
@@ -156,23 +197,31 @@ class Archive(Database):
         self._db.executemany("INSERT INTO labels VALUES (NULL, ?, ?, ?, ?)", rows)
 
     def labels(self, ids: Iterable[str]) -> dict[str, list[Entry]]:
-        """Return the log of each of these articles that has one, oldest first."""
+        """Return the log of each of these articles that has one, oldest first.
+
+        The articles of a group of duplicates share one log.
+        """
+        heads = self.groups(ids := list(ids))
         rows = self._db.execute(
-            f"SELECT * FROM labels WHERE id {_AMONG} ORDER BY time, position",  # noqa: S608
-            (_json(ids),),
+            f"SELECT * FROM labels WHERE id {_AMONG} ORDER BY time, position",
+            (_json((*ids, *heads, *heads.values())),),
         )
         logs: dict[str, list[Entry]] = {}
         for entry in map(_entry, rows):
-            logs.setdefault(entry.label.id, []).append(entry)
-        return logs
+            logs.setdefault(heads.get(entry.label.id, entry.label.id), []).append(entry)
+        return {one: log for one in ids if (log := logs.get(heads.get(one, one)))}
 
     def label_log(self) -> Iterator[Entry]:
         """Yield the whole log, oldest first."""
         return map(_entry, self._db.execute("SELECT * FROM labels ORDER BY time, position"))
 
     def labelled_ids(self) -> list[str]:
-        """Return the ids that the log holds, in order."""
-        return [one for (one,) in self._db.execute("SELECT DISTINCT id FROM labels ORDER BY id")]
+        """Return the ids that the log holds, with heads in place of duplicates, in order."""
+        rows = self._db.execute(
+            """SELECT DISTINCT coalesce(head, id) FROM labels LEFT JOIN duplicates USING (id)
+            ORDER BY 1"""
+        )
+        return [one for (one,) in rows]
 
     def labelled_since(self, position: int) -> tuple[list[str], int]:
         """Return the ids that the log has gained entries for, and its last position."""
@@ -214,7 +263,7 @@ def _entry(row: tuple[int, str, int, str, bytes]) -> Entry:
     return Entry(_decode_label(label), time, source)
 
 
-def _json(ids: Iterable[str]) -> str:
+def _json(ids: Iterable[str | int]) -> str:
     return orjson.dumps(list(ids)).decode()
 
 

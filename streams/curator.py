@@ -1,6 +1,6 @@
 """What the curator does with a collection's archive, whichever runner keeps it.
 
-It keeps texts, logs labels, trains when that is due, and casts earlier articles' votes anew.
+It keeps texts, trains when that is due, and casts earlier articles' votes anew.
 Its results are LF outputs and models, which a runner stores or publishes.
 """
 
@@ -15,7 +15,7 @@ from lfs.draws import Draw, id_hashes, uniform
 from lfs.learned import Classifiers
 from streams.archive import Archive, Stored
 from streams.intake import Admitted, Arrival, intake
-from streams.labels import NO_DECISION, Entry, decisions_of
+from streams.labels import NO_DECISION
 from streams.lineup import Lineup
 from streams.model import Model
 from streams.outputs import Outputs
@@ -28,10 +28,8 @@ _RETRAIN_SHARE = 0.25
 _SAMPLE_ARTICLES = 20_000
 
 
-def archive_arrivals(
-    archive: Archive, arrivals: Sequence[Arrival], imported_from: str
-) -> tuple[list[Admitted], Counter[str]]:
-    """Run intake against an archive's texts, and store the result.
+def admit(archive: Archive, arrivals: Sequence[Arrival]) -> tuple[list[Admitted], Counter[str]]:
+    """Run intake against an archive's texts.
 
     Returns the admitted articles, and how many are new, revised, deleted and unchanged.
     """
@@ -39,7 +37,6 @@ def archive_arrivals(
     versions = {article_id: stored.version for article_id, stored in known.items()}
     texts = {article_id: stored.article for article_id, stored in known.items()}
     admitted = list(intake(arrivals, versions, texts).values())
-    archive.put_articles(admitted, imported_from)
     outcomes: Counter[str] = Counter()
     for article, version, _ in admitted:
         before = versions.get(article.id)
@@ -52,16 +49,6 @@ def archive_arrivals(
             outcomes["revised"] += before is not None and before.revision != version.revision
     outcomes["unchanged"] = len(arrivals) - outcomes.total()
     return admitted, outcomes
-
-
-def log_labels(archive: Archive, entries: Sequence[Entry], lineup: Lineup) -> Outputs:
-    """Append to the label log, and return the decisions that now stand for those articles."""
-    archive.put_labels(entries)
-    logs = archive.labels({entry.label.id for entry in entries})
-    decisions = [decisions_of(log, list(lineup.columns)) for log in logs.values()]
-    return Outputs.of_decisions(
-        list(logs), [log[-1].time for log in logs.values()], decisions, lineup
-    )
 
 
 def training_is_due(archive: Archive, lineup: Lineup) -> bool:
@@ -122,8 +109,7 @@ def fresh_votes(
     """Return new learned votes for those of these articles whose own are from an earlier model."""
     texts = {one.article.id: one.article for one in stored if not one.version.deleted}
     states = archive.states(texts, lineup)
-    header = states.header
-    states = states.take(np.flatnonzero(header["counted"] & (header["model"] < number)))
+    states = states.take(np.flatnonzero(states.present & (states.header["model"] < number)))
     votes = classifiers.vote([texts[article_id] for article_id in states.ids], lineup.learned)
     return Outputs.of_learned_votes(states, votes, number, lineup)
 

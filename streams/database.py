@@ -31,6 +31,12 @@ _MIGRATIONS = (
         "CREATE INDEX labels_by_id ON labels (id, time)",
         # Megabytes in the settings would slow the reading of their neighbours.
         "CREATE TABLE classifiers (only INTEGER PRIMARY KEY, packed BLOB NOT NULL)",
+        "CREATE TABLE heads (key INTEGER PRIMARY KEY, ids TEXT NOT NULL)",
+        "CREATE TABLE duplicates (id TEXT PRIMARY KEY, head TEXT NOT NULL) WITHOUT ROWID",
+        "CREATE INDEX duplicates_by_head ON duplicates (head)",
+        # Earlier articles go through intake and voting again, which finds their duplicates.
+        "INSERT OR REPLACE INTO settings SELECT 'voted_with', -1 FROM articles LIMIT 1",
+        "DELETE FROM settings WHERE name GLOB 'sent_again:*'",
     ),
 )
 

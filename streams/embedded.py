@@ -7,10 +7,11 @@ from collections.abc import Collection, Iterable, Sequence
 
 from lfs import Voter
 from lfs.learned import Classifiers
-from streams.aggregate import Round, aggregate, rescore
+from streams.aggregate import Change, Round, aggregate, rescore
 from streams.alerts import most_uncertain
-from streams.archive import Archive
-from streams.curator import Teacher, archive_arrivals, fresh_votes, log_labels, training_is_due
+from streams.archive import Archive, Stored
+from streams.curator import Teacher, admit, fresh_votes, training_is_due
+from streams.duplicates import Index, group
 from streams.errors import LitsiftError
 from streams.intake import Admitted, Arrival, Stamp
 from streams.labels import Entry, Label
@@ -18,6 +19,7 @@ from streams.lineup import Lineup
 from streams.outputs import Outputs
 from streams.records import Copy
 from streams.scoring import Record
+from streams.sharing import follow_groups, log_labels
 from streams.states import States
 from streams.vote import vote
 
@@ -36,7 +38,7 @@ class EmbeddedRunner:
         self.voter, task = voter, voter and voter.task
         self._archive = archive
         self._changed_ids: list[str] | None = []
-        self._audits: list[Record] = []
+        self._alerts: list[Record] = []
         self._loaded = 0, Classifiers()
         with archive.writing():
             if served := archive.get("prefix"):
@@ -66,8 +68,8 @@ class EmbeddedRunner:
         with self._archive.writing():
             batch = self._archive.add_to("batches", 1)
             arrivals = [Arrival(copy, Stamp.of(copy, batch, at)) for at, copy in enumerate(copies)]
-            admitted, outcomes = archive_arrivals(self._archive, arrivals, imported_from)
-            self._vote(admitted)
+            admitted, outcomes = admit(self._archive, arrivals)
+            outcomes["duplicates"] = self._vote(admitted, imported_from)
         return outcomes
 
     def label(self, labels: Sequence[Label], sources: Sequence[str]) -> int:
@@ -94,33 +96,48 @@ class EmbeddedRunner:
         """Train if that is due, bring all votes up to date, and return the new alerts."""
         self._train_if_due()
         self._refresh_learned_votes()
-        alerts, self._audits = self._raise_alerts() + self._audits, []
-        return alerts
+        alerts, self._alerts = self._raise_alerts() + self._alerts, []
+        return sorted(alerts, key=lambda alert: alert["kind"] != "retracted")
 
-    def _vote(self, admitted: Collection[Admitted]) -> None:
+    def _vote(self, admitted: Collection[Admitted], imported_from: str = "") -> int:
+        """Group, store and vote on articles, and then on the duplicates of those that changed.
+
+        Returns how many have become duplicates.
+        """
         assert self.voter is not None
-        self.voter.classifiers = self._classifiers()
-        number = self.lineup.model_number(self._archive.trained())
-        self._aggregate(vote(admitted, self.voter, self.lineup, number))
+        archive, lineup, self.voter.classifiers = self._archive, self.lineup, self._classifiers()
+        number, grouped = lineup.model_number(archive.trained()), 0
+        while admitted:
+            admitted, heads = group(admitted, Index(archive.heads, archive.versions))
+            archive.put_articles(admitted, imported_from)
+            archive.put_heads(heads)
+            change = self._aggregate(vote(admitted, self.voter, lineup, number))
+            decisions, followers = follow_groups(archive, change, lineup)
+            if decisions.ids:
+                self._aggregate(decisions)
+            admitted = _as_admitted(archive.articles(followers).values())
+            grouped += len(change.states.heads().keys() - change.before.heads().keys())
+        return grouped
 
-    def _aggregate(self, outputs: Outputs) -> None:
+    def _aggregate(self, outputs: Outputs) -> Change:
         self._check_lineup()
         archive, lineup = self._archive, self.lineup
         old, totals = archive.states(outputs.ids, lineup), archive.totals(lineup)
         round_ = Round((archive.get("sequence") or 0) + 1, self._grant, uncertain=False)
         update = aggregate(outputs, old, lineup, totals, archive.training(), round_)
         if not (ids := update.change.states.ids):
-            return
+            return update.change
         archive.put_change(update.change, lineup)
         archive.put_alerts(update.alerts)
         archive.put("sequence", round_.sequence)
         archive.put("unfinished", 1)
-        self._audits += update.alerts
+        self._alerts += update.alerts
         changes = archive.add_to("changes", len(ids))
         if self._changed_ids is None or changes > _RESCORE_SHARE * totals.articles:
             self._changed_ids = None
         else:
             self._changed_ids += ids
+        return update.change
 
     def _grant(self, wanted: int, budget: int) -> int:
         return min(wanted, max(budget - (self._archive.get("alerts") or 0), 0))
@@ -203,10 +220,14 @@ class EmbeddedRunner:
                 if archive.has_voted_with(self.lineup):
                     return
                 chunk, position = archive.articles_after(position)
-                self._vote([Admitted(stored.article, stored.version) for stored in chunk])
+                self._vote(_as_admitted(chunk))
                 if not chunk:
                     archive.put("voted_with", self.lineup.number)
 
     def _check_lineup(self) -> None:
         if self._archive.get("lineup") != self._stored_lineup:
             raise LitsiftError("another command has changed this collection's task; run again")
+
+
+def _as_admitted(stored: Iterable[Stored]) -> list[Admitted]:
+    return [Admitted(one.article, one.version) for one in stored]

@@ -15,6 +15,8 @@ from streams.records import Copy
 _UNNUMBERED = -1
 _DELETED = 0
 _PACKED = struct.Struct("<qqqqQH")
+SIGNATURE = struct.Struct("<qqH16s16s32s")
+_SIGNATURE_END = _PACKED.size + SIGNATURE.size
 _content_of = attrgetter(*CONTENT_FIELDS)
 _FIELD_BITS = tuple(1 << bit for bit in range(len(CONTENT_FIELDS)))
 _encode = msgspec.json.Encoder(order="deterministic").encode
@@ -45,12 +47,17 @@ class Stamp(NamedTuple):
 
 
 class Version(NamedTuple):
-    """What intake remembers of an id: enough to judge the next copy without the text."""
+    """What intake remembers of an id: enough to judge the next copy without the text.
+
+    `streams.duplicates` fills in the last two.
+    """
 
     revision: int
     stamp: Stamp
     content: int
     fields: int
+    signature: bytes = b""
+    duplicate_of: str = ""
 
     @property
     def deleted(self) -> bool:
@@ -59,13 +66,15 @@ class Version(NamedTuple):
 
     def to_bytes(self) -> bytes:
         """Pack for a store."""
-        return _PACKED.pack(self.revision, *self.stamp, self.content, self.fields)
+        start = _PACKED.pack(self.revision, *self.stamp, self.content, self.fields)
+        return start + self.signature + self.duplicate_of.encode()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Version":
-        """Read what `to_bytes` wrote."""
-        revision, rank, time, offset, content, fields = _PACKED.unpack(data)
-        return cls(revision, Stamp(rank, time, offset), content, fields)
+        """Read what `to_bytes` wrote. Format 1 ended before the signature."""
+        revision, rank, time, offset, content, fields = _PACKED.unpack_from(data)
+        signature, head = data[_PACKED.size : _SIGNATURE_END], data[_SIGNATURE_END:].decode()
+        return cls(revision, Stamp(rank, time, offset), content, fields, signature, head)
 
 
 class Arrival(NamedTuple):

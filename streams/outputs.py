@@ -32,6 +32,8 @@ class Output(NamedTuple):
     deleted: bool
     title: str | None
     votes: list[float | None]
+    duplicate_of: str | None = None
+    retracted: bool = False
     decided: int = 0
     decisions: Sequence[int] = ()
 
@@ -40,7 +42,8 @@ class Output(NamedTuple):
 class Outputs:
     """A row for each record, in order. Only the `reported` votes say anything.
 
-    A row with a time in `decided` holds people's `decisions`, and nothing else.
+    A row with a time in `decided` holds people's `decisions`, and nothing else. Only a row
+    from intake has a `duplicate_of`, which is empty for a head, and speaks of being `retracted`.
     """
 
     ids: list[str]
@@ -52,6 +55,8 @@ class Outputs:
     reported: NDArray[np.bool_]
     decided: NDArray[np.int64]
     decisions: Decisions
+    duplicate_of: list[str | None]
+    retracted: NDArray[np.bool_]
 
     @classmethod
     def blank(cls, ids: list[str], model: int, lineup: Lineup) -> "Outputs":
@@ -67,6 +72,8 @@ class Outputs:
             np.zeros(shape, bool),
             np.zeros(count, np.int64),
             np.full((count, 1 + len(lineup.columns)), NO_DECISION, np.int8),
+            [None] * count,
+            np.zeros(count, bool),
         )
 
     @classmethod
@@ -74,7 +81,10 @@ class Outputs:
         """Gather checked records into a batch."""
         batch = cls.blank([record.id for record in records], 0, lineup)
         if records:
-            _, revisions, models, deleted, titles, votes, decided, _ = zip(*records, strict=True)
+            _, revisions, models, deleted, titles, votes, heads, retracted, decided, _ = zip(
+                *records, strict=True
+            )
+            batch.duplicate_of[:], batch.retracted[:] = heads, retracted
             batch.revisions[:], batch.models[:], batch.deleted[:] = revisions, models, deleted
             batch.titles[:], batch.decided[:] = titles, decided
             batch.reported[:] = (matrix := np.array(votes, np.float64)) != _UNREPORTED
@@ -127,7 +137,9 @@ class Outputs:
             else:
                 record["votes"] = dict(zip(names, votes[row], strict=True))
                 if self.titles[row] is not None:
-                    record["title"] = self.titles[row]
+                    record |= {"title": self.titles[row], "duplicate_of": self.duplicate_of[row]}
+                if self.retracted[row]:
+                    record["retracted"] = True
             yield orjson.dumps(record)
 
 
@@ -146,6 +158,7 @@ def parse_output(record: Mapping[str, Any], lineup: Lineup) -> Output:
         raise InvalidRecordError("wrong type: `votes` must be an object of LF names and votes")
     if not (isinstance(model, int | None) and isinstance(title, str | None)):
         raise InvalidRecordError("wrong type: `model` must be a whole number, and `title` text")
+    head = record.get("duplicate_of")
     if deleted and revision is None:
         raise InvalidRecordError("a deletion belongs on the articles topic")
     if model is not None and model < lineup.number:
@@ -164,6 +177,8 @@ def parse_output(record: Mapping[str, Any], lineup: Lineup) -> Output:
         deleted,
         title and title[:MAX_TITLE_LENGTH],
         [votes.get(name, _UNREPORTED) for name in lineup.names],
+        head if head in (None, "") else parse_id(head),
+        record.get("retracted") is True,
         *(
             _parse_decision(record["decision"], lineup)
             if "decision" in record and not votes

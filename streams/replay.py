@@ -15,7 +15,8 @@ from streams.states import Decisions, Rows
 class Replay:
     """Starts from an archive without labels, and calls the curator's own training on it.
 
-    Texts are turned into features once, and nothing is written. Rows are in order of id.
+    Texts are turned into features once, and nothing is written. Rows are in order of id, and
+    `duplicates` have none.
     """
 
     def __init__(self, archive: Archive) -> None:
@@ -28,6 +29,8 @@ class Replay:
         ]
         articles, states = with_texts(archive, archive.states(ids, lineup))
         self.articles: Sequence[Article] = articles
+        self.head_of = archive.followers(ids)
+        self.duplicates = [one.article for one in archive.articles(self.head_of).values()]
         self._trainer = trainer = Teacher(lineup).trainer(archive)
         whole = len(trainer.sample.hashes) == len(ids)
         self._pool = trainer.sample if whole else trainer.pool_of(articles, states.votes)

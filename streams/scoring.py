@@ -98,20 +98,21 @@ class Scorer:
     def predictions(self, states: States) -> Iterator[Record]:
         """Yield a prediction for each state, with the sequence that the state holds."""
         scores, lineup = self.score(states.votes, states.decisions), self.lineup
-        counted = states.header["counted"]
+        present, heads = states.present, states.heads()
+        retracted = set(np.flatnonzero(states.header["retracted"]).tolist())
         columns = zip(
             states.ids,
             states.header[["revision", "sequence", "counted", "model"]].tolist(),
-            (scores.probability * counted).tolist(),
-            (scores.relevant & counted).tolist(),
-            (scores.uncertainty.priority * counted).tolist(),
+            (scores.probability * present).tolist(),
+            (scores.relevant & present).tolist(),
+            (scores.uncertainty.priority * present).tolist(),
             has_evidence(states.votes).tolist(),
-            (scores.by_criterion * counted[:, None]).tolist(),
+            (scores.by_criterion * present[:, None]).tolist(),
             _json_votes(states.votes),
             strict=True,
         )
         decided = set(
-            np.flatnonzero(counted & (states.decisions != NO_DECISION).any(axis=1)).tolist()
+            np.flatnonzero(present & (states.decisions != NO_DECISION).any(axis=1)).tolist()
         )
         for row, (
             article_id,
@@ -123,8 +124,11 @@ class Scorer:
             parts,
             votes,
         ) in enumerate(columns):
-            revision, sequence, present, votes_model = header
-            criteria = zip(self.weights, parts, self.thresholds, strict=True)
+            revision, sequence, is_counted, votes_model = header
+            criteria = {
+                name: {"probability": part, "met": part >= threshold}
+                for name, part, threshold in zip(self.weights, parts, self.thresholds, strict=True)
+            }
             record = {
                 "id": article_id,
                 "revision": revision,
@@ -136,18 +140,23 @@ class Scorer:
                 "source": "model",
                 "uncertainty": priority,
                 "evidence": evidence,
-                "criteria": {
-                    name: {"probability": part, "met": part >= threshold}
-                    for name, part, threshold in criteria
-                },
+                "criteria": criteria,
                 "votes": dict(zip(lineup.names, votes, strict=True)),
             }
+            if len(parts) > 1:
+                record["failed"] = [name for name, part in criteria.items() if not part["met"]]
             if lineup.learned:
                 record["votes_model"] = votes_model
             if row in decided:
                 record |= decision_fields(states.decisions[row].tolist(), lineup)
                 record["model_probability"] = float(scores.by_model[row].prod())
-            yield record if present else record | {"deleted": True}
+            if row in retracted:
+                record["retracted"] = True
+            if article_id in heads:
+                record["duplicate_of"] = heads[article_id]
+            elif not is_counted:
+                record["deleted"] = True
+            yield record
 
 
 @dataclass(frozen=True)

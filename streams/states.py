@@ -20,12 +20,19 @@ _FIRST_FIELDS = [
     # The last prediction published.
     ("probability", "<f4"),
     ("relevant", "?"),
-    # False before the first votes, and after a deletion.
+    # False before the first votes, after a deletion, and for a duplicate.
     ("counted", "?"),
     ("alerted", "?"),
 ]
-# The model that cast the learned votes, and the time of the latest label.
-_HEADER = np.dtype([*_FIRST_FIELDS, ("model", "<u4"), ("decided", "<i8")])
+_LATER_FIELDS = [
+    # The model that cast the learned votes, and the time of the latest label.
+    ("model", "<u4"),
+    ("decided", "<i8"),
+    ("duplicate", "?"),
+    ("retracted", "?"),
+    ("retraction_alerted", "?"),
+]
+_HEADER = np.dtype(_FIRST_FIELDS + _LATER_FIELDS)
 _TAG_BYTES = _HEADER["lineup"].itemsize
 # A stored state is a header, a byte for each LF, the decisions, and the title in UTF-8. Format 2
 # sets this bit in `lineup`. A state of format 1 has only the first fields, and no decisions.
@@ -39,7 +46,8 @@ Decisions = NDArray[np.int8]
 class States:
     """A batch of articles' states, always in the current lineup's columns.
 
-    `decisions` has a column for the whole article, then one for each criterion.
+    `decisions` has a column for the whole article, then one for each criterion. A duplicate's
+    entry in `titles` starts with a line that holds its group's head.
     """
 
     ids: list[str]
@@ -74,6 +82,22 @@ class States:
             for row, state in zip(rows, group, strict=True):
                 titles[row] = state[size:]
         return cls(list(ids), header, votes, decisions, titles)
+
+    @property
+    def present(self) -> NDArray[np.bool_]:
+        """Whether each article has arrived and is not deleted."""
+        present: NDArray[np.bool_] = self.header["counted"] | self.header["duplicate"]
+        return present
+
+    def title(self, row: int) -> str:
+        """Return an article's title."""
+        title = self.titles[row].decode()
+        return title.partition("\n")[2] if self.header["duplicate"][row] else title
+
+    def heads(self) -> dict[str, str]:
+        """Return the head of each duplicate's group."""
+        rows = np.flatnonzero(self.header["duplicate"]).tolist()
+        return {self.ids[row]: self.titles[row].partition(b"\n")[0].decode() for row in rows}
 
     def pack(self) -> dict[str, bytes]:
         """Return each id's stored state. The header must name the lineup that `votes` follows."""

@@ -20,6 +20,8 @@ def vote(admitted: Collection[Admitted], voter: Voter, lineup: Lineup, model: in
     outputs.revisions[:] = [entry.version.revision for entry in admitted]
     outputs.deleted[:] = [entry.version.deleted for entry in admitted]
     outputs.titles[:] = [article.title[:MAX_TITLE_LENGTH] for article in articles]
+    outputs.duplicate_of[:] = [entry.version.duplicate_of for entry in admitted]
+    outputs.retracted[:] = [article.retracted for article in articles]
     present = np.flatnonzero(~outputs.deleted)
     cells = np.ix_(present, _columns(voter, lineup))
     outputs.reported[cells] = True

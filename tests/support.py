@@ -48,6 +48,29 @@ def fruit_articles(count, seed=0, first_id=0):
     ]
 
 
+# The same with an LF that learns from labels, and one that learns from the rules.
+LEARNING_TASK = f"""{FRUIT_TASK}
+[lfs.text]
+learn = "labels"
+[lfs.self_trained]
+learn = "votes"
+"""
+
+
+def orchard(count, seed=0):
+    """Return fruit articles and their labels. No rule knows "orchard", which tells the class."""
+    random = np.random.default_rng(seed)
+    labels = random.random(count) < 0.3
+    fillers = [f"w{number}" for number in range(200)]
+    articles = fruit_articles(count, seed + 1)
+    for article, label in zip(articles, labels, strict=True):
+        words = ["orchard" if label else "quarry", *random.choice(fillers, 8)]
+        article["abstract"] += " " + " ".join(words)
+    return articles, [
+        {"id": one["id"], "label": int(label)} for one, label in zip(articles, labels, strict=True)
+    ]
+
+
 def write(path, text):
     path.write_text(text, encoding="utf-8")
     return path

@@ -75,7 +75,8 @@ def show_summary(summary: Summary, results: Results) -> None:
     status, (best, relevant) = results.status(), results.best(ROWS_SHOWN)
     counts = {name: getattr(summary, name) for name in ("new", "revised", "unchanged", "deleted")}
     done = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"
-    say(f"Articles read: {done}.", "bold")
+    grouped = f" Grouped as duplicates: {summary.duplicates:,}." if summary.duplicates else ""
+    say(f"Articles read: {done}.{grouped}", "bold")
     say(
         f"{results.directory} holds {counted(status['articles'], 'article')}: "
         f"{relevant:,} relevant to {status['task']}, "
@@ -119,6 +120,8 @@ def show_explanation(explanation: Explanation) -> None:
     """Show a prediction, and every LF's part in it."""
     prediction = explanation.prediction
     say(f"{explanation.id}  {explanation.title}", "bold", OUTPUT)
+    if head := prediction.get("duplicate_of"):
+        say(f"A duplicate of {head}, and not counted.", "", OUTPUT)
     decision = "Relevant" if prediction["relevant"] else "Not relevant"
     if prediction["source"] == "human":
         say(f"{decision}, by a person's decision.", "", OUTPUT)
@@ -152,7 +155,10 @@ def show_status(status: Record) -> None:
     say(f"Task {status['task']}, model {status['model']}", "bold", OUTPUT)
     alerts = f"{counted(status['alerts'], 'alert')} of a budget of {status['alert_budget']:,}"
     labels = f", {status['labels']:,} decided by people" if status.get("labels") else ""
-    say(f"{counted(status['articles'], 'article')}{labels}; {alerts}.", "", OUTPUT)
+    duplicates = (
+        f" and {counted(status['duplicates'], 'duplicate')}" if status.get("duplicates") else ""
+    )
+    say(f"{counted(status['articles'], 'article')}{duplicates}{labels}; {alerts}.", "", OUTPUT)
     _show_criteria(status, OUTPUT)
     if "lag" in status:
         lag = ", ".join(f"{role} {records:,}" for role, records in status["lag"].items())

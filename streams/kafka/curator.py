@@ -1,14 +1,14 @@
 """The curator on Kafka: keeps a collection's texts, labels, predictions and alerts in SQLite.
 
-Having the texts, it merges thin copies, and has earlier articles voted on again when the task's
-LFs change. It does both by sending the whole article to the vote workers once more.
+Having the texts, it merges thin copies, and has articles voted on again when the task's LFs or the
+head of their group change. It does so by sending the whole article to the vote workers once more.
 """
 
 import contextlib
 import threading
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -16,8 +16,8 @@ from kafka import TopicPartition
 
 from lfs import InvalidRecordError
 from streams.aggregate import apply_outputs
-from streams.archive import Archive
-from streams.curator import archive_arrivals, log_labels
+from streams.archive import Archive, Stored
+from streams.curator import admit
 from streams.errors import LitsiftError
 from streams.intake import Admitted
 from streams.kafka.arrivals import parse_arrival, parse_label_message, resend
@@ -35,6 +35,7 @@ from streams.kafka.worker import Services, log
 from streams.labels import Entry
 from streams.outputs import Output, Outputs, parse_output
 from streams.records import Rejection, decode_object
+from streams.sharing import follow_groups, log_labels
 
 ROLE = "curator"
 _LEASE_MS = 8000
@@ -169,7 +170,8 @@ class Curator:
             with contextlib.suppress(InvalidRecordError):
                 arrivals.append(parse_arrival(message))
         arrivals = [arrival for arrival in arrivals if not arrival.complete]
-        admitted, _ = archive_arrivals(self._archive, arrivals, self._broker.name(ARTICLES))
+        admitted, _ = admit(self._archive, arrivals)
+        self._archive.put_articles(admitted, self._broker.name(ARTICLES))
         self._broker.send(resend(one) for one in admitted if one.merged and not one.version.deleted)
 
     def _keep_predictions(self, messages: Sequence[Message]) -> None:
@@ -179,8 +181,11 @@ class Curator:
             with contextlib.suppress(InvalidRecordError):
                 record = decode_object(message.value or b"")
                 output, sequence = parse_output(record, self._lineup), record.get("sequence")
-                if isinstance(votes_model := record.get("votes_model"), int):
-                    output = output._replace(model=votes_model)
+                model = record.get("votes_model")
+                output = output._replace(
+                    model=model if isinstance(model, int) else output.model,
+                    duplicate_of=output.duplicate_of or "",
+                )
                 if isinstance(sequence, int) and sequence > newest.get(output.id, (0,))[0]:
                     newest[output.id] = sequence, output
         old = self._archive.states(newest, self._lineup)
@@ -191,6 +196,13 @@ class Curator:
         change = apply_outputs(outputs, old, self._lineup, sequences)
         self._archive.put_change(change, self._lineup)
         self._retraining.notice(change.states)
+        decisions, followers = follow_groups(self._archive, change, self._lineup)
+        publish_outputs(decisions, self._archive, self._services)
+        self._send_again(self._archive.articles(followers).values())
+
+    def _send_again(self, stored: Iterable[Stored]) -> None:
+        present = (one for one in stored if not one.version.deleted)
+        self._broker.send(resend(Admitted(one.article, one.version)) for one in present)
 
     def _keep_alerts(self, messages: Sequence[Message]) -> None:
         alerts = []
@@ -212,8 +224,7 @@ class Curator:
         with archive.writing():
             progress = f"sent_again:{self._lineup.votes_changed_at}"
             chunk, position = archive.articles_after(archive.get(progress) or 0)
-            present = [one for one in chunk if not one.version.deleted]
-            self._broker.send(resend(Admitted(one.article, one.version)) for one in present)
+            self._send_again(chunk)
             archive.put(progress, position)
             if not chunk:
                 archive.put("voted_with", self._lineup.number)

@@ -28,6 +28,8 @@ _MIN_REST_SECONDS = 1.0
 def publish_outputs(outputs: Outputs, archive: Archive, services: Services) -> None:
     """Send the curator's own outputs, and mirror them: not all will come back as predictions."""
     lineup = services.lineup
+    if not outputs.ids:
+        return
     records = zip(outputs.ids, outputs.to_json(lineup), strict=True)
     services.broker.send(Outgoing(OUTPUTS, key.encode(), value) for key, value in records)
     archive.put_change(apply_outputs(outputs, archive.states(outputs.ids, lineup), lineup), lineup)
@@ -59,7 +61,7 @@ class Retraining:
 
     def notice(self, states: States) -> None:
         """Note the articles that a worker has voted on with an earlier model."""
-        behind = states.header["counted"] & (states.header["model"] < self._number)
+        behind = states.present & (states.header["model"] < self._number)
         if self._lineup.learned:
             self._behind.update(states.ids[row] for row in np.flatnonzero(behind))
 

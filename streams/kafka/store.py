@@ -73,6 +73,9 @@ return 1
 """
 
 
+Heads = Mapping[int, Sequence[str]]
+
+
 class Turn(NamedTuple):
     """The right to make a partition's next commit, until someone takes a later turn.
 
@@ -180,10 +183,21 @@ class RedisStore:
         stored = zip(ids, self._values("versions", ids), strict=True)
         return {article_id: Version.from_bytes(data) for article_id, data in stored if data}
 
-    def replace_versions(self, old: Mapping[str, Version], new: Mapping[str, Version]) -> bool:
-        """Store versions, unless another worker has changed any of them since they were read."""
-        before, after = ({key: one.to_bytes() for key, one in part.items()} for part in (old, new))
-        return self._compare_and_set("versions", before, after)
+    def heads(self, keys: Sequence[int]) -> dict[int, list[str]]:
+        """Return the ids under these keys of `streams.duplicates`."""
+        stored = zip(keys, self._values("versions", list(map(_head_field, keys))), strict=True)
+        return {key: ids.decode().split("\n") for key, ids in stored if ids}
+
+    def replace_versions(
+        self, old: Mapping[str, Version], new: Mapping[str, Version], old_heads: Heads, heads: Heads
+    ) -> bool:
+        """Store versions and heads, unless another worker has changed any since they were read."""
+        before, after = (
+            {key: one.to_bytes() for key, one in versions.items()}
+            | {_head_field(key): "\n".join(ids).encode() for key, ids in listed.items()}
+            for versions, listed in ((old, old_heads), (new, heads))
+        )
+        return not after or self._compare_and_set("versions", before, after)
 
     def positions(self, reader: str) -> dict[int, int]:
         """Return the next offset that a reader needs from each partition it has begun."""
@@ -255,6 +269,11 @@ class RedisStore:
 
     def _key(self, name: str) -> str:
         return f"{self._prefix}:{name}"
+
+
+def _head_field(key: int) -> str:
+    # Heads share the versions' hash, so that one comparison guards both. No id has a line break.
+    return f"\n{key:x}"
 
 
 def _client(url: str, reply_seconds: float, retries: int) -> Any:  # noqa: ANN401

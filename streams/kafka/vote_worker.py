@@ -2,15 +2,34 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from lfs import InvalidRecordError, Voter
-from streams.intake import Admitted, Arrival, intake
+from streams.duplicates import Index, group
+from streams.intake import Admitted, Arrival, Version, intake
 from streams.kafka.arrivals import parse_arrival
 from streams.kafka.broker import ARTICLES, OUTPUTS, Message, Outgoing
+from streams.kafka.store import RedisStore
 from streams.kafka.worker import Send, Services, Worker, log
 from streams.outputs import Outputs
 from streams.vote import vote
+
+
+class _Read:
+    """Remembers what grouping has read from Redis, for the comparison that guards its writes."""
+
+    def __init__(self, store: RedisStore, old_versions: dict[str, Version]) -> None:
+        self._store, self._old_versions = store, old_versions
+        self.old_heads: dict[int, list[str]] = {}
+
+    def heads(self, keys: Collection[int]) -> dict[int, list[str]]:
+        self.old_heads = self._store.heads(list(keys))
+        return self.old_heads
+
+    def versions(self, ids: Collection[str]) -> dict[str, Version]:
+        unread = [article_id for article_id in ids if article_id not in self._old_versions]
+        self._old_versions.update(self._store.versions(unread))
+        return self._old_versions
 
 
 class VoteWorker(Worker):
@@ -59,10 +78,17 @@ class VoteWorker(Worker):
         ids = list({arrival.copy.article.id for arrival in arrivals})
         while True:
             old = self._store.versions(ids)
-            admitted = intake(arrivals, old)
-            new = {key: one.version for key, one in admitted.items() if one.version != old.get(key)}
-            if self._store.replace_versions(old, new):
-                return list(admitted.values())
+            read = _Read(self._store, old)
+            admitted, heads = group(
+                intake(arrivals, old).values(), Index(read.heads, read.versions)
+            )
+            new = {one.article.id: one.version for one in admitted}
+            changed = {key: version for key, version in new.items() if version != old.get(key)}
+            # A head that has changed meanwhile may be none any more, so it is compared too.
+            joined = (version.duplicate_of for version in changed.values() if version.duplicate_of)
+            changed |= {head: new.get(head) or old[head] for head in joined}
+            if self._store.replace_versions(old, changed, read.old_heads, heads):
+                return admitted
 
     def _log_failures(self) -> None:
         """Log each failing LF at its first failure, and as its count passes each power of ten."""

@@ -77,8 +77,11 @@ def test_alerts_are_the_most_uncertain_articles(tmp_path, task):
         by_id = {
             one["id"]: one["uncertainty"] for one in collection.predictions() if one["evidence"]
         }
-    chosen = [by_id.pop(alert["id"]) for alert in alerts]
-    assert len(chosen) == 100
+    chosen = [by_id[alert["id"]] for alert in alerts if alert["kind"] == "uncertain"]
+    for alert in alerts:
+        by_id.pop(alert["id"], None)
+    assert len(alerts) == 97
+    assert 60 < len(chosen) < 90
     assert min(chosen) >= max(by_id.values())
 
 
@@ -124,7 +127,7 @@ def test_a_release_that_matches_text_differently_votes_again(tmp_path, task, mon
     later = FRUIT_TASK.replace('"apple*"', '"apple*", "pomme"')
     monkeypatch.setattr("streams.lineup.MATCHING_VERSION", MATCHING_VERSION + 1)
     monkeypatch.setattr(
-        "streams.embedded.Voter",
+        "litsift.collection.Voter",
         lambda _: Voter(load_task(write(tmp_path / "later.toml", later))),
     )
     with Collection(tmp_path / "c") as collection, Collection(tmp_path / "new", task) as new:

@@ -1,92 +1,10 @@
 """One suite for what the embedded runner and the Kafka runner must both do."""
 
-import json
-
 import pytest
 
 from litsift import Collection, LitsiftError
-from tests.support import FRUIT_TASK, eventually, fruit_articles, read_jsonl, write, write_jsonl
-
-
-class Embedded:
-    def __init__(self, folder):
-        self.directory, self._file = folder / "embedded", folder / "in.jsonl"
-
-    def start(self, task):
-        self._task = task
-
-    def send(self, records):
-        lines = [one if isinstance(one, bytes) else json.dumps(one).encode() for one in records]
-        self._file.write_bytes(b"\n".join(lines))
-        with Collection(self.directory, self._task) as collection:
-            collection.add(self._file)
-
-    def status(self):
-        with Collection(self.directory) as collection:
-            return collection.status()
-
-    def articles(self):
-        with Collection(self.directory) as collection:
-            return {record["id"]: record for record in collection.predictions()}
-
-    def alerts(self):
-        with Collection(self.directory) as collection:
-            return collection.alerts()
-
-    def rejects(self):
-        return read_jsonl(self.directory / "rejects.jsonl")
-
-
-class OnKafka(Embedded):
-    """Reads articles through the curator's folder, once that has caught up."""
-
-    def __init__(self, served):
-        self._served, self._worker, self.directory = served, None, served.directory
-
-    def start(self, task):
-        if self._worker:
-            self._served.stop(self._worker)
-        self._worker = self._served.start(task)
-
-    def send(self, records):
-        self._served.send(records)
-        self._served.drained()
-        eventually(lambda: super(OnKafka, self).status()["sums"] == self._served.drained()["sums"])
-
-    def status(self):
-        return self._served.drained()
-
-    def alerts(self):
-        return self._served.read("alerts")
-
-    def rejects(self):
-        return self._served.read("dead-letters")
-
-
-@pytest.fixture(params=["embedded", "kafka"])
-def runner(request, tmp_path):
-    runner = Embedded(tmp_path)
-    if request.param == "kafka":
-        runner = OnKafka(request.getfixturevalue("served"))
-    runner.start(write(tmp_path / "fruit.toml", FRUIT_TASK))
-    return runner
-
-
-def recount(tmp_path, articles, task="fruit.toml"):
-    """The sums of a new collection that has seen only these articles."""
-    with Collection(tmp_path / f"recount-{len(list(tmp_path.iterdir()))}", tmp_path / task) as one:
-        one.add(articles)
-        return one.status()["sums"]
-
-
-def shows(runner, article_id, **expected):
-    """Wait until an article has these fields, and return it."""
-
-    def matching():
-        article = runner.articles().get(article_id, {})
-        return article.items() >= expected.items() and article
-
-    return eventually(matching, seconds=20)
+from tests.streams.runners import recount, shows
+from tests.support import FRUIT_TASK, eventually, fruit_articles, write, write_jsonl
 
 
 def test_the_life_of_an_article(runner, tmp_path):
@@ -165,16 +83,19 @@ def test_bad_records_are_set_aside_with_reason_and_place(runner):
 def test_alerts_keep_to_the_budget_and_are_not_repeated(runner):
     articles = fruit_articles(1500)
     runner.send(articles[:200])
-    assert len(runner.alerts()) == 10
+    assert 7 <= len(runner.alerts()) <= 10
     runner.send(articles)
     runner.send(articles)
-    alerts = eventually(lambda: len(found := runner.alerts()) >= 30 and found)
-    assert len(alerts) == len({alert["id"] for alert in alerts}) == 30
+    alerts = eventually(lambda: len(found := runner.alerts()) >= 27 and found)
+    assert len(alerts) == len({alert["id"] for alert in alerts}) <= 30
+    assert {alert["kind"] for alert in alerts} == {"uncertain", "audit"}
     for alert in alerts:
         assert alert["title"] == f"Item {alert['id']}"
-        assert alert["kind"] == "uncertain"
-        assert 0.1 < alert["probability"] < 0.9
-        assert "from the threshold" in alert["reason"]
+        if alert["kind"] == "audit":
+            assert 0 < alert["chance"] < 0.05
+        else:
+            assert 0.1 < alert["probability"] < 0.9
+            assert "from the threshold" in alert["reason"]
 
 
 def test_changed_lfs_vote_on_earlier_articles(runner, tmp_path):

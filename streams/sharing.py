@@ -1,0 +1,59 @@
+"""Keeps the label log, and the decisions that stand, in step with the groups of duplicates."""
+
+from collections.abc import Iterable, Sequence
+
+import msgspec
+import numpy as np
+
+from streams.aggregate import Change
+from streams.archive import Archive
+from streams.labels import Entry, decisions_of
+from streams.lineup import Lineup
+from streams.outputs import Outputs
+
+
+def log_labels(archive: Archive, entries: Sequence[Entry], lineup: Lineup) -> Outputs:
+    """Append to the label log, and return the decisions that now stand for those groups."""
+    archive.put_labels(entries)
+    return standing_decisions(archive, (entry.label.id for entry in entries), lineup)
+
+
+def standing_decisions(archive: Archive, ids: Iterable[str], lineup: Lineup) -> Outputs:
+    """Return what the log says of these articles and of all others in their groups."""
+    heads = archive.groups(ids := list(ids))
+    members = dict.fromkeys((*ids, *heads, *heads.values()))
+    logs, states = archive.labels(members), archive.states(members, lineup)
+    # An article that leaves a group goes back to its own labels, which may be older, or none.
+    times = {
+        article_id: max(decided, logs[article_id][-1].time if article_id in logs else 0)
+        for article_id, decided in zip(states.ids, states.header["decided"].tolist(), strict=True)
+        if decided or article_id in logs
+    }
+    decisions = [decisions_of(logs.get(one, ()), list(lineup.columns)) for one in times]
+    return Outputs.of_decisions(list(times), list(times.values()), decisions, lineup)
+
+
+def follow_groups(archive: Archive, change: Change, lineup: Lineup) -> tuple[Outputs, list[str]]:
+    """Look at a stored change. Return the decisions that it moves, and the ids to group again."""
+    old, new = change.before, change.states
+    altered = (old.header["revision"] != new.header["revision"]) | new.header["duplicate"]
+    rows = np.flatnonzero(old.header["counted"] & altered).tolist()
+    followers = archive.followers([old.ids[row] for row in rows]) if rows else {}
+    before, moved = old.heads(), old.heads().items() ^ new.heads().items()
+    heir_of = before | {head: article_id for article_id, head in sorted(followers.items())[::-1]}
+    deleted = (old.ids[row] for row in np.flatnonzero(old.present & ~new.present))
+    for article_id in filter(heir_of.__contains__, deleted):
+        _bequeath(archive, article_id, heir_of[article_id])
+    if not moved:
+        return Outputs.blank([], 0, lineup), list(followers)
+    affected = sorted({article_id for pair in moved for article_id in pair})
+    return standing_decisions(archive, affected, lineup), list(followers)
+
+
+def _bequeath(archive: Archive, deleted: str, heir: str) -> None:
+    """A group keeps its decision when the record that was labelled is deleted."""
+    archive.put_labels(
+        Entry(msgspec.structs.replace(label, id=heir), time, source)
+        for label, time, source in archive.labels([deleted]).get(deleted, ())
+        if label.id == deleted
+    )
