@@ -13,6 +13,7 @@ NAMES = (
     "label_models",
     "voting_speed",
     "update_speed",
+    "reading",
     "interfaces",
 )
 

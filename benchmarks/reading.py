@@ -1,0 +1,111 @@
+"""Reading files: PubMed XML beside Biopython and pubmed_parser, memory, and the other formats."""
+
+import gzip
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pubmed_parser
+from Bio import Entrez
+
+from benchmarks.common import DATA, print_table, timed
+from litsift.sources import read_sources
+
+FORMATS = DATA / "formats"
+ARTICLES = 2000
+# Enough for several of the readers' batches.
+ARTICLES_FOR_MEMORY = 5000
+REPEATS = 3
+XML_HEAD = (
+    '<?xml version="1.0" encoding="utf-8"?>\n<!DOCTYPE PubmedArticleSet PUBLIC '
+    '"-//NLM//DTD PubMedArticle, 1st January 2025//EN" '
+    '"https://dtd.nlm.nih.gov/ncbi/pubmed/out/pubmed_250101.dtd">\n<PubmedArticleSet>\n'
+)
+# Each file's records, and how many of its lines come before them.
+OTHERS = {
+    "RIS": ("asreview_baseline.ris", 0),
+    "MEDLINE": ("pubmed_set.nbib", 0),
+    "Web of Science": ("wos_tagged.ris", 2),
+    "CSV": ("ovid_psycinfo.csv", 1),
+    "PubTator text": ("biored_test.pubtator", 0),
+}
+# The high-water mark of `resource` starts at that of the parent process.
+PEAK = """import re, sys
+from litsift.sources import read_sources
+for _ in read_sources([sys.argv[1]]): pass
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])"""
+
+
+def litsift_count(path):
+    return sum(len(copies) for _, copies, _ in read_sources([path]))
+
+
+def biopython_count(path):
+    with gzip.open(path) as file:
+        return len(Entrez.read(file, validate=False)["PubmedArticle"])
+
+
+def pubmed_parser_count(path):
+    return sum(1 for _ in pubmed_parser.parse_medline_xml(str(path)))
+
+
+def records_of(*names):
+    texts = (gzip.decompress((FORMATS / name).read_bytes()).decode() for name in names)
+    return re.findall(r"<PubmedArticle>.*?</PubmedArticle>\n?", "".join(texts), re.S)
+
+
+def write_xml(path, records, count):
+    with gzip.open(path, "wt", compresslevel=1, encoding="utf-8") as file:
+        file.write(XML_HEAD)
+        file.writelines(records[number % len(records)] for number in range(count))
+        file.write("</PubmedArticleSet>\n")
+    return path
+
+
+def rates(readers, path):
+    """Return each reader's best articles a second. Taking turns spreads the machine's noise."""
+    runs = [[timed(reader, path) for reader in readers] for _ in range(REPEATS)]
+    assert len({count for run in runs for _, count in run}) == 1
+    return [round(max(count / took for took, count in own)) for own in zip(*runs, strict=True)]
+
+
+def peak_megabytes(path):
+    return round(int(subprocess.check_output([sys.executable, "-c", PEAK, path])) / 1000)
+
+
+def pubmed_row(name, records, folder):
+    path = write_xml(folder / "pubmed.xml.gz", records, ARTICLES)
+    ours, *peers = rates((litsift_count, biopython_count, pubmed_parser_count), path)
+    small = peak_megabytes(write_xml(path, records, ARTICLES_FOR_MEMORY))
+    large = peak_megabytes(write_xml(path, records, 10 * ARTICLES_FOR_MEMORY))
+    return {
+        "records": name,
+        "litsift": ours,
+        "Biopython": peers[0],
+        "pubmed_parser": peers[1],
+        "times the faster": f"{ours / max(peers):.1f}",
+        "peak MB": small,
+        "at ten times the size": large,
+    }
+
+
+def other_row(name, folder):
+    file, heading = OTHERS[name]
+    lines = (FORMATS / file).read_text("utf-8-sig").splitlines(keepends=True)
+    body = "".join(lines[heading:]) + "\n"
+    copies = -(-ARTICLES // litsift_count(FORMATS / file))
+    (path := folder / file).write_text("".join(lines[:heading]) + body * copies, "utf-8")
+    return {"format": name, "articles a second": rates([litsift_count], path)[0]}
+
+
+def main():
+    recent = records_of("pubmed26_baseline.xml.gz", "pubmed26_update.xml.gz")
+    # Without reference lists, which litsift skips, the peers have their best chance.
+    bare = [re.sub(r"<ReferenceList>.*</ReferenceList>", "", one, flags=re.S) for one in recent]
+    with tempfile.TemporaryDirectory() as name:
+        folder, inputs = Path(name), {"2026 files": recent, "without references": bare}
+        rows = [pubmed_row(title, records, folder) for title, records in inputs.items()]
+        print_table("PubMed XML, articles a second", rows)
+        print_table("Other formats", [other_row(name, folder) for name in OTHERS])
