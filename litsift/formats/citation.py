@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import string
 import unicodedata
 from collections.abc import Mapping
 
@@ -30,7 +31,8 @@ _EMBASE_DATE = "Date of Publication:"
 _NLM_SOURCE = re.compile(r"[.;] (\d{4}(?: [A-Z][a-z]{2}(?: \d\d?\b)?)?)")
 _OVID_SUFFIX = re.compile(r"(?: \[(?:References|Review|\d+ refs)\]\.?)+$")
 _NO_ABSTRACT = re.compile(r"\[?no abstract(?: is)?(?: available)?\.?\]?\.?", re.I)
-_SPACE_BYTES = b" \t\r\n"
+_TYPOGRAPHY = re.compile("[\u2010-\u201f]")
+_NOT_WORDS = (string.whitespace + string.punctuation).encode()
 
 
 def citation_record(fields: Fields, extra: Fields, day_first: bool | None = None) -> Fields:
@@ -57,18 +59,20 @@ def stable_id(record: Fields, fields: Mapping[str, str]) -> str:
     will not do: all the abstracts of a conference may share one.
     """
     first_page = re.split("[-\u2013]", fields.get("pages", ""))[0]
-    date, authors = record.get("date", ""), re.sub(r"\W", "", "".join(record.get("authors", ())))
+    date, authors = record.get("date", ""), "".join(record.get("authors", ()))
     parts = [record.get(name, "") for name in ("title", "abstract", "doi", "journal")]
     numbers = (fields.get("volume", ""), fields.get("issue", ""), first_page)
-    parts += [date[:4], authors, *(re.sub(r"\.0$", "", number) for number in numbers)]
+    parts += [date[:4], authors, *(re.sub(r"[.,]0$", "", number) for number in numbers)]
     if not (first_page or record.keys() & {"abstract", "doi"}):
         # Little else tells one "Editorial" from the next.
         number = fields.get("accession") or fields.get("record_number", "")
         parts += [date, number.removesuffix(".0"), fields.get("links", "")]
         if not (date or authors):
             parts.append(notes.without_decisions(fields.get("vendor_notes", "")))
-    text = unicodedata.normalize("NFC", "\x1f".join(parts)).encode(errors="replace")
-    digest = hashlib.blake2b(text.lower().translate(None, _SPACE_BYTES), digest_size=8)
+    text = unicodedata.normalize("NFKC", "\x1f".join(parts))
+    text = text if text.isascii() else _TYPOGRAPHY.sub("", text)
+    words = text.encode(errors="replace").lower().translate(None, _NOT_WORDS)
+    digest = hashlib.blake2b(words, digest_size=8)
     return f"ref-{digest.hexdigest()}"
 
 

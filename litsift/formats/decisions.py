@@ -29,7 +29,7 @@ def decision_fields(fields: Mapping[str, Any], criteria: Sequence[str]) -> Field
     is_prediction = "probability" in fields and fields.get("source") in ("model", "human")
     if isinstance(extra := fields.get("extra"), dict) and not is_prediction:
         fields = {**extra, **fields}
-    keyed = {column_key(name): value for name, value in fields.items()}
+    keyed = {column_key(name): _with_point(value) for name, value in fields.items()}
     if is_prediction:
         keyed = {"label": None} | {key: value for key, value in keyed.items() if key != "relevant"}
     text = "\n".join(str(keyed[key]) for key in _NOTES_COLUMNS if keyed.get(key))
@@ -96,6 +96,10 @@ def _criteria_decisions(keyed: Fields, criteria: Sequence[str]) -> Fields:
     for name in criteria if len(criteria) > 1 else ():
         names |= {column_key(name): name, f"label{column_key(name)}": name}
     return {name: keyed[key] for key, name in names.items() if key in keyed}
+
+
+def _with_point(value: Any) -> Any:  # noqa: ANN401
+    return value[0] if value in ("1,0", "0,0") else value
 
 
 def _first(keyed: Fields, keys: Sequence[str]) -> object:

@@ -148,11 +148,13 @@ def _details(fields: Fields) -> Fields:
     return {name: fields[name] for name in _DETAILS if name in fields}
 
 
-RIS = Dialect(re.compile(r"([A-Z][A-Z0-9])(?:  |\t|\xa0[ \xa0]| \xa0)-"), "TY", "ER", ris_record)
+# Text that has passed through a word processor or a web page has other spaces and dashes.
+_RIS_GAP = r"(?:[ \xa0]{2}|\t)[-\u2013]"
+RIS = Dialect(re.compile(rf"([A-Z][A-Z0-9]){_RIS_GAP}"), "TY", "ER", ris_record)
 # Only where the file's first record is so written, since a wrapped line may start with "CI - ".
 _NARROW_RIS = RIS._replace(tag=re.compile(r"[ \t]*([A-Z][A-Z0-9]) *-(?!\S)"))
 MEDLINE = Dialect(
-    re.compile(r"(?=[A-Z ]{4}-)([A-Z]{2,4}) *-(?!\S)"),
+    re.compile(r"(?=[A-Z \xa0]{4}[-\u2013])([A-Z]{2,4})[ \xa0]*[-\u2013](?!\S)"),
     "PMID",
     None,
     _medline_record,
@@ -163,9 +165,9 @@ WEB_OF_SCIENCE = Dialect(re.compile(r"([A-Z][A-Z0-9])(?!\S)"), "PT", "ER", _web_
 ENDNOTE = Dialect(re.compile(r"%(\S)(?!\S)"), "0", None, _endnote_record, notes="Z")
 
 _SIGNS = (
-    (re.compile(r"^TY(?:  |\t|\xa0[ \xa0]| \xa0)-", re.M), RIS),
+    (re.compile(rf"^TY{_RIS_GAP}", re.M), RIS),
     (re.compile(r"^[ \t]*TY *- [A-Z]+ *$", re.M), _NARROW_RIS),
-    (re.compile(r"^PMID- +\d+\s*^[A-Z ]{4}-", re.M), MEDLINE),
+    (re.compile(r"^PMID-[ \xa0]+\d+\s*^[A-Z \xa0]{4}[-\u2013]", re.M), MEDLINE),
     (re.compile(r"^PT [A-Z]\s*^[A-Z][A-Z0-9] ", re.M), WEB_OF_SCIENCE),
     (re.compile(r"^%0 [A-Z]", re.M), ENDNOTE),
 )

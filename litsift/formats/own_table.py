@@ -38,7 +38,7 @@ def whole_decision(record: Mapping[str, Any], criteria: Sequence[str]) -> int | 
 def table_rows(
     records: Iterable[Fields], criteria: Sequence[str], lfs: Sequence[str], extras: Sequence[str]
 ) -> Iterator[list[Any]]:
-    """Yield the header, then a row of text, numbers and Nones for each record."""
+    """Yield the header, then a row of text, numbers, booleans and Nones for each record."""
     several = criteria if len(criteria) > 1 else ()
     groups = (("criterion", several), ("vote", lfs), ("extra", extras))
     yield [
@@ -49,8 +49,9 @@ def table_rows(
     ]
     for record in records:
         results, year = record.get("criteria") or {}, iso_date(record.get("date", "")[:100])[:4]
+        joined = {name: "; ".join(record[name]) for name in LIST_FIELDS if name in record}
         yield [
-            *map(_cell, map(record.get, _COLUMNS)),
+            *map((record | joined if joined else record).get, _COLUMNS),
             *((results.get(name) or {}).get("probability") for name in several),
             *map((record.get("votes") or {}).get, lfs),
             *map(_cell, map(record.get("extra", {}).get, extras)),

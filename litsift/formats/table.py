@@ -64,6 +64,13 @@ def _header_score(row: Row) -> int:
     return len(known) * 1000 + min(sum(map(bool, row.cells)), 999) if known else 0
 
 
+def _is_remark(cells: list[str]) -> bool:
+    """Whether a row is a comment, a code fence, or the sums under a sheet."""
+    if cells[0].lower().rstrip(":") in ("total", "sum"):
+        return not any(character.isalpha() for cell in cells[1:] for character in cell)
+    return len(cells) == 1 and cells[0].startswith(("# ", "```"))
+
+
 def _is_lone_pmid(row: Row) -> bool:
     filled = [cell for cell in row.cells if cell]
     return len(filled) == 1 and filled[0].isdigit()
@@ -114,7 +121,7 @@ class _Layout:
         self._day_first = day_comes_first(row.cells[at] for row in rows if len(row.cells) > at)
 
     def entries(self, rows: Iterable[Row]) -> Iterator[Entry]:
-        """Yield an entry for each row that is no comment and no repeat of the header."""
+        """Yield an entry for each row that is no remark and no repeat of the header."""
         width, broken, all_full = len(self._header), False, True
         for place, raw, text, known_problem, guessed in rows:
             problem = known_problem or (UNCLOSED if guessed and len(raw) < width else "")
@@ -124,7 +131,7 @@ class _Layout:
             if broken := bool(problem) or (broken and len(raw) != width):
                 continue
             cells = [cell.strip() for cell in raw]
-            if cells == self._header or (len(cells) == 1 and cells[0].startswith("# ")):
+            if cells == self._header or _is_remark(cells):
                 continue
             if len(cells) < width and all_full and isinstance(place, int) and text[-1] != "\n":
                 yield Entry.broken(place, CUT_SHORT, text)

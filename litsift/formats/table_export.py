@@ -1,4 +1,4 @@
-"""Writes rows of text, numbers and Nones as CSV or xlsx, in which text stays text."""
+"""Writes rows of plain values as CSV or xlsx, in which text stays text."""
 
 import shutil
 import tempfile
@@ -21,7 +21,7 @@ _BATCH_ROWS = 256
 
 
 def write_csv(rows: Iterator[list[Any]], output: IO[bytes]) -> None:
-    """Write what `csv.writer` would. It copies abstracts by the character, and is far slower."""
+    """Write RFC 4180, by columns. `csv.writer` copies by the character, at twice the cost."""
     while batch := list(islice(rows, _BATCH_ROWS)):
         columns = map(_csv_column, zip(*batch, strict=True))
         output.write(b"\r\n".join([*map(b",".join, zip(*columns, strict=True)), b""]))
@@ -74,7 +74,8 @@ def _write_row(sheet: Any, number: int, row: list[Any]) -> None:  # noqa: ANN401
             sheet.set_column(column, column, _WIDE_COLUMNS[cell])
         if type(cell) is not str:
             if cell is not None:
-                sheet.write_number(number, column, cell)
+                write = sheet.write_boolean if type(cell) is bool else sheet.write_number
+                write(number, column, cell)
             continue
         room = MAX_CELL_CHARACTERS - len(_CUT_MARK)
         text = cell[:room] + _CUT_MARK if len(cell) > MAX_CELL_CHARACTERS else cell

@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 from urllib.parse import unquote
@@ -34,6 +35,7 @@ _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^()]{0,500}\))")
 
 def one_line(text: str) -> str:
     """Return text without line breaks or runs of spaces."""
+    text = text.replace("\xa0", " ")
     if "\n" in text or "  " in text or "\t" in text or "\r" in text:
         text = _SPACES.sub(" ", text)
     return text.strip()
@@ -69,7 +71,7 @@ def as_typed(cell: str) -> str:
     ['1234', '31452104', '31452104', '7', 'a.0']
     """
     if cell.isdigit():
-        return cell
+        return unicodedata.normalize("NFKC", cell)
     if cell.startswith(("'", '="')) and (digits := cell.strip("='\"")).isdigit():
         return digits
     if number := _WHOLE_NUMBER.fullmatch(cell):

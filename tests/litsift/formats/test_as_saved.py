@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import unicodedata
 from datetime import date
 
 import openpyxl
@@ -73,10 +74,12 @@ def test_lines_above_the_records(read, name):
         table([["Title", "My search"], [], HEADER, [""] * 7, ROWS[0], HEADER, ROWS[1]]),
         table([["", *row, ""] for row in (HEADER, *ROWS)]),
         table([HEADER, ROWS[0], ROWS[1][:2]]),
+        table([HEADER, *ROWS, ["Total", "2"]]),
+        f"```csv\n{CSV}```\n",
         table([HEADER, ROWS[0], [*ROWS[1][:2], *["NA"] * 5]]),
         *(
             table([HEADER, [pmid, *ROWS[0][1:]], ROWS[1]])
-            for pmid in ("31000001.0", "31,000,001", "3.1000001E+07", "PMID: 31000001")
+            for pmid in ("31000001.0", "31,000,001", "3.1000001E+07", "PMID: 31000001", "３1000001")
         ),
         *(
             CSV.replace("2021-03-25", day)
@@ -103,6 +106,19 @@ def test_ris_with_numbers_and_links_between_records(read):
 
 def test_ris_files_joined_end_to_end(read):
     assert_clean(read(b"".join(f"{one}\n".encode("utf-8-sig") for one in RIS.split("\n\n"))))
+
+
+@pytest.mark.parametrize("name", ["ris", "medline"])
+def test_tags_that_a_word_processor_has_retyped(read, name):
+    assert_clean(read(TEXT_FORMATS[name].replace("  - ", "  – ")))
+    assert_clean(read(TEXT_FORMATS[name].replace(" ", "\xa0")))
+
+
+def test_retyping_keeps_an_articles_id(articles):
+    clean = "title;authors;pages\nSjögren's long-term course;Öz, J.;1781\n"
+    retyped = clean.replace("'", "’").replace("-", "–").replace("1781", "1.781")
+    forms = clean, retyped.replace(" ", "\xa0"), unicodedata.normalize("NFD", clean)
+    assert len({articles(form)[0].id for form in forms}) == 1
 
 
 def test_ris_with_one_space_before_the_dash(read):

@@ -37,7 +37,7 @@ def noted(*notes):
     "header", ["id;label", " PMID ;Decision", "record_id;included", "ID;topic"]
 )
 def test_an_id_and_a_decision_are_enough(labels, header):
-    found = labels(f"My screening\n{header}\n1.0;Yes\n2;exclude\n3;\n4;maybe\n5;0\n6;retract\n")
+    found = labels(f"My screening\n{header}\n1.0;Yes\n2;exclude\n3;\n4;maybe\n5;0,0\n6;retract\n")
     assert found == [Label("1", 1), Label("2", 0), Label("5", 0), Label("6", -1)]
 
 

@@ -88,6 +88,12 @@ def test_a_decision_typed_into_the_exported_sheet_counts(written):
     assert next(read_labels([path], CRITERIA)) == Label(FIRST["id"], 0)
 
 
+def test_a_date_that_a_spreadsheet_has_respelt_comes_back(written):
+    path = written("csv")
+    path.write_bytes(path.read_bytes().replace(b"2021-03-25", b"25/03/2021"))
+    assert content_of(read_path(path)[0]) == ARTICLES
+
+
 def test_text_stays_text_in_a_spreadsheet(written):
     header, *rows = openpyxl.load_workbook(written("xlsx")).active.iter_rows()
     assert not any(cell.data_type == "f" for row in rows for cell in row)
