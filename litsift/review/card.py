@@ -1,0 +1,144 @@
+"""An article laid out for reading: its abstract in parts, its links, and the LFs' matches."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+from urllib.parse import quote, urlencode
+
+from lfs import Article
+from litsift.explanation import Explanation
+from litsift.labelling import labelled_at
+from litsift.review.schemas import Card, Opinion, Paragraph, Reason, Span, Why
+from litsift.review.team import Said
+from streams.labels import NO_DECISION
+from streams.lineup import Lineup
+
+_USUAL_HEADINGS = (
+    "Aim|Background|Case|Conclusion|Context|Design|Discussion|Finding|Funding|Importance"
+    "|Interpretation|Intervention|Introduction|Limitation|Main|Material|Measure|Method|Methodology"
+    "|Objective|Outcome|Participant|Patient|Purpose|Rationale|Result|Setting|Study|Summary|Trial"
+)
+# Capitals alone could be an abbreviation, such as "COPD:", so one word of them must be long.
+_HEADING = re.compile(
+    r"(?:^|(?<=[.?!)\]]\s)|(?<=\n))"
+    rf"((?=[A-Z ,&/'-]{{0,60}}[A-Z]{{6}})[A-Z][A-Z ,&/'-]{{4,60}}"
+    rf"|(?=[A-Z])(?i:(?:{_USUAL_HEADINGS})s?(?:[ ,&/]{{1,3}}[a-z]{{1,15}}){{0,3}})):\s+"
+)
+_PMID = re.compile(r"[1-9]\d{4,8}", re.ASCII)
+_DOI = re.compile(r"10\.\d{4,9}/\S+")
+_PUBMED = "https://pubmed.ncbi.nlm.nih.gov/"
+_MAX_MARKS, _WORDS_SHOWN = 500, 4
+
+
+class _Mark(NamedTuple):
+    start: int
+    end: int
+    lf: str
+    in_favour: bool
+    learned: bool
+
+
+def card_of(article: Article, explanation: Explanation | None, lineup: Lineup) -> Card:
+    """Lay out an article. Without an `explanation`, nothing shows what the model thinks."""
+    title, abstract = (list(_marks(explanation, field, lineup)) for field in ("title", "abstract"))
+    return Card(
+        id=article.id,
+        title=_spans(article.title, 0, len(article.title), title),
+        abstract=[
+            Paragraph(heading=heading, spans=_spans(article.abstract, start, end, abstract))
+            for heading, start, end in parts_of(article.abstract)
+        ],
+        authors=list(article.authors),
+        journal=article.journal,
+        date=article.date,
+        terms=list(dict.fromkeys((*article.publication_types, *article.keywords, *article.mesh))),
+        links=_links(article),
+        why=_why(explanation, lineup) if explanation else None,
+    )
+
+
+def opinion_of(said: Said, criteria: Sequence[str]) -> Opinion:
+    """Return what someone said, for showing."""
+    (whole, *parts), (label, time, _) = said
+    named = zip(criteria, parts, strict=True) if len(criteria) > 1 else ()
+    return Opinion(
+        label=None if whole == NO_DECISION else whole,
+        labels={name: part for name, part in named if part != NO_DECISION},
+        reviewer=label.reviewer,
+        note=label.note,
+        labelled_at=labelled_at(time),
+    )
+
+
+def parts_of(abstract: str) -> list[tuple[str, int, int]]:
+    """Return the heading of each part of an abstract, and where its text starts and ends.
+
+    >>> parts_of("AIM: To see. COPD: a cause. Results: None.")
+    [('AIM', 5, 28), ('Results', 37, 42)]
+    """
+    headings = list(_HEADING.finditer(abstract))
+    starts = [("", 0), *((found[1], found.end()) for found in headings)]
+    ends = [*(found.start() for found in headings), len(abstract)]
+    return [
+        (heading, start, end)
+        for (heading, start), end in zip(starts, ends, strict=True)
+        if heading or end > start
+    ]
+
+
+def _marks(explanation: Explanation | None, field: str, lineup: Lineup) -> Iterator[_Mark]:
+    """Rules come first, and the strongest first, since the first mark gives a span its colour."""
+    reasons = explanation.reasons if explanation else []
+    for reason in sorted(reasons, key=lambda reason: reason.lf in lineup.learned):
+        name = lineup.spec.lfs[reason.lf].classifier or reason.lf
+        in_favour, learned = (reason.vote or 0) > 0.5, reason.lf in lineup.learned
+        for match in reason.matches:
+            if match.field == field:
+                yield _Mark(match.start, match.end, name, in_favour, learned)
+
+
+def _spans(text: str, start: int, end: int, marks: list[_Mark]) -> list[Span]:
+    marks = [mark for mark in marks[:_MAX_MARKS] if mark.start < end and mark.end > start]
+    cuts = {start, end, *(cut for mark in marks for cut in mark[:2] if start < cut < end)}
+    spans = []
+    for left, right in pairwise(sorted(cuts)):
+        spans.append(span := Span(text=text[left:right]))
+        if over := [mark for mark in marks if mark.start <= left < mark.end]:
+            span.lfs = list(dict.fromkeys(mark.lf for mark in over))
+            span.side, span.learned = "for" if over[0].in_favour else "against", over[0].learned
+    return spans
+
+
+def _why(explanation: Explanation, lineup: Lineup) -> Why:
+    """The members of a learned family are one reason."""
+    reasons: dict[str, Reason] = {}
+    for one in explanation.reasons:
+        if one.vote not in (None, 0.5):
+            name = lineup.spec.lfs[one.lf].classifier or one.lf
+            blank = Reason(
+                lf=name, criterion=one.criterion, description=one.description, weight=0, words=[]
+            )
+            reason = reasons.setdefault(name, blank)
+            reason.weight += one.weight
+            words = [*reason.words, *(match.text for match in one.matches)]
+            reason.words = list({word.lower(): word for word in words}.values())[:_WORDS_SHOWN]
+    prediction = explanation.prediction
+    return Why(
+        model=prediction["model"],
+        probability=prediction.get("model_probability", prediction["probability"]),
+        criteria={name: part["probability"] for name, part in prediction["criteria"].items()},
+        reasons=sorted(reasons.values(), key=lambda reason: -abs(reason.weight)),
+    )
+
+
+def _links(article: Article) -> dict[str, str]:
+    """Only our own addresses, so that no record can bring a link of its own."""
+    links = {}
+    if _PMID.fullmatch(article.id):
+        links["PubMed"] = f"{_PUBMED}{article.id}/"
+    elif article.title:
+        links["Search PubMed"] = f"{_PUBMED}?{urlencode({'term': article.title[:500]})}"
+    if doi := _DOI.search(article.doi):
+        links["DOI"] = f"https://doi.org/{quote(doi[0])}"
+    return links

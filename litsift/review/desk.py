@@ -1,0 +1,255 @@
+"""Hands articles out to reviewers, and turns what they do into labels."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from lfs.draws import Draw, id_hashes, uniform
+from litsift.defaults import Strategy
+from litsift.results import Results
+from litsift.review import schemas, team
+from litsift.review.board import Board, View
+from litsift.review.card import card_of, opinion_of
+from litsift.review.notebook import HandOut, Step
+from litsift.review.ranking import Mask
+from litsift.review.team import identity
+from streams.errors import LitsiftError
+from streams.labels import NO_DECISION, Label
+
+# The share of hand-outs that come from the audit sample, while it has undecided articles.
+_AUDIT_SHARE = 0.125
+
+
+class RefusedError(LitsiftError):
+    """A request that cannot be met as things stand."""
+
+
+class UnknownArticleError(LitsiftError):
+    """An id that the collection does not count."""
+
+
+class Plan(NamedTuple):
+    """The labels to write, and each reviewer's step to remember once they are written."""
+
+    labels: list[Label]
+    steps: list[tuple[str, Step]]
+
+
+class Desk(Board):
+    """Every method is quick, since all reviewers wait for the one thread that it lives in."""
+
+    def __init__(self, directory: Path) -> None:
+        super().__init__(directory)
+        self._results = Results(self.archive)
+
+    def next(self, turn: schemas.Turn) -> schemas.Next:
+        """Hand out an article. A reviewer keeps theirs until they decide or skip it."""
+        with self._session(turn.reviewer, screening=True) as reviewer:
+            view, held = self.view(reviewer), self.notebook.hand_outs()
+            own, card = held.pop(reviewer, None), None
+            wanted = (view.decisions == NO_DECISION) & ~view.in_conflict & ~view.skipped
+            free = wanted & ~self._taken(view, held)
+            with_others = int(wanted.sum() - free.sum())
+            kept = own.id if own and own.strategy == turn.strategy else None
+            while card is None and (row := self._choose(view, free, turn, kept)) is not None:
+                # An article may have been deleted since the ranking was made.
+                card, free[row] = self._card(view.ranking.ids[row], reviewer), False
+            self.notebook.hand_out(reviewer, HandOut(card.id, turn.strategy) if card else None)
+        return schemas.Next(
+            article=card,
+            remaining=int(wanted.sum()),
+            skipped=int(view.skipped.sum()),
+            with_others=with_others,
+        )
+
+    def article(self, asked: schemas.OneArticle) -> schemas.Card:
+        """Return one article."""
+        with self._session(asked.reviewer) as reviewer:
+            if card := self._card(asked.id, reviewer):
+                return card
+        raise UnknownArticleError(f"the collection has no article {asked.id}")
+
+    def skip(self, skip: schemas.Skip) -> None:
+        """Put an article aside for one reviewer. Others may still get it."""
+        with self._session(skip.reviewer) as reviewer:
+            self.notebook.skip(reviewer, skip.id, skip.note)
+            self.notebook.push(reviewer, Step(skip.id))
+            self.notebook.hand_out(reviewer, None)
+
+    def unskip(self, name: str) -> None:
+        """Bring back all that a reviewer has skipped."""
+        with self._session(name) as reviewer:
+            self.notebook.unskip(reviewer)
+
+    def release(self, name: str) -> None:
+        """Let others have a reviewer's article."""
+        with self._session(name) as reviewer:
+            self.notebook.hand_out(reviewer, None)
+
+    def configure(self, settings: schemas.Settings) -> None:
+        """Change what holds for the whole team."""
+        with self._session():
+            self.notebook.double_screening = settings.double_screening
+
+    def plan(self, decisions: Sequence[tuple[str, Label]]) -> Plan:
+        """Work out what reviewers' labels add to the log. `carried_out` or `failed` must follow."""
+        plan = Plan([], [])
+        with self._session():
+            for name, label in decisions:
+                start = len(self.ledger.log(label.id))
+                if added := self._expect([label]):
+                    plan.labels.extend(added)
+                    plan.steps.append((identity(name), Step(label.id, start, label.reviewer)))
+        return plan
+
+    def plan_undo(self, turn: schemas.Turn) -> tuple[str, Plan]:
+        """Return the article of a reviewer's last step, and the same for taking that back."""
+        with self._session(turn.reviewer) as reviewer:
+            if (step := self.notebook.last_step(reviewer)) is None:
+                raise RefusedError("there is nothing to undo")
+            self.notebook.unskip(reviewer, step.id)
+            self.notebook.hand_out(reviewer, HandOut(step.id, turn.strategy))
+            log = self.ledger.log(step.id)
+            if step.start is None or not log:
+                return step.id, Plan([], [])
+            return step.id, Plan(self._expect(team.undoing(log, step.start, step.speaker)), [])
+
+    def carried_out(self, plan: Plan, *, undone_by: str | None = None) -> list[str]:
+        """Note that a plan's labels are written. Returns their ids that have no article yet."""
+        with self._session():
+            for reviewer, step in plan.steps:
+                self.notebook.push(reviewer, step)
+            if undone_by is not None:
+                self.notebook.pop(identity(undone_by))
+        ids = dict.fromkeys(label.id for label in plan.labels)
+        with self.archive.reading():
+            known = self.archive.articles(ids)
+        return [article_id for article_id in ids if article_id not in known]
+
+    def failed(self, plan: Plan) -> None:
+        """Note that a plan's labels could not be written."""
+        for label in plan.labels:
+            self.ledger.give_up(label)
+        self.overlay(label.id for label in plan.labels)
+
+    def viewed_by(self, name: str) -> View:
+        """Return what a reviewer may know of each article."""
+        with self._session(name) as reviewer:
+            return self.view(reviewer)
+
+    def visit(self, visit: schemas.Visit) -> schemas.Overview:
+        """Note that a reviewer is here, and tell them how things stand."""
+        with self._session(visit.reviewer) as reviewer:
+            last_seen, spec, ledger = self.notebook.visit(reviewer), self.lineup.spec, self.ledger
+            double, included = self.notebook.double_screening, self.decisions == 1
+            return schemas.Overview(
+                task=schemas.Task(
+                    name=spec.name,
+                    description=spec.description,
+                    guidelines=spec.guidelines,
+                    criteria={name: one.description for name, one in spec.criteria.items()},
+                ),
+                version=f"{self.rankings}.{ledger.position}.{double:d}",
+                model=self.ranking.model,
+                articles=len(self.decisions),
+                decided=int((self.decisions != NO_DECISION).sum()),
+                included=int(included.sum()),
+                retracted=int((self.ranking.alerted("retracted") & included).sum()),
+                conflicts=len(ledger.conflicts) * double,
+                double_screening=double,
+                can_undo=self.notebook.last_step(reviewer) is not None,
+                since=visit.since or datetime.fromtimestamp(int(last_seen), UTC),
+                unlogged=len(ledger.on_their_way),
+            )
+
+    def team(self) -> schemas.Team:
+        """Return who has decided how much, how well they agree, and where they do not."""
+        with self._session():
+            ledger, double = self.ledger, self.notebook.double_screening
+        ids = list(ledger.conflicts)[: schemas.MAX_ROWS * double]
+        with self.archive.reading():
+            stored = self.archive.articles(ids)
+        conflicts = [
+            schemas.Conflict(id=key, title=stored[key].article.title, opinions=self._opinions(key))
+            for key in ids
+            if key in stored
+        ]
+        return schemas.Team(
+            reviewers=ledger.tallies(), agreements=ledger.agreements(), conflicts=conflicts
+        )
+
+    @contextmanager
+    def _session(self, name: str = "", *, screening: bool = False) -> Iterator[str]:
+        self.catch_up()
+        with self.notebook.writing():
+            if screening and self.notebook.double_screening and not identity(name):
+                raise RefusedError("double screening is on, so a reviewer needs a name")
+            yield identity(name)
+
+    def _taken(self, view: View, held: dict[str, HandOut]) -> Mask:
+        """Mark the articles that enough other reviewers have before them."""
+        holders = Counter(one.id for one in held.values())
+        once = self.ranking.having(holders)
+        if not self.notebook.double_screening:
+            return once
+        return once & view.awaiting | self.ranking.having(holders - Counter(set(holders)))
+
+    def _choose(self, view: View, free: Mask, turn: schemas.Turn, kept: str | None) -> int | None:
+        ranking = view.ranking
+        if kept and (row := ranking.row_of(kept)) is not None and free[row]:
+            return row
+        moment = f"{turn.reviewer} {len(self.ledger.standings)} {view.skipped.sum()}"
+        audit_is_due = uniform(id_hashes([moment]), Draw.AUDIT)[0] < _AUDIT_SHARE
+        # Second opinions come at random, or their order would tell what the first ones were.
+        for among, strategy in (
+            (free & view.awaiting, Strategy.RANDOM),
+            (free & ranking.alerted("audit") & audit_is_due, Strategy.RANDOM),
+            (free, turn.strategy),
+        ):
+            if among.any():
+                order = ranking.orders[strategy]
+                return int(order[among[order].argmax()])
+        return None
+
+    def _card(self, article_id: str, reviewer: str) -> schemas.Card | None:
+        with self.archive.reading():
+            stored = self.archive.articles([article_id]).get(article_id)
+            counted = self.archive.states([article_id], self.lineup).header["counted"][0]
+        if stored is None or not counted:
+            return None
+        standing, row = self.ledger.standings.get(article_id), self.ranking.row_of(article_id)
+        kinds = [kind for kind, rows in self.ranking.alerts.items() if row in rows]
+        double, withheld = self.notebook.double_screening, None
+        if double and standing and standing.only_reviewer not in (None, reviewer):
+            withheld = "second_opinion"
+        elif "audit" in kinds and (not standing or standing.said.decisions[0] == NO_DECISION):
+            withheld = "audit"
+        explanation = None if withheld else self._results.explain(article_id)
+        card = card_of(stored.article, explanation, self.lineup)
+        card.withheld, card.retracted = withheld, "retracted" in kinds  # type: ignore[assignment]
+        card.own_note = self.notebook.note(reviewer, article_id)
+        if standing and withheld != "second_opinion":
+            card.decision = opinion_of(standing.said, self.ledger.criteria)
+            card.opinions = self._opinions(article_id)
+            card.in_conflict = double and standing.in_conflict
+        said = (entry.label for entry in reversed(self.ledger.log(article_id)))
+        own = (one for one in said if identity(one.reviewer) == reviewer)
+        # What was typed comes back after an undo.
+        if last := next((one for one in own if one.label != NO_DECISION), None):
+            card.own_labels, card.own_note = last.labels, last.note
+        return card
+
+    def _opinions(self, article_id: str) -> list[schemas.Opinion]:
+        opinions = self.ledger.standings[article_id].opinions.values()
+        return [opinion_of(one, self.ledger.criteria) for one in opinions]
+
+    def _expect(self, labels: list[Label]) -> list[Label]:
+        article_id, ledger, double = labels[0].id, self.ledger, self.notebook.double_screening
+        added = team.to_append(ledger.log(article_id), labels, ledger.criteria, double=double)
+        for label in added:
+            ledger.expect(label)
+        self.overlay([article_id])
+        return added

@@ -1,0 +1,109 @@
+"""The label log as it grows, and who has decided what."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+from litsift.review.recorder import SOURCE
+from litsift.review.schemas import Agreement, Tally
+from litsift.review.team import Standing, cohens_kappa
+from streams.archive import Archive
+from streams.labels import Entry, Label
+
+
+class Ledger:
+    """Labels that are on their way count already: on Kafka, the curator logs them a moment later."""
+
+    def __init__(self, criteria: Sequence[str]) -> None:
+        self.criteria = criteria
+        self.standings: dict[str, Standing] = {}
+        # Dicts as sets that keep their order.
+        self.conflicts: dict[str, None] = {}
+        self._singles: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        self.on_their_way: dict[str, list[Entry]] = {}
+        self.position = 0
+        self._logs: dict[str, list[Entry]] = {}
+
+    def follow(self, archive: Archive) -> list[str]:
+        """Read the log's new entries, and return their ids."""
+        ids, self.position = archive.labelled_since(self.position)
+        logs = archive.labels(ids) if ids else {}
+        for article_id in ids:
+            expected = self.on_their_way.pop(article_id, [])
+            for entry in logs[article_id][len(self._logs.get(article_id, ())) :]:
+                if expected and entry.label == expected[0].label:
+                    del expected[0]
+            self._logs[article_id] = logs[article_id]
+            self._settle(article_id, expected)
+        return ids
+
+    def log(self, article_id: str) -> list[Entry]:
+        """Return an article's entries, oldest first."""
+        return self._logs.get(article_id, []) + self.on_their_way.get(article_id, [])
+
+    def expect(self, label: Label) -> None:
+        """Note a label that is about to be written."""
+        entry = Entry(label, time.time_ns() // 1_000_000, SOURCE)
+        self._settle(label.id, [*self.on_their_way.get(label.id, ()), entry])
+
+    def give_up(self, label: Label) -> None:
+        """Forget the last label that was expected for an article."""
+        self._settle(label.id, self.on_their_way.get(label.id, [])[:-1])
+
+    def waiting_for(self, reviewer: str) -> Iterator[str]:
+        """Yield the articles that one other reviewer has decided, each one's oldest first."""
+        for first, ids in self._singles.items():
+            if first != reviewer:
+                yield from ids
+
+    def tallies(self) -> list[Tally]:
+        """Return how many articles each named reviewer has decided."""
+        counts: defaultdict[str, Counter[int]] = defaultdict(Counter)
+        for standing in self.standings.values():
+            for reviewer, opinion in standing.opinions.items():
+                counts[reviewer][opinion.decisions[0]] += 1
+        names = self._names()
+        return [
+            Tally(reviewer=names[reviewer], decided=own.total(), relevant=own[1])
+            for reviewer, own in sorted(counts.items())
+        ]
+
+    def agreements(self) -> list[Agreement]:
+        """Return each pair's agreement on the articles that both decided, before any settling."""
+        answers: defaultdict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
+        for standing in self.standings.values():
+            for one, other in combinations(sorted(standing.opinions), 2):
+                first, second = standing.opinions[one], standing.opinions[other]
+                answers[one, other].append((first.decisions[0], second.decisions[0]))
+        names = self._names()
+        return [
+            Agreement(
+                reviewers=(names[one], names[other]),
+                articles=len(pairs),
+                agreed=sum(first == second for first, second in pairs),
+                kappa=cohens_kappa(pairs),
+            )
+            for (one, other), pairs in sorted(answers.items())
+        ]
+
+    def _names(self) -> dict[str, str]:
+        return {
+            reviewer: opinion.last.label.reviewer
+            for standing in self.standings.values()
+            for reviewer, opinion in standing.opinions.items()
+        }
+
+    def _settle(self, article_id: str, expected: list[Entry]) -> None:
+        self.on_their_way[article_id] = expected
+        if not expected:
+            del self.on_their_way[article_id]
+        if (before := self.standings.pop(article_id, None)) and before.only_reviewer:
+            del self._singles[before.only_reviewer][article_id]
+        self.conflicts.pop(article_id, None)
+        if log := self.log(article_id):
+            standing = self.standings[article_id] = Standing.of(log, self.criteria)
+            if standing.only_reviewer:
+                self._singles[standing.only_reviewer][article_id] = None
+            if standing.in_conflict:
+                self.conflicts[article_id] = None

@@ -1,0 +1,114 @@
+"""Serves the page and its API on one collection."""
+
+import contextlib
+import mimetypes
+import signal
+import socket
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+
+import uvicorn
+from fastapi import Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from starlette.requests import ClientDisconnect
+
+from lfs import InvalidRecordError, Task, TaskError
+from litsift.collection import Collection
+from litsift.review.api import router
+from litsift.review.desk import RefusedError, UnknownArticleError
+from litsift.review.guard import Guard, check_token
+from litsift.review.service import Review
+from streams.database import FILE_NAME
+from streams.errors import LitsiftError
+
+MAX_BODY_BYTES = 20_000_000
+MAX_CONNECTIONS = 500
+_SHUTDOWN_SECONDS = 3
+# The first kind that fits counts.
+_STATUSES: dict[type[Exception], int] = {
+    InvalidRecordError: 422,
+    UnknownArticleError: 404,
+    RefusedError: 409,
+    ClientDisconnect: 400,
+    LitsiftError: 503,
+    TaskError: 503,
+    OSError: 503,
+}
+
+
+def serve(
+    directory: Path,
+    task: str | Task | None,
+    address: tuple[str, int],
+    token: str | None,
+    on_ready: Callable[[str], None],
+) -> None:
+    """Serve until SIGTERM or Ctrl-C. With a `task`, a new folder starts as an empty collection."""
+    check_token(host := address[0], token)
+    if task is None and not (directory / FILE_NAME).is_file():
+        raise LitsiftError(
+            f"{directory} holds no collection; to start one, add a task, such as --task review"
+        )
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server(address, family=family)
+    except OSError as error:
+        raise LitsiftError(f"cannot listen on {host} port {address[1]}: {error.strerror}") from None
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    review = Review(directory.resolve())
+    with listener, contextlib.closing(review), contextlib.suppress(KeyboardInterrupt):
+        with Collection(directory, task) as collection:
+            if task is not None:
+                collection.add()
+        review.open()
+        config = uvicorn.Config(
+            Guard(_application(review, needs_token=token is not None), token),
+            log_level="warning",
+            lifespan="off",
+            ws="none",
+            server_header=False,
+            limit_concurrency=MAX_CONNECTIONS,
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        )
+        shown = f"[{host}]" if ":" in host else host
+        on_ready(f"http://{shown}:{listener.getsockname()[1]}/")
+        uvicorn.Server(config).run([listener])
+
+
+def _application(review: Review, *, needs_token: bool) -> FastAPI:
+    app = FastAPI(
+        title="litsift",
+        version=version("litsift"),
+        summary="Classify articles, record decisions, and hand out the next ones to review.",
+        # The usual viewers load their scripts from another host.
+        docs_url=None,
+        redoc_url=None,
+        max_body_size=MAX_BODY_BYTES,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.review = review
+    # The guard checks the token; this only puts it in the description.
+    app.include_router(router, dependencies=[Depends(HTTPBearer(auto_error=False))] * needs_token)
+    # Windows may have it registered as plain text, which browsers refuse to run.
+    mimetypes.add_type("text/javascript", ".js")
+    app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
+    for kind in (*_STATUSES, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+    return app
+
+
+async def _explain(_: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, RequestValidationError):
+        # Of the alternatives that a body may be, the one that got furthest says most.
+        worst = max(error.errors(), key=lambda one: len(one["loc"]))
+        place = [part for part in worst["loc"] if isinstance(part, str) and part.isidentifier()]
+        status, reason = 422, f"{place[-1]}: {worst['msg']}"
+    else:
+        status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
+        reason = str(error)
+    return JSONResponse({"detail": reason.encode(errors="replace").decode()}, status)
