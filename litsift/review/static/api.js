@@ -1,0 +1,71 @@
+// Calls the JSON API as the present reviewer, and keeps what the browser remembers of them.
+
+const PATIENCE_MS = 30_000;
+
+const stored = (storage) =>
+  new Proxy({}, {
+    get: (_, key) => storage.getItem(`litsift.${key}`) ?? "",
+    set: (_, key, value) => (storage.setItem(`litsift.${key}`, value), true),
+  });
+
+export const browser = stored(localStorage);
+export const tab = stored(sessionStorage);
+
+// Each tab keeps the name that it began with, so a change in another cannot sign its decisions.
+if (!tab.begun) Object.assign(tab, { begun: "yes", reviewer: browser.reviewer });
+
+/** `overview` is the last answer to a visit. `refresh` asks for a new one. */
+export const state = { overview: null, refresh: null };
+
+export class ApiError extends Error {
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export async function request(path, query, options = {}) {
+  const headers = { ...options.headers, ...(browser.token && { Authorization: `Bearer ${browser.token}` }) };
+  const response = await fetch(`api/${path}?${new URLSearchParams(query)}`, { ...options, headers }).catch(
+    (error) => {
+      throw new ApiError(error.name === "TimeoutError" ? "litsift did not answer in time" : "litsift cannot be reached", 0);
+    },
+  );
+  if (response.ok) return response;
+  const reason = await response.json().catch(() => ({}));
+  throw new ApiError(reason.detail ?? response.statusText, response.status);
+}
+
+export async function get(path, query = {}) {
+  return (await request(path, { reviewer: tab.reviewer, ...query })).json();
+}
+
+export async function send(path, fields = {}, method = "POST") {
+  const response = await request(path, {}, {
+    method,
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify({ reviewer: tab.reviewer, ...fields }),
+    signal: AbortSignal.timeout(PATIENCE_MS),
+  });
+  return response.status === 204 ? null : response.json();
+}
+
+/** Wraps a loader so that calls never overlap, and the last one asked for always runs. */
+export function oneAtATime(load) {
+  let running = null;
+  let wanted = false;
+  const drain = async () => {
+    try {
+      while (wanted) {
+        wanted = false;
+        await load();
+      }
+    } finally {
+      running = null;
+    }
+  };
+  return () => {
+    wanted = true;
+    return (running ??= drain());
+  };
+}

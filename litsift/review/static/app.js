@@ -1,0 +1,114 @@
+// Routes, keys, the header, and the regular visit that brings news without a reload.
+
+import { browser, oneAtATime, send, state, tab } from "./api.js";
+import * as collection from "./collection.js";
+import { $, capital, counted, fill, h, number, problem } from "./dom.js";
+import * as progress from "./progress.js";
+import * as review from "./review.js";
+import * as team from "./team.js";
+
+const POLL_MS = 2000;
+const VIEWS = { review, collection, progress, team };
+let view = null;
+let listRoute = "#collection";
+
+function route() {
+  if (!state.overview) return;
+  const [, name, id] = location.hash.match(/^#(\w*)\/?(.*)$/) ?? [];
+  const opened = name === "article" && id;
+  const section = Object.hasOwn(VIEWS, name) ? name : "review";
+  if (!opened) listRoute = `#${section}`;
+  for (const one of Object.keys(VIEWS)) $(one).hidden = one !== section;
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === listRoute ? "page" : null;
+  document.title = `${capital(listRoute.slice(1))} · ${state.overview.task.name} · litsift`;
+  view = VIEWS[section];
+  view.show(opened ? { id: new URLSearchParams(`id=${id}`).get("id"), back: listRoute } : null);
+}
+
+state.refresh = oneAtATime(async () => {
+  const before = state.overview;
+  const wasCutOff = document.body.classList.contains("cut-off");
+  try {
+    state.overview = await send("visit", { since: tab.since || null });
+  } catch (error) {
+    document.body.classList.add("cut-off");
+    if (error.status === 401) askForToken();
+    else fill($("notices"), problem(`${error.message}. Confirmed decisions are safe, and this page goes on when it is back.`));
+    return;
+  }
+  document.body.classList.remove("cut-off");
+  tab.since = state.overview.since;
+  const changed = wasCutOff || JSON.stringify(before) !== JSON.stringify(state.overview);
+  if (changed) showOverview(before);
+  if (!before) route();
+  else view.update(changed);
+});
+
+function showOverview(before) {
+  const { task, conflicts, retracted, unlogged, problem: trouble, new: added } = state.overview;
+  $("task-name").textContent = task.name;
+  $("name-button").textContent = tab.reviewer || "Add your name";
+  Object.assign($("new-badge"), { hidden: !added, textContent: `${number(added)} new` });
+  Object.assign($("conflict-badge"), { hidden: !conflicts, textContent: number(conflicts) });
+  // A curator that is running takes a moment too, which is not worth a notice.
+  const stuck = unlogged > 1 && before?.unlogged > 0;
+  const notice = (...text) => h("p", { class: "notice" }, text);
+  fill(
+    $("notices"),
+    trouble && problem(trouble),
+    stuck && notice(`Kafka has ${counted(unlogged, "decision")} that the curator has yet to read. Is “litsift serve” running?`),
+    retracted && notice(
+      `${counted(retracted, "article")} decided relevant ${retracted === 1 ? "has" : "have"} been retracted. `,
+      h("a", { href: "#collection", onclick: () => collection.preset("retracted") }, "Show"),
+    ),
+  );
+}
+
+function askForToken() {
+  if ($("token-dialog").open) return;
+  if (browser.token) $("token-hint").textContent = "That token is not the right one. Ask whoever started the page.";
+  $("token-dialog").showModal();
+}
+
+$("token-dialog").addEventListener("submit", ({ target }) => {
+  browser.token = target.elements.token.value.trim();
+  state.refresh();
+});
+
+$("name-button").addEventListener("click", () => {
+  $("name-dialog").querySelector("input").value = tab.reviewer;
+  $("name-dialog").showModal();
+});
+
+$("name-dialog").addEventListener("submit", ({ target }) => {
+  const earlier = tab.reviewer;
+  tab.reviewer = browser.reviewer = target.elements.reviewer.value.trim();
+  tab.since = "";
+  state.overview = null;
+  review.forget();
+  send("release", { reviewer: earlier }).then(state.refresh, state.refresh);
+});
+
+$("help-button").addEventListener("click", () => $("help-dialog").showModal());
+for (const button of document.querySelectorAll("[data-close]")) {
+  button.addEventListener("click", () => button.closest("dialog").close());
+}
+
+document.addEventListener("keydown", (event) => {
+  const typing = event.target.matches("textarea, select, input:not([type=checkbox], [type=radio])");
+  const combined = event.ctrlKey || event.metaKey || event.altKey;
+  if (typing || combined || !view || document.querySelector("dialog[open]")) return;
+  const key = event.key.toLowerCase();
+  if (key === "?") $("help-dialog").showModal();
+  else if (key === "/") {
+    history.pushState(null, "", "#collection");
+    route();
+    collection.focusSearch();
+  } else if (!view.press?.(key, event.repeat)) return;
+  event.preventDefault();
+});
+
+addEventListener("hashchange", route);
+document.addEventListener("visibilitychange", () => document.hidden || state.refresh());
+setInterval(() => document.hidden || $("token-dialog").open || state.refresh(), POLL_MS);
+state.refresh();

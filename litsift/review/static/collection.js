@@ -1,0 +1,181 @@
+// The list of articles with its filters, and the dialogs that add and export them.
+
+import { browser, get, oneAtATime, request, state, tab } from "./api.js";
+import { $, articleLink, capital, counted, empty, fill, focusKey, h, muted, number, percent, pill, problem, verdict } from "./dom.js";
+
+const PAGE_ROWS = 25;
+const TYPING_MS = 200;
+const OUTCOMES = {
+  new: "new",
+  duplicates: "grouped as duplicates",
+  revised: "revised",
+  unchanged: "already here",
+  deleted: "deleted",
+  published: "sent to Kafka",
+  decisions: "decided",
+  rejected: "unreadable",
+};
+const form = $("filters");
+let offset = 0;
+let total = 0;
+let shown = "";
+let lastOpened = null;
+let timer;
+
+export async function show() {
+  await load();
+  if (lastOpened) focusKey($("rows"), lastOpened);
+  lastOpened = null;
+}
+
+export const update = (changed) => changed && load();
+export const focusSearch = () => form.elements.text.focus();
+
+export function preset(kind) {
+  form.reset();
+  form.elements.show.value = kind;
+  restart();
+}
+
+export function press(key) {
+  if (key !== "j" && key !== "k") return false;
+  const links = [...$("rows").querySelectorAll("a")];
+  links[links.indexOf(document.activeElement) + (key === "j" ? 1 : -1)]?.focus();
+  return true;
+}
+
+function conditions() {
+  const given = Object.fromEntries([...new FormData(form)].filter(([name, value]) => value.trim() && name !== "sort"));
+  for (const name of ["min_probability", "max_probability"]) {
+    if (name in given) given[name] = Math.min(Math.max(given[name] / 100, 0), 1);
+  }
+  if (given.since) given.since = tab.since;
+  if (given.show === "all") delete given.show;
+  return given;
+}
+
+const load = oneAtATime(async () => {
+  let found;
+  try {
+    found = await get("articles", { ...conditions(), sort: form.elements.sort.value, offset, limit: PAGE_ROWS });
+  } catch (error) {
+    $("found").textContent = `${capital(error.message)}.`;
+    return;
+  }
+  total = found.total;
+  if (offset && offset >= total) return void restart();
+  const { unindexed = 0, articles } = state.overview ?? {};
+  const range = total > PAGE_ROWS ? `${number(offset + 1)}–${number(offset + found.articles.length)} of ` : "";
+  const waiting = unindexed ? `. Words and dates of ${number(unindexed)} are still being indexed.` : "";
+  $("found").textContent = `${range}${counted(total, "article")}${waiting}`;
+  $("pager").hidden = total <= PAGE_ROWS;
+  $("earlier").disabled = !offset;
+  $("later").disabled = offset + PAGE_ROWS >= total;
+  if (shown === (shown = JSON.stringify([found, browser.blind, articles]))) return;
+  fill($("rows"), total ? h("ul", {}, found.articles.map(row)) : nothingFound(articles));
+});
+
+function restart() {
+  offset = 0;
+  load();
+}
+
+function row({ id, title, journal, date, probability, decision, in_conflict: inConflict, retracted }) {
+  const score = probability === null || browser.blind ? pill("Undecided") : h("span", { class: "chance" }, percent(probability));
+  return h("li", {},
+    h("div", {},
+      h("a", { href: articleLink(id), "data-key": id, dir: "auto", onclick: () => (lastOpened = id) }, title || "(No title)"),
+      muted([journal, date].filter(Boolean).join(" · "))),
+    retracted && pill("Retracted", "warn"),
+    inConflict ? pill("Conflict", "warn") : decision === null ? score : verdict(decision),
+  );
+}
+
+function nothingFound(articles) {
+  const button = (text, onclick) => h("button", { class: "primary", onclick }, text);
+  if (!articles) return empty("No articles yet", "Add the results of a search to begin.", button("Choose a file", openUpload));
+  const advice = "An article must hold every word, and every phrase in double quotes, and pass each filter.";
+  return empty("Nothing matches", advice, button("Clear the filters", () => preset("all")));
+}
+
+async function turnPage(step) {
+  offset += step * PAGE_ROWS;
+  await load();
+  scrollTo(0, 0);
+  $("rows").querySelector("a")?.focus({ preventScroll: true });
+}
+
+function openUpload() {
+  fill($("upload-result"));
+  $("upload-dialog").showModal();
+}
+
+async function upload(file, decisions) {
+  try {
+    const done = await (await request("upload", { name: file.name, decisions }, { method: "POST", body: file })).json();
+    const counts = Object.entries(OUTCOMES).filter(([key]) => done[key]).map(([key, word]) => `${number(done[key])} ${word}`);
+    const problems = done.problems.length && h("ul", { class: "notice error" }, done.problems.map((one) => h("li", {}, one)));
+    return [h("p", {}, h("b", {}, file.name), `: ${counts.join(", ") || "no articles"}.`), problems];
+  } catch (error) {
+    return problem(`${file.name} was not added: ${error.message}.`);
+  }
+}
+
+/** Runs a dialog's form, and lets no second run start meanwhile. */
+function onSubmit(dialog, run) {
+  let running = false;
+  dialog.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (running) return;
+    dialog.ariaBusy = running = true;
+    await run(event.target);
+    dialog.ariaBusy = running = false;
+  });
+}
+
+onSubmit($("upload-dialog"), async (fields) => {
+  const results = [];
+  for (const file of [...fields.elements.files.files]) {
+    fill($("upload-result"), results, muted(`Reading and scoring ${file.name}…`));
+    results.push(await upload(file, fields.elements.decisions.checked));
+  }
+  fill($("upload-result"), results);
+  fields.reset();
+  state.refresh();
+});
+
+onSubmit($("export-dialog"), async (fields) => {
+  const format = fields.elements.format.value;
+  fill($("export-result"), muted("Writing the file…"));
+  try {
+    const response = await request("export", { ...conditions(), reviewer: tab.reviewer, format });
+    const href = URL.createObjectURL(await response.blob());
+    h("a", { href, download: `${state.overview.task.name}.${format}` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    $("export-dialog").close();
+  } catch (error) {
+    fill($("export-result"), problem(`Not exported: ${error.message}.`));
+  }
+});
+
+$("upload-button").addEventListener("click", openUpload);
+$("export-button").addEventListener("click", async () => {
+  await load();
+  const scope = Object.keys(conditions()).length ? `The ${counted(total, "article")} that your filters leave` : "Every article";
+  $("export-scope").textContent = `${scope}, with scores, decisions and notes.`;
+  fill($("export-result"));
+  $("export-dialog").showModal();
+});
+$("earlier").addEventListener("click", () => turnPage(-1));
+$("later").addEventListener("click", () => turnPage(1));
+form.addEventListener("input", () => {
+  clearTimeout(timer);
+  timer = setTimeout(restart, TYPING_MS);
+});
+form.elements.text.addEventListener("keydown", async ({ key }) => {
+  if (key !== "Enter") return;
+  clearTimeout(timer);
+  offset = 0;
+  await load();
+  $("rows").querySelector("a")?.focus();
+});
