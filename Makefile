@@ -2,14 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint benchmarks services-up services-down
+.PHONY: demo test lint benchmarks browser services-up services-down
 
 demo: .venv/has-litsift
 	rm -rf .demo
 	$(BIN)/litsift run examples/invented_articles.jsonl --task longcovid --dir .demo
 	@echo "Next, try:  $(BIN)/litsift explain invented-03 --dir .demo"
 
-test: lint services-up
+test: lint services-up browser
 	$(BIN)/pytest -q
 
 lint: .venv/has-dev
@@ -20,6 +20,9 @@ lint: .venv/has-dev
 
 benchmarks: .venv/has-benchmarks services-up
 	$(BIN)/python -m benchmarks
+
+browser:
+	services/local.sh browser
 
 services-up:
 	services/local.sh up

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Runs Apache Kafka and Redis on loopback without Docker:  services/local.sh up|down
+# `services/local.sh browser` installs Chromium for the page's tests, unless LITSIFT_BROWSER names one.
 # Jars, data, logs and process ids go under .services/ in the checkout.
 set -euo pipefail
 
@@ -15,7 +16,7 @@ require() {
   local program=$1 package=$2 as_root=()
   command -v "$program" >/dev/null && return
   if ! command -v apt-get >/dev/null; then
-    echo "Install $program first (on macOS: brew install openjdk maven redis)." >&2
+    echo "Install $program first (on macOS: brew install openjdk maven redis chromium)." >&2
     exit 1
   fi
   [ "$(id -u)" = 0 ] || as_root=(sudo)
@@ -101,6 +102,7 @@ stop() {
 
 case ${1:-} in
   up) mkdir -p "$home"; start_redis; start_kafka ;;
+  browser) require "${LITSIFT_BROWSER:-chromium}" chromium ;;
   down) stop kafka; stop redis ;;
-  *) echo "usage: $0 up|down" >&2; exit 2 ;;
+  *) echo "usage: $0 up|down|browser" >&2; exit 2 ;;
 esac

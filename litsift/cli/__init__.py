@@ -16,6 +16,7 @@ from litsift.cli import (
     kafka_commands,
     label_commands,
     pubmed_commands,
+    review_commands,
 )
 from litsift.cli.options import EXIT_FAILED
 
@@ -25,7 +26,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _group in (collection_commands, label_commands, file_commands, pubmed_commands, kafka_commands):
+for _group in (
+    collection_commands,
+    review_commands,
+    label_commands,
+    file_commands,
+    pubmed_commands,
+    kafka_commands,
+):
     for _command in _group.COMMANDS:
         app.command()(_command)
 

@@ -13,13 +13,15 @@ from starlette.background import BackgroundTask
 
 from litsift.review import schemas
 from litsift.review.desk import Desk
-from litsift.review.progress import progress_of
+from litsift.review.errands import Errands
 from litsift.review.service import Review
 
 MAX_BATCH = 1000
 MAX_UPLOAD_BYTES = 2_000_000_000
 _ARTICLE = {"id": "1", "title": "An invented title", "abstract": "An invented abstract."}
-_FILE = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
+_FILE = {
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+}
 
 
 async def _review(request: Request) -> Review:
@@ -111,7 +113,7 @@ def visit(review: Opened, visitor: schemas.Visit) -> schemas.Overview:
 @router.get("/progress")
 def progress(review: Opened) -> schemas.Progress:
     """Return found against read, the stopping test, the LF table and the held-out quality."""
-    return progress_of(review.directory)
+    return review.errands.call(Errands.progress)
 
 
 @router.get("/team")

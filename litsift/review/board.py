@@ -39,20 +39,17 @@ class Board:
         """Take a newer ranking."""
         self.ranking, self.decisions = ranking, ranking.decisions.copy()
         self.rankings += 1
-        self.catch_up(overlay=False)
         with self.archive.reading():
+            self._follow()
+            self.ledger.regroup(self.archive)
             later, _ = self.archive.labelled_since(ranking.log_position)
-        self.overlay([*later, *self.ledger.on_their_way])
+            heads = self.archive.groups(later)
+        self.overlay([*later, *heads.values(), *self.ledger.on_their_way])
 
-    def catch_up(self, *, overlay: bool = True) -> None:
+    def catch_up(self) -> None:
         """Read the decisions that are new, whoever made them, and the task if it has changed."""
         with self.archive.reading():
-            if (stored := self.archive.get("lineup")) != self._stored_lineup:
-                self.lineup, self._stored_lineup = self.archive.required_lineup(), stored
-            if (criteria := list(self.lineup.columns)) != self.ledger.criteria:
-                self.ledger = Ledger(criteria)
-            changed = self.ledger.follow(self.archive)
-        self.overlay(changed if overlay else ())
+            self.overlay(self._follow())
 
     def overlay(self, ids: Iterable[str]) -> None:
         """Take these articles' decisions from the ledger."""
@@ -69,3 +66,10 @@ class Board:
         in_conflict = ranking.having(ledger.conflicts if double else ())
         skipped = ranking.having(self.notebook.skipped(reviewer)) & (decisions == NO_DECISION)
         return View(ranking, decisions, awaiting, in_conflict, skipped)
+
+    def _follow(self) -> list[str]:
+        if (stored := self.archive.get("lineup")) != self._stored_lineup:
+            self.lineup, self._stored_lineup = self.archive.required_lineup(), stored
+        if (criteria := list(self.lineup.columns)) != self.ledger.criteria:
+            self.ledger = Ledger(criteria)
+        return self.ledger.follow(self.archive)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
 from lfs import Article
+from lfs.plain import bare_doi
 from litsift.explanation import Explanation
 from litsift.labelling import labelled_at
 from litsift.review.schemas import Card, Opinion, Paragraph, Reason, Span, Why
@@ -26,7 +27,6 @@ _HEADING = re.compile(
     rf"|(?=[A-Z])(?i:(?:{_USUAL_HEADINGS})s?(?:[ ,&/]{{1,3}}[a-z]{{1,15}}){{0,3}})):\s+"
 )
 _PMID = re.compile(r"[1-9]\d{4,8}", re.ASCII)
-_DOI = re.compile(r"10\.\d{4,9}/\S+")
 _PUBMED = "https://pubmed.ncbi.nlm.nih.gov/"
 _MAX_MARKS, _WORDS_SHOWN = 500, 4
 
@@ -126,7 +126,9 @@ def _why(explanation: Explanation, lineup: Lineup) -> Why:
     prediction = explanation.prediction
     return Why(
         model=prediction["model"],
-        probability=prediction.get("model_probability", prediction["probability"]),
+        probability=(
+            prediction["model_probability" if "model_probability" in prediction else "probability"]
+        ),
         criteria={name: part["probability"] for name, part in prediction["criteria"].items()},
         reasons=sorted(reasons.values(), key=lambda reason: -abs(reason.weight)),
     )
@@ -139,6 +141,6 @@ def _links(article: Article) -> dict[str, str]:
         links["PubMed"] = f"{_PUBMED}{article.id}/"
     elif article.title:
         links["Search PubMed"] = f"{_PUBMED}?{urlencode({'term': article.title[:500]})}"
-    if doi := _DOI.search(article.doi):
-        links["DOI"] = f"https://doi.org/{quote(doi[0])}"
+    if doi := bare_doi(article.doi):
+        links["DOI"] = f"https://doi.org/{quote(doi)}"
     return links

@@ -32,9 +32,9 @@ class UnknownArticleError(LitsiftError):
 
 
 class Plan(NamedTuple):
-    """The labels to write, and each reviewer's step to remember once they are written."""
+    """The labels to write, each with its group's head, and each reviewer's step to remember."""
 
-    labels: list[Label]
+    labels: list[tuple[str, Label]]
     steps: list[tuple[str, Step]]
 
 
@@ -97,12 +97,14 @@ class Desk(Board):
     def plan(self, decisions: Sequence[tuple[str, Label]]) -> Plan:
         """Work out what reviewers' labels add to the log. `carried_out` or `failed` must follow."""
         plan = Plan([], [])
+        with self.archive.reading():
+            heads = self.archive.groups(label.id for _, label in decisions)
         with self._session():
             for name, label in decisions:
-                start = len(self.ledger.log(label.id))
-                if added := self._expect([label]):
+                start = len(self.ledger.log(head := heads.get(label.id, label.id)))
+                if added := self._expect(head, [label]):
                     plan.labels.extend(added)
-                    plan.steps.append((identity(name), Step(label.id, start, label.reviewer)))
+                    plan.steps.append((identity(name), Step(head, start, label.reviewer)))
         return plan
 
     def plan_undo(self, turn: schemas.Turn) -> tuple[str, Plan]:
@@ -115,7 +117,8 @@ class Desk(Board):
             log = self.ledger.log(step.id)
             if step.start is None or not log:
                 return step.id, Plan([], [])
-            return step.id, Plan(self._expect(team.undoing(log, step.start, step.speaker)), [])
+            labels = team.undoing(log, step.start, step.speaker)
+            return step.id, Plan(self._expect(step.id, labels), [])
 
     def carried_out(self, plan: Plan, *, undone_by: str | None = None) -> list[str]:
         """Note that a plan's labels are written. Returns their ids that have no article yet."""
@@ -124,16 +127,16 @@ class Desk(Board):
                 self.notebook.push(reviewer, step)
             if undone_by is not None:
                 self.notebook.pop(identity(undone_by))
-        ids = dict.fromkeys(label.id for label in plan.labels)
+        ids = dict(plan.labels)
         with self.archive.reading():
             known = self.archive.articles(ids)
         return [article_id for article_id in ids if article_id not in known]
 
     def failed(self, plan: Plan) -> None:
         """Note that a plan's labels could not be written."""
-        for label in plan.labels:
-            self.ledger.give_up(label)
-        self.overlay(label.id for label in plan.labels)
+        for article_id, _ in plan.labels:
+            self.ledger.give_up(article_id)
+        self.overlay(dict(plan.labels))
 
     def viewed_by(self, name: str) -> View:
         """Return what a reviewer may know of each article."""
@@ -157,7 +160,7 @@ class Desk(Board):
                 articles=len(self.decisions),
                 decided=int((self.decisions != NO_DECISION).sum()),
                 included=int(included.sum()),
-                retracted=int((self.ranking.alerted("retracted") & included).sum()),
+                retracted=int((self.ranking.retracted & included).sum()),
                 conflicts=len(ledger.conflicts) * double,
                 double_screening=double,
                 can_undo=self.notebook.last_step(reviewer) is not None,
@@ -217,19 +220,22 @@ class Desk(Board):
     def _card(self, article_id: str, reviewer: str) -> schemas.Card | None:
         with self.archive.reading():
             stored = self.archive.articles([article_id]).get(article_id)
-            counted = self.archive.states([article_id], self.lineup).header["counted"][0]
-        if stored is None or not counted:
+            state = self.archive.states([article_id], self.lineup).header[0]
+        if stored is None or not state["counted"]:
             return None
         standing, row = self.ledger.standings.get(article_id), self.ranking.row_of(article_id)
-        kinds = [kind for kind, rows in self.ranking.alerts.items() if row in rows]
-        double, withheld = self.notebook.double_screening, None
+        double, audited = (
+            self.notebook.double_screening,
+            row in self.ranking.alerts.get("audit", ()),
+        )
+        withheld: schemas.Withheld | None = None
         if double and standing and standing.only_reviewer not in (None, reviewer):
             withheld = "second_opinion"
-        elif "audit" in kinds and (not standing or standing.said.decisions[0] == NO_DECISION):
+        elif audited and (not standing or standing.said.decisions[0] == NO_DECISION):
             withheld = "audit"
         explanation = None if withheld else self._results.explain(article_id)
         card = card_of(stored.article, explanation, self.lineup)
-        card.withheld, card.retracted = withheld, "retracted" in kinds  # type: ignore[assignment]
+        card.withheld, card.retracted = withheld, bool(state["retracted"])
         card.own_note = self.notebook.note(reviewer, article_id)
         if standing and withheld != "second_opinion":
             card.decision = opinion_of(standing.said, self.ledger.criteria)
@@ -246,10 +252,10 @@ class Desk(Board):
         opinions = self.ledger.standings[article_id].opinions.values()
         return [opinion_of(one, self.ledger.criteria) for one in opinions]
 
-    def _expect(self, labels: list[Label]) -> list[Label]:
-        article_id, ledger, double = labels[0].id, self.ledger, self.notebook.double_screening
+    def _expect(self, article_id: str, labels: list[Label]) -> list[tuple[str, Label]]:
+        ledger, double = self.ledger, self.notebook.double_screening
         added = team.to_append(ledger.log(article_id), labels, ledger.criteria, double=double)
         for label in added:
-            ledger.expect(label)
+            ledger.expect(article_id, label)
         self.overlay([article_id])
-        return added
+        return [(article_id, label) for label in added]

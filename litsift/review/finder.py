@@ -37,7 +37,6 @@ class Finder:
         with self._archive.reading():
             stored = self._archive.articles(ranking.ids[row] for row in shown)
         hidden = view.awaiting | ranking.alerted("audit") | (view.decisions != NO_DECISION)
-        retracted = ranking.alerted("retracted")
         articles = [
             Row(
                 id=one.article.id,
@@ -47,7 +46,7 @@ class Finder:
                 probability=None if hidden[row] else ranking.probability[row],
                 decision=None if view.decisions[row] == NO_DECISION else view.decisions[row],
                 in_conflict=view.in_conflict[row],
-                retracted=retracted[row],
+                retracted=ranking.retracted[row],
             )
             for row in shown
             if (one := stored.get(ranking.ids[row]))
@@ -56,7 +55,7 @@ class Finder:
 
     def ids(self, view: View, wanted: Filter) -> set[str]:
         """Return all the articles that meet a filter."""
-        return {view.ranking.ids[row] for row in self._meeting(view, wanted).nonzero()[0].tolist()}
+        return _ids_of(view, self._meeting(view, wanted))
 
     def counts(self, ranking: Ranking, since: datetime) -> tuple[int, int]:
         """Return how many articles are new since a time, and how many are yet to be indexed."""
@@ -65,17 +64,16 @@ class Finder:
 
     def alerts(self, view: View, limit: int) -> list[Record]:
         """Return the open alerts: retractions, then the audit sample, then by priority."""
-        ranking, is_open = view.ranking, _showing(view, "alerts") | _showing(view, "retracted")
         with self._archive.reading():
             latest = {(one["id"], one["kind"]): one for one in self._archive.alerts()}
-        still = {ranking.ids[row] for row in is_open.nonzero()[0].tolist()}
-        retracted = {ranking.ids[row] for row in _showing(view, "retracted").nonzero()[0].tolist()}
+        undecided = _ids_of(view, _showing(view, "alerts"))
+        not_excluded = _ids_of(view, view.ranking.retracted & (view.decisions != 0))
         alerts = [
             {key: one.get(key) for key in ("id", "title", "kind")} if kind == "audit" else one
             for (article_id, kind), one in latest.items()
-            if article_id in still and (kind == "retracted") == (article_id in retracted)
+            if article_id in (not_excluded if kind == "retracted" else undecided)
         ]
-        alerts.sort(key=lambda one: (one["kind"] != "retracted", -one.get("priority", 2)))
+        alerts.sort(key=lambda one: (one["kind"] != "retracted", -(one.get("priority") or 2)))
         return alerts[:limit]
 
     def _meeting(self, view: View, wanted: Filter) -> Mask:
@@ -98,6 +96,10 @@ class Finder:
         return meets
 
 
+def _ids_of(view: View, marked: Mask) -> set[str]:
+    return {view.ranking.ids[row] for row in marked.nonzero()[0].tolist()}
+
+
 def _showing(view: View, show: Show) -> Mask:
     ranking, decisions = view.ranking, view.decisions
     undecided = decisions == NO_DECISION
@@ -112,7 +114,7 @@ def _showing(view: View, show: Show) -> Mask:
         "excluded": decisions == 0,
         "skipped": view.skipped.copy(),
         "alerts": ranking.alerted("uncertain", "audit") & undecided,
-        "retracted": ranking.alerted("retracted") & (decisions != 0),
+        "retracted": ranking.retracted.copy(),
     }
     return masks[show]
 

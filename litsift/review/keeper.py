@@ -1,6 +1,5 @@
-"""The work that must not hold up a reviewer: training, ranking, uploads and exports."""
+"""The work that must not hold up a reviewer: training, ranking and uploads."""
 
-from collections.abc import Set
 from pathlib import Path
 
 from litsift.collection import Collection
@@ -75,8 +74,3 @@ class Keeper:
         if not self._prepared and not self._recorder.prefix:
             self._prepared = True
             self._recorder.runner().prepare_training()
-
-
-def export(collection: Collection, path: Path, file_format: str, ids: Set[str] | None) -> None:
-    """Write these articles, or all."""
-    collection.export(path, file_format)

@@ -13,7 +13,10 @@ from streams.labels import Entry, Label
 
 
 class Ledger:
-    """Labels that are on their way count already: on Kafka, the curator logs them a moment later."""
+    """A group of duplicates goes by its head's id.
+
+    Labels that are on their way count already: on Kafka, the curator logs them a moment later.
+    """
 
     def __init__(self, criteria: Sequence[str]) -> None:
         self.criteria = criteria
@@ -24,32 +27,32 @@ class Ledger:
         self.on_their_way: dict[str, list[Entry]] = {}
         self.position = 0
         self._logs: dict[str, list[Entry]] = {}
+        self._heads: dict[str, str] = {}
 
     def follow(self, archive: Archive) -> list[str]:
         """Read the log's new entries, and return their ids."""
         ids, self.position = archive.labelled_since(self.position)
-        logs = archive.labels(ids) if ids else {}
-        for article_id in ids:
-            expected = self.on_their_way.pop(article_id, [])
-            for entry in logs[article_id][len(self._logs.get(article_id, ())) :]:
-                if expected and entry.label == expected[0].label:
-                    del expected[0]
-            self._logs[article_id] = logs[article_id]
-            self._settle(article_id, expected)
-        return ids
+        return self._read(archive, ids) if ids else []
+
+    def regroup(self, archive: Archive) -> None:
+        """Read the logs of the articles that have joined or left a group of duplicates."""
+        heads = archive.groups(self._logs)
+        if moved := heads.items() ^ self._heads.items():
+            self._read(archive, [article_id for pair in moved for article_id in pair])
+        self._heads = heads
 
     def log(self, article_id: str) -> list[Entry]:
         """Return an article's entries, oldest first."""
         return self._logs.get(article_id, []) + self.on_their_way.get(article_id, [])
 
-    def expect(self, label: Label) -> None:
+    def expect(self, article_id: str, label: Label) -> None:
         """Note a label that is about to be written."""
         entry = Entry(label, time.time_ns() // 1_000_000, SOURCE)
-        self._settle(label.id, [*self.on_their_way.get(label.id, ()), entry])
+        self._settle(article_id, [*self.on_their_way.get(article_id, ()), entry])
 
-    def give_up(self, label: Label) -> None:
+    def give_up(self, article_id: str) -> None:
         """Forget the last label that was expected for an article."""
-        self._settle(label.id, self.on_their_way.get(label.id, [])[:-1])
+        self._settle(article_id, self.on_their_way.get(article_id, [])[:-1])
 
     def waiting_for(self, reviewer: str) -> Iterator[str]:
         """Yield the articles that one other reviewer has decided, each one's oldest first."""
@@ -86,6 +89,19 @@ class Ledger:
             )
             for (one, other), pairs in sorted(answers.items())
         ]
+
+    def _read(self, archive: Archive, ids: list[str]) -> list[str]:
+        heads = archive.groups(ids)
+        ids = list(dict.fromkeys((*ids, *heads.values())))
+        logs = archive.labels(article_id for article_id in ids if article_id not in heads)
+        for article_id in ids:
+            log, expected = logs.get(article_id, []), self.on_their_way.pop(article_id, [])
+            for entry in log[len(self._logs.get(article_id, ())) :]:
+                if expected and entry.label == expected[0].label:
+                    del expected[0]
+            self._logs[article_id] = log
+            self._settle(article_id, [] if article_id in heads else expected)
+        return ids
 
     def _names(self) -> dict[str, str]:
         return {

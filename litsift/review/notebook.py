@@ -77,7 +77,9 @@ class Notebook(Database):
 
     def skipped(self, reviewer: str) -> list[str]:
         """Return the articles that a reviewer has put aside."""
-        rows = self._db.execute("SELECT id FROM skips WHERE reviewer = ? AND put_aside", (reviewer,))
+        rows = self._db.execute(
+            "SELECT id FROM skips WHERE reviewer = ? AND put_aside", (reviewer,)
+        )
         return [article_id for (article_id,) in rows]
 
     def skip(self, reviewer: str, article_id: str, note: str) -> None:
@@ -113,7 +115,8 @@ class Notebook(Database):
     def pop(self, reviewer: str) -> None:
         """Forget the last step."""
         self._db.execute(
-            "DELETE FROM steps WHERE position = (SELECT max(position) FROM steps WHERE reviewer = ?)",
+            """DELETE FROM steps
+            WHERE position = (SELECT max(position) FROM steps WHERE reviewer = ?)""",
             (reviewer,),
         )
 

@@ -31,6 +31,7 @@ class Ranking:
     revisions: NDArray[np.int64]
     probability: Floats
     relevant: Mask
+    retracted: Mask
     decisions: NDArray[np.int8]
     orders: dict[Strategy, Rows]
     alerts: dict[str, Rows]
@@ -43,11 +44,12 @@ class Ranking:
             scores, counted = scorer.score(states.votes, states.decisions), states.header["counted"]
             ids += compress(states.ids, counted.tolist())
             columns = [states.header["revision"], scores.probability, scores.relevant]
-            columns += [states.decisions[:, 0], *(ordering.preference(scores, s) for s in Strategy)]
+            columns += [states.header["retracted"], states.decisions[:, 0]]
+            columns += [ordering.preference(scores, strategy) for strategy in Strategy]
             chunks.append([column[counted] for column in columns])
         by_hash = np.argsort(hashes := id_hashes(ids))
         ids, hashes = [ids[row] for row in by_hash.tolist()], hashes[by_hash]
-        revisions, probability, relevant, decisions, *preferences = (
+        revisions, probability, relevant, retracted, decisions, *preferences = (
             np.concatenate(column)[by_hash] for column in zip(*chunks, strict=True)
         )
         shuffled = ordering.shuffled(ids)
@@ -59,7 +61,7 @@ class Ranking:
         for alert in archive.alerts():
             alerted.setdefault(alert["kind"], []).append(alert["id"])
         alerts = {kind: _rows_among(hashes, listed) for kind, listed in alerted.items()}
-        arrays = hashes, revisions, probability, relevant, decisions
+        arrays = hashes, revisions, probability, relevant, retracted, decisions
         return cls(scorer.model, log_position, ids, *arrays, orders, alerts)
 
     def row_of(self, article_id: str) -> int | None:

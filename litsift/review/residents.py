@@ -11,7 +11,9 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from streams.errors import LitsiftError
 
-_Kind, _Result, _Arguments = TypeVar("_Kind"), TypeVar("_Result"), ParamSpec("_Arguments")
+_Kind = TypeVar("_Kind")
+_Result = TypeVar("_Result")
+_Arguments = ParamSpec("_Arguments")
 _here = threading.local()
 
 

@@ -9,8 +9,9 @@ from typing import Any
 
 from lfs import InvalidRecordError
 from litsift.collection import Collection
-from litsift.review import keeper, schemas, team
+from litsift.review import schemas, team
 from litsift.review.desk import Desk, Plan
+from litsift.review.errands import Errands
 from litsift.review.finder import Finder
 from litsift.review.keeper import Keeper
 from litsift.review.recorder import Recorder
@@ -29,13 +30,12 @@ class Review:
     """Safe to call from any thread."""
 
     def __init__(self, directory: Path) -> None:
-        self.directory = directory
         self.desk, self._finder = Resident(Desk, directory), Resident(Finder, directory)
         self._recorder = Resident(Recorder, directory)
         self._indexer = Resident(SearchIndex, directory)
         self._classifier = Resident(_Classifier, directory)
         self._keeper = Resident(Keeper, directory, in_process=True)
-        self._exporter = Resident(Collection, directory, in_process=True)
+        self.errands = Resident(Errands, directory, in_process=True)
         self._deciding, self._ranking_lock = threading.Lock(), threading.Lock()
         self._to_train, self._to_index = threading.Event(), threading.Event()
         self._closed = False
@@ -106,12 +106,12 @@ class Review:
         if wanted.model_dump(exclude={"reviewer", "format"}, exclude_defaults=True):
             view = self.desk.call(Desk.viewed_by, wanted.reviewer)
             ids = self._finder.call(Finder.ids, view, wanted)
-        self._exporter.call(keeper.export, path, wanted.format, ids)
+        self.errands.call(Errands.export, path, ids)
 
     def _write(self, plan: Plan) -> None:
         try:
             if plan.labels:
-                self._recorder.call(Recorder.record, plan.labels)
+                self._recorder.call(Recorder.record, [label for _, label in plan.labels])
         except Exception:
             self.desk.call(Desk.failed, plan)
             raise

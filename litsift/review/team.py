@@ -82,7 +82,7 @@ def undoing(log: Log, start: int, speaker: str) -> list[Label]:
     own = identity(speaker)
     kept = [*log[:start]]
     kept += (one for one in log[start:] if _speaker(one) != own and not _is_hold(one.label))
-    nothing = Label(log[0].label.id, NO_DECISION, reviewer=speaker)
+    nothing = Label(log[-1].label.id, NO_DECISION, reviewer=speaker)
     return _repeating([one for one in kept if _speaker(one) == own], nothing) + _repeating(
         kept, nothing
     )

@@ -1,0 +1,50 @@
+"""Long reads of a whole collection: its progress, and exports."""
+
+from collections.abc import Sequence, Set
+from pathlib import Path
+
+import numpy as np
+
+from litsift.exporting import export
+from litsift.formats.entry import Fields
+from litsift.formats.selection import Selection
+from litsift.results import Results
+from litsift.review.schemas import Progress
+from litsift.stopping import in_reading_order
+from streams.archive import Archive
+
+_CURVE_POINTS = 500
+
+
+class Errands:
+    """Lives in a process of its own, so that neither reviewers nor training wait for it."""
+
+    def __init__(self, directory: Path) -> None:
+        self._archive = Archive(directory, create=False)
+        self._results = Results(self._archive)
+
+    def progress(self) -> Progress:
+        """Return found against read, the stopping test, the LF table and the held-out quality."""
+        with self._archive.reading():
+            found = np.append(0, in_reading_order(self._archive)).cumsum()
+        read = np.unique(np.linspace(0, len(found) - 1, _CURVE_POINTS).round().astype(int))
+        return Progress(
+            curve=list(zip(read.tolist(), found[read].tolist(), strict=True)),
+            stopping=self._results.stopping(),
+            status=self._results.status(),
+            evaluation=self._results.evaluate(),
+        )
+
+    def export(self, path: Path, ids: Set[str] | None) -> None:
+        """Write these articles, or all, in the format that the path's suffix names."""
+        selection = Selection() if ids is None else _Among(ids)
+        export(self._archive, lambda _: self._results.predictions(), path, None, selection)
+
+
+class _Among(Selection):
+    def __init__(self, ids: Set[str]) -> None:
+        super().__init__()
+        self._ids = ids
+
+    def takes(self, record: Fields, criteria: Sequence[str]) -> bool:
+        return record["id"] in self._ids
