@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, Query, Request
+from fastapi import APIRouter, Body, Depends, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
@@ -87,15 +87,17 @@ def release(review: Opened, who: schemas.Reviewer) -> None:
 
 
 @router.post("/undo")
-def undo(review: Opened, turn: schemas.Turn) -> schemas.Card:
-    """Take back a reviewer's last decision or skip, and return its article."""
+def undo(review: Opened, turn: schemas.Turn) -> schemas.Card | None:
+    """Take back a reviewer's last decision or skip, and return its article if that is there."""
     return review.undo(turn)
 
 
 @router.get("/article")
 def article(review: Opened, asked: Annotated[schemas.OneArticle, Query()]) -> schemas.Card:
     """Return one article, with its matches, reasons and decisions."""
-    return review.desk.call(Desk.article, asked)
+    if card := review.desk.call(Desk.article, asked):
+        return card
+    raise HTTPException(404, "the collection has no such article, or it is another's duplicate")
 
 
 @router.get("/articles")

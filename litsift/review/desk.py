@@ -27,10 +27,6 @@ class RefusedError(LitsiftError):
     """A request that cannot be met as things stand."""
 
 
-class UnknownArticleError(LitsiftError):
-    """An id that the collection does not count."""
-
-
 class Plan(NamedTuple):
     """The labels to write, each with its group's head, and each reviewer's step to remember."""
 
@@ -65,12 +61,10 @@ class Desk(Board):
             with_others=with_others,
         )
 
-    def article(self, asked: schemas.OneArticle) -> schemas.Card:
-        """Return one article."""
+    def article(self, asked: schemas.OneArticle) -> schemas.Card | None:
+        """Return one article, if the collection counts it."""
         with self._session(asked.reviewer) as reviewer:
-            if card := self._card(asked.id, reviewer):
-                return card
-        raise UnknownArticleError(f"the collection has no article {asked.id}")
+            return self._card(asked.id, reviewer)
 
     def skip(self, skip: schemas.Skip) -> None:
         """Put an article aside for one reviewer. Others may still get it."""

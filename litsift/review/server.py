@@ -2,6 +2,7 @@
 
 import contextlib
 import mimetypes
+import re
 import signal
 import socket
 from collections.abc import Callable
@@ -19,7 +20,7 @@ from starlette.requests import ClientDisconnect
 from lfs import InvalidRecordError, Task, TaskError
 from litsift.collection import Collection
 from litsift.review.api import router
-from litsift.review.desk import RefusedError, UnknownArticleError
+from litsift.review.desk import RefusedError
 from litsift.review.guard import Guard, check_token
 from litsift.review.service import Review
 from streams.database import FILE_NAME
@@ -28,10 +29,11 @@ from streams.errors import LitsiftError
 MAX_BODY_BYTES = 20_000_000
 MAX_CONNECTIONS = 500
 _SHUTDOWN_SECONDS = 3
+# An error's place also names the types that were tried.
+_FIELD_NAME = r"(?!int$|str$)[a-z_]+"
 # The first kind that fits counts.
 _STATUSES: dict[type[Exception], int] = {
     InvalidRecordError: 422,
-    UnknownArticleError: 404,
     RefusedError: 409,
     ClientDisconnect: 400,
     LitsiftError: 503,
@@ -106,7 +108,7 @@ async def _explain(_: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         # Of the alternatives that a body may be, the one that got furthest says most.
         worst = max(error.errors(), key=lambda one: len(one["loc"]))
-        place = [part for part in worst["loc"] if isinstance(part, str) and part.isidentifier()]
+        place = [part for part in worst["loc"] if re.fullmatch(_FIELD_NAME, str(part))]
         status, reason = 422, f"{place[-1]}: {worst['msg']}"
     else:
         status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))

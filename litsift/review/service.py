@@ -63,7 +63,7 @@ class Review:
             unknown = self.desk.call(Desk.carried_out, plan)
         return schemas.Recorded(recorded=len(plan.steps), unknown=unknown)
 
-    def undo(self, turn: schemas.Turn) -> schemas.Card:
+    def undo(self, turn: schemas.Turn) -> schemas.Card | None:
         """Take back a reviewer's last decision or skip, and hand them that article."""
         with self._deciding:
             article_id, plan = self.desk.call(Desk.plan_undo, turn)

@@ -171,13 +171,13 @@ function save(confirmation, path, fields) {
     }
     $("failure").hidden = true;
     $("undo").disabled = false;
-    $("saved").textContent = path === "undo" ? `${confirmation}: ${draw.plain(reply.title)}` : confirmation;
+    $("saved").textContent = reply?.title ? `${confirmation}: ${draw.plain(reply.title)}` : confirmation;
     if (path !== "undo") {
       drafts.delete(card?.id);
       card = null;
     }
     if (opened) location.hash = opened.back;
-    else if (path === "undo") present(reply);
+    else if (reply?.title) present(reply);
     else await load();
     state.refresh();
   });
