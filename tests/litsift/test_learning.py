@@ -53,7 +53,9 @@ def test_held_out_labels_reach_no_model(tmp_path, task):
     with Collection(tmp_path / "a", task) as first, Collection(tmp_path / "b", task) as second:
         first.add(articles)
         first.label(labels)
-        held_out = {key for key, one in by_id(first).items() if 0.5 not in map(one["votes"].get, MEMBERS)}
+        held_out = {
+            key for key, one in by_id(first).items() if 0.5 not in map(one["votes"].get, MEMBERS)
+        }
         second.add(articles)
         second.label(one | {"label": one["label"] ^ (one["id"] in held_out)} for one in labels)
         scores = [[one["model_probability"] for one in c.predictions()] for c in (first, second)]

@@ -1,0 +1,74 @@
+"""What release 0.1.0 stored opens whole. That release wrote the files in format1/."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from labelmodel import LabelModel
+from litsift import Collection, LitsiftError
+from tests.streams.runners import recount
+from tests.support import FRUIT_TASK, eventually, fruit_articles, read_jsonl, write
+
+FIXTURES = Path(__file__).with_name("format1")
+
+
+@pytest.fixture
+def task(tmp_path):
+    return write(tmp_path / "fruit.toml", FRUIT_TASK)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "collection.sqlite")) as file:
+        file.executescript((FIXTURES / "collection.sql").read_text())
+    return tmp_path
+
+
+def test_a_collection(folder, task):
+    with Collection(folder) as collection:
+        for name, now in (("export", collection.predictions()), ("alerts", collection.alerts())):
+            for old, new in zip(read_jsonl(FIXTURES / f"{name}.jsonl"), now, strict=True):
+                assert json.loads(json.dumps(new)).items() >= old.items()
+        collection.label({"id": "second", "label": 0})
+        assert collection.add(fruit_articles(60)[2:]).unchanged == 58
+        held = {one["id"]: one for one in collection.predictions()}
+        assert (held["second"]["duplicate_of"], held["first"]["label"]) == ("first", 0)
+        texts = [
+            {key: one.get(key) for key in ("id", "title", "abstract", "doi")}
+            for one in held.values()
+        ]
+        assert collection.status()["sums"] == recount(folder, texts)
+
+
+def test_a_collection_from_a_later_release_is_refused_and_left_alone(folder):
+    with closing(sqlite3.connect(folder / "collection.sqlite")) as file:
+        file.execute("PRAGMA user_version = 99")
+    before = (folder / "collection.sqlite").read_bytes()
+    with pytest.raises(LitsiftError, match="format 99"):
+        Collection(folder)
+    assert (folder / "collection.sqlite").read_bytes() == before
+
+
+def test_a_prefix_in_redis(served, task, tmp_path):
+    for key, fields in json.loads((FIXTURES / "redis.json").read_text()).items():
+        # The topics are new here, so their ids and offsets cannot be the fixture's.
+        if not key.startswith("positions"):
+            stored = {
+                name: bytes.fromhex(value) for name, value in fields.items() if name != "topics"
+            }
+            served.redis.hset(f"{served.prefix}:{key}", mapping=stored)
+    assert served.status()["sums"] == recount(tmp_path, articles := fruit_articles(60))
+    served.start(task)
+    revised = {"id": "1", "title": "Revised", "abstract": "plum", "revision": 5}
+    served.send([*articles[30:], revised])
+    served.send([{"id": "2", "label": 1}], "labels")
+    eventually(lambda: served.predictions().get("2", {}).get("source") == "human")
+    assert served.drained()["sums"] == recount(tmp_path, [*articles, revised])
+
+
+def test_a_saved_label_model():
+    model = LabelModel.load(FIXTURES / "label_model.json")
+    assert model.predict_proba([[1, 1, 0, 0.5]])[0, 1] == pytest.approx(0.8824748)
