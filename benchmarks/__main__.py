@@ -15,6 +15,7 @@ NAMES = (
     "update_speed",
     "reading",
     "interfaces",
+    "review_page",
 )
 
 # One core for every library, ours and the peers'.

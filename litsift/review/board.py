@@ -23,6 +23,12 @@ class View(NamedTuple):
     in_conflict: Mask
     skipped: Mask
 
+    @property
+    def to_decide(self) -> Mask:
+        """The rows that still need this reviewer."""
+        undecided: Mask = self.decisions == NO_DECISION
+        return undecided & ~self.in_conflict
+
 
 class Board:
     """`decisions` has each row's whole decision. `catch_up` before reading it."""

@@ -46,7 +46,7 @@ class Desk(Board):
         with self._session(turn.reviewer, screening=True) as reviewer:
             view, held = self.view(reviewer), self.notebook.hand_outs()
             own, card = held.pop(reviewer, None), None
-            wanted = (view.decisions == NO_DECISION) & ~view.in_conflict & ~view.skipped
+            wanted = view.to_decide & ~view.skipped
             free = wanted & ~self._taken(view, held)
             with_others = int(wanted.sum() - free.sum())
             kept = own.id if own and own.strategy == turn.strategy else None
@@ -56,7 +56,6 @@ class Desk(Board):
             self.notebook.hand_out(reviewer, HandOut(card.id, turn.strategy) if card else None)
         return schemas.Next(
             article=card,
-            remaining=int(wanted.sum()),
             skipped=int(view.skipped.sum()),
             with_others=with_others,
         )
@@ -151,9 +150,11 @@ class Desk(Board):
                 ),
                 version=f"{self.rankings}.{ledger.position}.{double:d}",
                 model=self.ranking.model,
+                learning=not self.ranking.learned or self.ranking.log_position < ledger.position,
                 articles=len(self.decisions),
                 decided=int((self.decisions != NO_DECISION).sum()),
                 included=int(included.sum()),
+                left=int(self.view(reviewer).to_decide.sum()),
                 retracted=int((self.ranking.retracted & included).sum()),
                 conflicts=len(ledger.conflicts) * double,
                 double_screening=double,

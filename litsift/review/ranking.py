@@ -21,10 +21,12 @@ Mask = NDArray[np.bool_]
 class Ranking:
     """A row for each counted article, in the order of its id's hash.
 
-    It holds the label log up to `log_position`. `alerts` has the rows of each kind of alert.
+    It holds the label log up to `log_position`, and its model may not have `learned` all of that.
+    `alerts` has the rows of each kind of alert.
     """
 
     model: int
+    learned: bool
     log_position: int
     ids: list[str]
     hashes: Hashes
@@ -62,7 +64,9 @@ class Ranking:
             alerted.setdefault(alert["kind"], []).append(alert["id"])
         alerts = {kind: _rows_among(hashes, listed) for kind, listed in alerted.items()}
         arrays = hashes, revisions, probability, relevant, retracted, decisions
-        return cls(scorer.model, log_position, ids, *arrays, orders, alerts)
+        training = archive.training()
+        learned = (training.progress.lessons if training else 0) == archive.progress().lessons
+        return cls(scorer.model, learned, log_position, ids, *arrays, orders, alerts)
 
     def row_of(self, article_id: str) -> int | None:
         """Return an article's row, if it has one."""

@@ -178,7 +178,6 @@ class Next(BaseModel):
     """The article, or null if none is left. The counts are of this reviewer's undecided ones."""
 
     article: Card | None
-    remaining: int
     skipped: int
     with_others: int
 
@@ -225,9 +224,11 @@ class Overview(BaseModel):
     task: Task
     version: str
     model: int
+    learning: Annotated[bool, Field(description="The ranking lags behind the decisions")]
     articles: int
     decided: int
     included: int
+    left: Annotated[int, Field(description="For this reviewer, skipped articles too")]
     retracted: int
     conflicts: int
     double_screening: bool

@@ -3,7 +3,7 @@
 import { capital, h, muted, percent, pill, signed, spoken, verdict } from "./dom.js";
 
 const AUTHORS_SHOWN = 6;
-const REASONS_SHOWN = 5;
+const REASONS_SHOWN = 4;
 const FULL_BAR_LOG_ODDS = 5;
 const WITHHELD = {
   audit: "This article is in the sample that measures the model, so its score stays hidden until you decide.",

@@ -83,11 +83,11 @@ function restart() {
 function row({ id, title, journal, date, probability, decision, in_conflict: inConflict, retracted }) {
   const score = probability === null || browser.blind ? pill("Undecided") : h("span", { class: "chance" }, percent(probability));
   return h("li", {},
-    h("div", {},
-      h("a", { href: articleLink(id), "data-key": id, dir: "auto", onclick: () => (lastOpened = id) }, title || "(No title)"),
-      muted([journal, date].filter(Boolean).join(" · "))),
-    retracted && pill("Retracted", "warn"),
-    inConflict ? pill("Conflict", "warn") : decision === null ? score : verdict(decision),
+    h("a", { href: articleLink(id), "data-key": id, dir: "auto", onclick: () => (lastOpened = id) }, title || "(No title)"),
+    muted([journal, date].filter(Boolean).join(" · ")),
+    h("span", { class: "state" },
+      retracted && pill("Retracted", "warn"),
+      inConflict ? pill("Conflict", "warn") : decision === null ? score : verdict(decision)),
   );
 }
 
@@ -158,6 +158,7 @@ onSubmit($("export-dialog"), async (fields) => {
   }
 });
 
+$("more-filters").addEventListener("click", ({ target }) => (target.ariaExpanded = target.ariaExpanded === "false"));
 $("upload-button").addEventListener("click", openUpload);
 $("export-button").addEventListener("click", async () => {
   await load();

@@ -5,6 +5,7 @@ import { $, counted, fill, h, muted, number, panel, percent, problem, signed, sv
 
 const SAMPLES = { audit: "The audit sample", held_out: "Held-out decisions" };
 const FIGURES = { auc: "AUC", average_precision: "Average precision", sensitivity: "Sensitivity", specificity: "Specificity", precision: "Precision" };
+const compared = new Set();
 let progress = null;
 
 export function show() {
@@ -52,7 +53,7 @@ function advice({ may_stop: mayStop, read, unread, p_value: p, most_remaining: m
     h("p", { class: "score" }, h("b", {}, mayStop ? "Yes" : "Not yet"), ` p ${p < 0.001 ? "< 0.001" : `= ${p.toFixed(3)}`}`),
     h("p", {},
       mayStop ? `With ${percent(confidence)} confidence, you have found ${target}. ` : `The test cannot yet say that you have found ${target}. `,
-      most < unread ? `At most ${number(most)} of the ${number(unread)} unread are relevant.` : `${number(unread)} are unread.`),
+      2 * most < unread ? `At most ${number(most)} of the ${number(unread)} unread are relevant.` : `${number(unread)} are unread.`),
     muted("It assumes that no more articles arrive, and that you read the most likely relevant ones first."),
   ];
 }
@@ -93,7 +94,13 @@ function sample({ kind, meaning, labels, relevant, drawn, methods }) {
   }
   const cell = (one) => (one ? [one.value.toFixed(2), h("small", {}, `${one.low.toFixed(2)}–${one.high.toFixed(2)}`)] : "–");
   const rows = methods.map((method) => [method.name, ...Object.keys(FIGURES).map((key) => cell(method[key]))]);
-  return [title, muted(meaning, " Intervals are 95%."), table(SAMPLES[kind], ["Method", ...Object.values(FIGURES)], rows)];
+  const toggle = () => {
+    if (!compared.delete(kind)) compared.add(kind);
+    draw();
+  };
+  const compare = h("button", { class: "quiet", "data-key": kind, "aria-expanded": compared.has(kind), onclick: toggle }, "Compare with other methods");
+  const figures = table(SAMPLES[kind], ["Method", ...Object.values(FIGURES)], compared.has(kind) ? rows : rows.slice(0, 1));
+  return [title, muted(meaning, " Intervals are 95%."), figures, compare];
 }
 
 function lfTable({ lfs }) {
@@ -113,6 +120,7 @@ function lfTable({ lfs }) {
   const idle = lfs.filter((lf) => !lf.looked).map((lf) => lf.name);
   const headings = ["Name", "Coverage", "Overlaps", "Conflicts", "Estimated accuracy", "Observed accuracy", "Weight for", "Weight against"];
   return [
+    rows.length && muted("Estimated accuracy is for the whole collection. Observed accuracy is on the articles decided, which are seldom typical."),
     rows.length && table("Labeling functions", headings, rows),
     idle.length && muted(`Not trained yet, or with nothing to look at: ${idle.join(", ")}.`),
   ];

@@ -29,9 +29,9 @@ export async function show(article) {
 }
 
 export function update(changed, mayLoad = true) {
-  const { decided, included, articles, task } = state.overview;
+  const { decided, included, left, task } = state.overview;
   if (changed) {
-    $("tally").textContent = `${number(decided)} of ${number(articles)} decided · ${number(included)} relevant`;
+    $("tally").textContent = `${number(decided)} decided · ${number(included)} relevant · ${number(left)} left`;
     fill($("guidelines"), draw.guidelines(task));
     $("undo").disabled = !state.overview.can_undo;
   }
