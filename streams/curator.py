@@ -77,7 +77,7 @@ class Teacher:
 
     def __init__(self, lineup: Lineup) -> None:
         self._lineup = lineup
-        self._trainer: tuple[object, Trainer] | None = None
+        self._trainer: tuple[object, Trainer, States] | None = None
 
     def trainer(self, archive: Archive) -> Trainer:
         """Return a trainer that has learned from the archive's articles as they are now."""
@@ -85,7 +85,7 @@ class Teacher:
         basis = archive.progress().revisions, totals.digest()
         if self._trainer is None or self._trainer[0] != basis:
             articles, states = with_texts(archive, archive.states(_sample(archive, lineup), lineup))
-            self._trainer = basis, Trainer(lineup, totals, articles, states.votes)
+            self._trainer = basis, Trainer(lineup, totals, articles, states.votes), states
         return self._trainer[1]
 
     def train(self, archive: Archive, number: int) -> Model:
@@ -97,6 +97,14 @@ class Teacher:
         pool = trainer.pool_of(articles, states.votes)
         training, classifiers = trainer.train(pool, states.decisions, number)
         return Model.of(msgspec.structs.replace(training, progress=archive.progress()), classifiers)
+
+    def sample_votes(self, classifiers: Classifiers, number: int) -> Outputs:
+        """Return the last training's learned votes on its sample, whose features are at hand."""
+        assert self._trainer is not None
+        _, trainer, states = self._trainer
+        hashes, _, vectors = trainer.sample
+        votes = classifiers.vote_on(vectors, hashes, self._lineup.learned)
+        return Outputs.of_learned_votes(states, votes, number, self._lineup)
 
 
 def fresh_votes(

@@ -3,7 +3,7 @@
 import heapq
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from lfs import Voter
 from lfs.learned import Classifiers
@@ -185,25 +185,31 @@ class EmbeddedRunner:
                     archive.add_to("sequence", 1)
                     archive.put("unfinished", 1)
                     self._changed_ids = None
+                    if self.lineup.learned:
+                        number = model.training.number
+                        self._aggregate(self._teacher.sample_votes(self._classifiers(), number))
                     return
 
     def _refresh_learned_votes(self) -> None:
-        archive, position, number = self._archive, 0, 0
-        while self.lineup.learned:
+        archive, lineup, number = self._archive, self.lineup, 0
+        chunks: Iterator[States] = iter(())
+        while lineup.learned:
             with archive.writing():
                 if number != archive.trained():
-                    position, number = 0, archive.trained()
+                    chunks, number = archive.all_states(lineup), archive.trained()
                 if (archive.get("refreshed") or 0) == number:
                     return
                 classifiers = self._classifiers()
-            # Voting leaves the file free, or a label would have to wait for the whole pass.
-            with archive.reading():
-                chunk, position = archive.articles_after(position)
-                votes = fresh_votes(chunk, archive, self.lineup, classifiers, number)
-            with archive.writing():
-                self._aggregate(votes)
-                if not chunk and number == archive.trained():
+                if (states := next(chunks, None)) is None:
                     archive.put("refreshed", number)
+                    return
+            if len(rows := (states.present & (states.header["model"] < number)).nonzero()[0]):
+                # Voting leaves the file free, or a label would have to wait for the whole pass.
+                with archive.reading():
+                    stored = archive.articles(states.take(rows).ids).values()
+                    votes = fresh_votes(stored, archive, lineup, classifiers, number)
+                with archive.writing():
+                    self._aggregate(votes)
 
     def _classifiers(self) -> Classifiers:
         """Return the last training's. If they are damaged, the next `finish` makes new ones."""
