@@ -70,7 +70,8 @@ def _unscored(archive: Archive, lineup: Lineup) -> Iterator[Record]:
     """Yield what the texts and the label log say by themselves."""
     chunk, position = archive.articles_after(0)
     while chunk:
-        logs = archive.labels(stored.article.id for stored in chunk)
+        ids = [stored.article.id for stored in chunk]
+        logs, heads = archive.labels(ids), archive.groups(ids)
         for article, version, imported_from, imported_at in chunk:
             if version.deleted:
                 continue
@@ -80,6 +81,8 @@ def _unscored(archive: Archive, lineup: Lineup) -> Iterator[Record]:
                 "task": lineup.spec.name,
             }
             record |= _NO_PREDICTION | _decided(logs.get(article.id, []), lineup)
+            if head := heads.get(article.id):
+                record["duplicate_of"] = head
             record |= {"title": "", "abstract": ""} | msgspec.to_builtins(article)
             yield record | {"imported_from": imported_from, "imported_at": imported_at}
         chunk, position = archive.articles_after(position)

@@ -13,7 +13,7 @@ EXIT_FAILED = 2
 
 Files = Annotated[
     list[Path],
-    typer.Argument(metavar="FILE", help="JSON Lines, plain or gzipped; - is standard input."),
+    typer.Argument(metavar="FILE", help="RIS, CSV, xlsx, XML, JSON and more; - is standard input."),
 ]
 Directory = Annotated[Path, typer.Option("--dir", help="The collection's folder.")]
 Prefix = Annotated[str, typer.Option(help="What the topics' and Redis keys' names start with.")]

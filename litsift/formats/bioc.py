@@ -9,9 +9,10 @@ from typing import Any
 import msgspec
 
 from lfs import InvalidRecordError
+from lfs.plain import one_line
 from litsift.formats.citation import citation_record
 from litsift.formats.entry import Fields
-from litsift.formats.values import author_names, one_line, pmid_in
+from litsift.formats.values import author_names, pmid_in
 from litsift.formats.xml_records import Element, whole_text
 
 # Other articles' titles would make this one seem to be about their subjects.

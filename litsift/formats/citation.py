@@ -7,18 +7,11 @@ import unicodedata
 from collections.abc import Mapping
 
 from lfs import InvalidRecordError
+from lfs.plain import bare_doi, one_line, plain_text
 from litsift.formats import notes
 from litsift.formats.dates import iso_date
 from litsift.formats.entry import Fields
-from litsift.formats.values import (
-    PUBMED_LINK,
-    as_typed,
-    bare_doi,
-    mesh_names,
-    one_line,
-    plain_text,
-    pmid_in,
-)
+from litsift.formats.values import PUBMED_LINK, as_typed, mesh_names, pmid_in
 
 RETRACTED = "Retracted Publication"
 LIST_FIELDS = ("authors", "mesh", "publication_types", "keywords", "topics")
@@ -88,25 +81,29 @@ def _content(fields: Fields, day_first: bool | None) -> Fields:
             journal, date = journal or source[: nlm.start()], date or nlm[1]
     if month := get("month"):
         date = date or f"{month.removesuffix('.0')} {get('day', '').removesuffix('.0')}"
-    title, abstract = plain_text(get("title", "")), plain_text(get("abstract", ""))
+    title, abstract = _text(get("title", "")), _text(get("abstract", ""))
     record = {
         "title": _OVID_SUFFIX.sub("", title) if "]" in title[-2:] else title,
         "abstract": "" if _NO_ABSTRACT.fullmatch(abstract) else abstract,
         "date": iso_date(date[:100], year[:100], day_first),
-        "journal": plain_text(journal),
+        "journal": _text(journal),
         "doi": bare_doi(get("doi") or source.partition("doi")[2]) or _linked_doi(get("links", "")),
     }
     lists = {name: _items(name, fields[name]) for name in LIST_FIELDS if name in fields}
     return {name: value for name, value in (record | lists).items() if value}
 
 
+def _text(text: str) -> str:
+    return plain_text(text.replace("\xa0", " "))
+
+
 def _items(name: str, items: list[str]) -> list[str]:
     if name == "mesh":
         return mesh_names(map(one_line, items))
-    cleaned = filter(None, map(plain_text, items))
+    cleaned = list(filter(None, map(_text, items)))
     if name == "publication_types":
-        cleaned = (RETRACTED if _says_retracted(kind) else kind for kind in cleaned)  # type: ignore[assignment]
-    return list(cleaned if name == "authors" else dict.fromkeys(cleaned))
+        cleaned = [RETRACTED if _says_retracted(kind) else kind for kind in cleaned]
+    return cleaned if name == "authors" else list(dict.fromkeys(cleaned))
 
 
 def _says_retracted(kind: str) -> bool:

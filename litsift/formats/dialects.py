@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping
 
 from lfs import InvalidRecordError
+from lfs.plain import one_line
 from litsift.formats.citation import LIST_FIELDS, RETRACTED, citation_record
 from litsift.formats.entry import Fields
 from litsift.formats.tagged import Dialect, Tags
-from litsift.formats.values import one_line, terms
+from litsift.formats.values import terms
 
 # For each field, its tags, the best first.
 _RIS = {

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from lfs import InvalidRecordError
+from lfs.plain import bare_doi
 from litsift.formats.citation import RETRACTED
 from litsift.formats.dates import iso_date
 from litsift.formats.entry import Entry, Fields
-from litsift.formats.values import bare_doi
 from litsift.formats.xml_records import Element, read_xml, whole_text
 
 ROOTS = ("PubmedArticleSet", "PubmedBookArticleSet", "MedlineCitationSet", "BookDocumentSet")

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from lxml import etree
 
 from lfs import InvalidRecordError
+from lfs.plain import one_line
 from litsift.formats.entry import CUT_SHORT, MAX_DOCUMENT_BYTES, Entry, Fields, too_large
-from litsift.formats.values import one_line
 
 Element = etree._Element
 Parse = Callable[[Element], Iterable[Fields]]
@@ -38,9 +38,10 @@ def whole_text(element: Element | None) -> str:
     """Return an element's text with that of its markup, such as italics and MathML."""
     if element is None:
         return ""
-    if not len(element):
-        return one_line(element.text or "")
-    return one_line(etree.tostring(element, method="text", encoding="unicode", with_tail=False))
+    text = element.text or ""
+    if len(element):
+        text = etree.tostring(element, method="text", encoding="unicode", with_tail=False)
+    return one_line(text.replace("\xa0", " "))
 
 
 def read_xml(

@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 import httpx
 import stamina
 
-from litsift.formats.values import one_line
+from lfs.plain import one_line
 from streams.errors import LitsiftError
 
 EUTILS_URL = "https://eutils.ncbi.nlm.nih.gov/entrez/eutils/"

@@ -19,7 +19,7 @@ from litsift.formats.export import write_records
 from litsift.formats.selection import Selection
 from litsift.sources import read_labels
 from streams.labels import Label
-from tests.litsift.formats.samples import CSV, FIRST, content_of, read_path
+from tests.litsift.formats.samples import CSV, FIRST, RIS, content_of, read_path
 from tests.support import FRUIT_TASK, fruit_articles, litsift, write
 
 FORMATS = ["jsonl", "csv", "xlsx", "ris"]
@@ -186,6 +186,33 @@ def test_a_collection_exports_what_is_selected(screened, tmp_path):
     assert labels == [Label(str(n), n % 2, {}, "AB", "seen") for n in range(5000)]
 
 
+def test_a_second_export_joins_a_review_that_has_begun(saved, tmp_path):
+    def rows(**options):
+        collection.export(file := io.BytesIO(), "csv", **options)
+        return list(csv.DictReader(io.StringIO(file.getvalue().decode())))
+
+    again = RIS.replace("AN  - 31000001", "").replace("A title alone", "Apple")
+    with Collection(tmp_path / "c", write(tmp_path / "t.toml", FRUIT_TASK)) as collection:
+        collection.add(saved(CSV, "first.csv"))
+        collection.label(saved("PMID,Decision\n31000001,include\n"))
+        collection.add(saved(again.replace("31000002", "31000003"), "second.ris"))
+        assert [(one["imported_from"], one["duplicate_of_id"], one["label"]) for one in rows()] == [
+            ("first.csv", "", "1"),
+            ("first.csv", "", ""),
+            ("second.ris", "31000001", "1"),
+            ("second.ris", "", ""),
+        ]
+        _, plain, apple = (float(one["probability"]) for one in rows(duplicates=False))
+        assert apple > plain
+        damage(collection, "UPDATE settings SET value = x'00' WHERE name = 'totals'")
+        assert [one["id"] for one in rows(decision="included", duplicates=False)] == ["31000001"]
+
+
+def damage(collection, statement):
+    with closing(sqlite3.connect(collection.directory / "collection.sqlite")) as file, file:
+        file.execute(statement)
+
+
 def test_5000_decisions_export_whatever_is_damaged(screened, caplog):
     def decided():
         screened.export(file := io.BytesIO(), decision="decided")
@@ -194,14 +221,13 @@ def test_5000_decisions_export_whatever_is_damaged(screened, caplog):
 
     before = decided()
     assert len(before) == 5000
-    for damage in (
+    for statement in (
         "UPDATE classifiers SET packed = x'00'",
         "UPDATE settings SET value = x'7b' WHERE name = 'training'",
         "UPDATE settings SET value = substr(value, 1, 40) WHERE name = 'totals'",
         "UPDATE settings SET value = 'text' WHERE name = 'totals'",
     ):
-        with closing(sqlite3.connect(screened.directory / "collection.sqlite")) as file, file:
-            file.execute(damage)
+        damage(screened, statement)
         assert decided() == before
     assert "without probabilities" in caplog.text
     assert screened.export(io.BytesIO(), "ris") == screened.export(io.BytesIO(), "csv") == 5999
