@@ -51,6 +51,8 @@ def read_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
             for cells in csv.reader(
                 feed(), delimiter=delimiter, strict=True, skipinitialspace=spaced
             ):
+                if len(taken) > 1 and not spaced and _are_rows(taken, cells):
+                    raise csv.Error
                 yield Row(number, cells, "".join(taken))
                 number += len(taken)
                 taken.clear()
@@ -64,6 +66,11 @@ def read_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
             return
 
 
+def _are_rows(lines: list[str], cells: list[str]) -> bool:
+    """TSV such as LitCovid's has no quoting, so two titles' quotes can seem to enclose one cell."""
+    return len({line.count("\t") for line in lines}) == 1 and any("\t" in cell for cell in cells)
+
+
 def _salvaged(number: int, lines: list[str], delimiter: str, *, ended: bool) -> Row:
     """Read a line in which quotes are part of the text, as in `"Long" stays: a survey`."""
     line = lines[0]
@@ -72,6 +79,8 @@ def _salvaged(number: int, lines: list[str], delimiter: str, *, ended: bool) -> 
     cells, position, text = [], 0, line.rstrip("\n")
     while position <= len(text):
         if not (cell := _lenient_cell(delimiter).match(text, position)):
+            if delimiter == "\t" and line.endswith("\n"):
+                return Row(number, text.split("\t"), line, guessed=True)
             return Row(number, [], line, f"{CUT_SHORT}, or {UNCLOSED}" if ended else UNCLOSED)
         cells.append(cell[2] if cell[1] is None else cell[1].replace('""', '"'))
         position = cell.end() + 1

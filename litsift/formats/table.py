@@ -18,6 +18,7 @@ from litsift.formats.values import author_names, pmid_in, terms
 
 HEADER_ROWS = 100
 _DATE_SAMPLE_ROWS = 1000
+_BROKEN_TEXT = 100_000
 _BLANKS = frozenset(("NA", "N/A", "n/a", "#N/A", "nan", "NaN", "NULL", "null", "None", "-"))
 # A Covidence export is one of its lists, and only the file's name says which.
 _COVIDENCE_LIST = re.compile(r"review_\d+_(included|excluded|irrelevant)_", re.I)
@@ -62,6 +63,24 @@ def _header_score(row: Row) -> int:
     known = known_columns(row.cells)
     # A line such as "Title,My search" above the header must lose to a header of equal promise.
     return len(known) * 1000 + min(sum(map(bool, row.cells)), 999) if known else 0
+
+
+def _with_broken_rows_joined(rows: Iterable[Row], width: int) -> Iterator[Row]:
+    """What follows a broken row and has the wrong width is likely the rest of that row."""
+    broken, more = None, 0
+    for row in chain(rows, [None]):
+        if broken and row and len(row.cells) != width:
+            text = broken.text + row.text if len(broken.text) < _BROKEN_TEXT else broken.text
+            broken, more = broken._replace(text=text), more + 1
+            continue
+        if broken:
+            rest = f"; the {more:,} lines after it are unread too" if more else ""
+            yield broken._replace(problem=broken.problem + rest)
+            broken, more = None, 0
+        if row and (row.problem or (row.guessed and len(row.cells) < width)):
+            broken = row._replace(problem=row.problem or UNCLOSED)
+        elif row:
+            yield row
 
 
 def _is_remark(cells: list[str]) -> bool:
@@ -122,13 +141,10 @@ class _Layout:
 
     def entries(self, rows: Iterable[Row]) -> Iterator[Entry]:
         """Yield an entry for each row that is no remark and no repeat of the header."""
-        width, broken, all_full = len(self._header), False, True
-        for place, raw, text, known_problem, guessed in rows:
-            problem = known_problem or (UNCLOSED if guessed and len(raw) < width else "")
-            if problem and not broken:
+        width, all_full = len(self._header), True
+        for place, raw, text, problem, _ in _with_broken_rows_joined(rows, width):
+            if problem:
                 yield Entry.broken(place, problem, text)
-            # What follows a broken row and has the wrong width is the rest of that row.
-            if broken := bool(problem) or (broken and len(raw) != width):
                 continue
             cells = [cell.strip() for cell in raw]
             if cells == self._header or _is_remark(cells):

@@ -93,6 +93,12 @@ def test_a_table(read, text):
     assert_clean(read(text))
 
 
+def test_tsv_without_quoting(articles):
+    titles = ['"Long" stays', '"Never closed', "Plain", 'Of 12"', '"Again never closed', "Last"]
+    found = articles("pmid\ttitle\n" + "".join(f"{n}\t{one}\n" for n, one in enumerate(titles, 1)))
+    assert [article.title for article in found] == titles
+
+
 def test_a_workbook(read):
     typed = [31000001.0, *ROWS[0][1:3], date(2021, 3, 25), *ROWS[0][4:]]
     sheets = [["About this file"]], [["My search"], [], HEADER, typed], [HEADER, [], ROWS[1]]

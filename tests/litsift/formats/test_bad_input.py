@@ -109,6 +109,12 @@ def test_a_cut_between_records_is_noticed(read, record):
     assert (len(copies), "cut short" in rejection.reason) == (1, True)
 
 
+def test_broken_rows_in_a_run_are_all_accounted_for(read):
+    copies, (rejection,) = read(file_of(row, row(3).replace("Item", '"Item') * 3)[0])
+    assert (len(copies), rejection.record.count("Item 3")) == (4, 3)
+    assert "the 2 lines after it" in rejection.reason
+
+
 def zipped(name, content):
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         archive.writestr(name, content)
