@@ -1,5 +1,6 @@
 """Reading files: PubMed XML beside Biopython and pubmed_parser, memory, and the other formats."""
 
+import gc
 import gzip
 import re
 import subprocess
@@ -14,10 +15,10 @@ from benchmarks.common import DATA, print_table, timed
 from litsift.sources import read_sources
 
 FORMATS = DATA / "formats"
-ARTICLES = 2000
+ARTICLES = 1200
 # Enough for several of the readers' batches.
 ARTICLES_FOR_MEMORY = 5000
-REPEATS = 3
+REPEATS = 5
 XML_HEAD = (
     '<?xml version="1.0" encoding="utf-8"?>\n<!DOCTYPE PubmedArticleSet PUBLIC '
     '"-//NLM//DTD PubMedArticle, 1st January 2025//EN" '
@@ -64,9 +65,15 @@ def write_xml(path, records, count):
     return path
 
 
+def turn(reader, path):
+    # No reader should pay for the garbage of the one before it.
+    gc.collect()
+    return timed(reader, path)
+
+
 def rates(readers, path):
     """Return each reader's best articles a second. Taking turns spreads the machine's noise."""
-    runs = [[timed(reader, path) for reader in readers] for _ in range(REPEATS)]
+    runs = [[turn(reader, path) for reader in readers] for _ in range(REPEATS)]
     assert len({count for run in runs for _, count in run}) == 1
     return [round(max(count / took for took, count in own)) for own in zip(*runs, strict=True)]
 

@@ -7,15 +7,10 @@ from lfs.plain import bare_doi
 from litsift.formats.citation import RETRACTED
 from litsift.formats.dates import iso_date
 from litsift.formats.entry import Entry, Fields
-from litsift.formats.xml_records import Element, read_xml, whole_text
+from litsift.formats.xml_records import Element, read_xml, tidied, whole_text
 
 ROOTS = ("PubmedArticleSet", "PubmedBookArticleSet", "MedlineCitationSet", "BookDocumentSet")
 
-# Most of a record's elements lie in these, and none is used. Not parsing them doubles the speed.
-_UNUSED = tuple(
-    (b"<%b>" % name, b"</%b>" % name)
-    for name in (b"ReferenceList", b"History", b"InvestigatorList")
-)
 _NO_TITLE = ("", "[Not Available].", "[Not Available]")
 
 Children = dict[object, Element]
@@ -27,9 +22,10 @@ def read_pubmed_xml(chunks: Iterable[bytes], root: str, encoding: str = "utf-8")
 
 
 def _trimmed(data: bytes) -> bytes:
-    for opening, closing in _UNUSED:
-        if (end := data.rfind(closing)) > 0 and (start := data.find(opening, 0, end)) > 0:
-            data = data[:start] + data[end + len(closing) :]
+    """References are a third of a file, and are not used."""
+    if (start := data.find(b"<ReferenceList")) > 0:
+        _, closing, rest = data[start:].rpartition(b"</ReferenceList>")
+        return data[:start] + rest if closing else data
     return data
 
 
@@ -139,11 +135,13 @@ def _identifiers(element: Element | None) -> dict[str | None, str]:
 def _authors(element: Element | None) -> list[str]:
     names: list[str] = []
     for part in () if element is None else element.iter("LastName", "ForeName", "CollectiveName"):
-        if part.tag != "ForeName" or not names:
+        if (tag := part.tag) == "CollectiveName":
             names.append(whole_text(part))
+        elif tag == "ForeName" and names:
+            names[-1] += f", {part.text or ''}"
         else:
-            names[-1] = f"{names[-1]}, {whole_text(part)}"
-    return names
+            names.append(part.text or "")
+    return _all_tidied(names)
 
 
 def _keywords(element: Element) -> list[str]:
@@ -152,7 +150,13 @@ def _keywords(element: Element) -> list[str]:
 
 
 def _texts(element: Element | None, tag: str) -> list[str]:
-    return [] if element is None else list(filter(None, map(whole_text, element.iter(tag))))
+    found = () if element is None else element.iter(tag)
+    return _all_tidied([whole_text(one) if len(one) else one.text or "" for one in found])
+
+
+def _all_tidied(texts: list[str]) -> list[str]:
+    """Tidy many short texts in one go. XML cannot hold a NUL."""
+    return list(filter(None, map(str.strip, tidied("\0".join(texts)).split("\0")))) if texts else []
 
 
 PARSERS = {

@@ -38,9 +38,13 @@ def whole_text(element: Element | None) -> str:
     """Return an element's text with that of its markup, such as italics and MathML."""
     if element is None:
         return ""
-    text = element.text or ""
     if len(element):
-        text = etree.tostring(element, method="text", encoding="unicode", with_tail=False)
+        return tidied(etree.tostring(element, method="text", encoding="unicode", with_tail=False))
+    return tidied(element.text or "")
+
+
+def tidied(text: str) -> str:
+    """Return text on one line, with plain spaces."""
     return one_line(text.replace("\xa0", " "))
 
 
