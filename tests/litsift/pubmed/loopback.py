@@ -30,6 +30,7 @@ class Loopback:
     def __init__(self):
         self.papers, self.faults, self.requests = {}, {}, []
         self.withheld, self.too_fast, self.splits_by_number = set(), 0, True
+        self.is_limited = True
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.ncbi = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -50,7 +51,7 @@ class Loopback:
         self.requests.append((now, tool, form))
         if form.get("api_key", KEY) != KEY:
             return 400, json.dumps({"error": "API key invalid", "api-key": form["api_key"]})
-        if len(recent) >= (10 if "api_key" in form else 3):
+        if self.is_limited and len(recent) >= (10 if "api_key" in form else 3):
             self.too_fast += 1
             return 429, json.dumps({"error": "API rate limit exceeded"})
         if self.faults.get(tool):

@@ -52,12 +52,23 @@ def poll(ncbi, tmp_path):
         yield poll
 
 
-def test_every_one_of_20000_hits_is_fetched_within_the_rate_limit(ncbi, poll):
+@pytest.fixture
+def unpaced(ncbi, monkeypatch):
+    """For tests of many requests that are not about their rate."""
+    ncbi.is_limited = False
+    monkeypatch.setattr("litsift.pubmed.client._Pace.wait", lambda _: None)
+
+
+def test_every_one_of_20000_hits_is_fetched(ncbi, poll, unpaced):
     ncbi.papers = {
         n: Paper(DAY - timedelta(n % 40 if n > 10_500 else 20)) for n in range(1, 20_001)
     }
     assert poll(since=DAY - timedelta(50)).keys() == ncbi.papers.keys()
-    assert ncbi.too_fast == 0
+
+
+def test_the_rate_limit_with_a_key(ncbi, poll):
+    ncbi.papers = {n: Paper(DAY) for n in range(1, 2401)}
+    assert (len(poll()), ncbi.too_fast) == (2400, 0)
     sent = {(form["tool"], form["email"], form["api_key"]) for *_, form in ncbi.requests}
     assert sent == {("litsift", "a@example.invalid", KEY)}
 
@@ -69,13 +80,13 @@ def test_the_rate_limit_without_a_key(ncbi, poll, monkeypatch):
         assert (len(poll(client=keyless)), ncbi.too_fast) == (700, 0)
 
 
-def test_a_day_that_cannot_be_split_fails_and_is_never_truncated(ncbi, poll):
+def test_a_day_that_cannot_be_split_fails_and_is_never_truncated(ncbi, poll, unpaced):
     ncbi.papers, ncbi.splits_by_number = {n: Paper(DAY) for n in range(1, 10_001)}, False
     with pytest.raises(NcbiError, match="10,000 hits that arrived on 2025-03-10"):
         poll(since=DAY)
 
 
-def test_later_polls_bring_only_what_is_new_or_revised(ncbi, poll):
+def test_later_polls_bring_only_what_is_new_or_revised(ncbi, poll, unpaced):
     ncbi.papers[4] = Paper(DAY)
     assert poll().keys() == {1, 2, 3, 4}
     assert poll(1) == {}
@@ -91,7 +102,7 @@ def test_an_earlier_start_fetches_what_was_left_out(poll):
     assert poll(1, since=DAY - timedelta(25)).keys() == {1, 2}
 
 
-def test_entities_come_with_an_article_or_in_a_later_pass(ncbi, poll):
+def test_entities_come_with_an_article_or_in_a_later_pass(ncbi, poll, unpaced):
     ncbi.papers[1].annotated = True
     assert {n: len(one.entities) for n, one in poll(entities=True).items()} == {1: 1, 2: 0, 3: 0}
     ncbi.papers[2].annotated = True
@@ -99,7 +110,7 @@ def test_entities_come_with_an_article_or_in_a_later_pass(ncbi, poll):
     assert (article.id, article.abstract, article.entities[0]["id"]) == ("2", "A pear.", "3750")
 
 
-def test_an_article_that_pubtator_lacks_keeps_no_other_from_its_entities(ncbi, poll):
+def test_an_article_that_pubtator_lacks_keeps_no_other_from_its_entities(ncbi, poll, unpaced):
     ncbi.papers = {n: Paper(DAY, annotated=n > 1) for n in range(1, 5)}
     assert [n for n, one in sorted(poll(entities=True).items()) if one.entities] == [2, 3, 4]
 
