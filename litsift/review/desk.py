@@ -97,33 +97,39 @@ class Desk(Board):
                 start = len(self.ledger.log(head := heads.get(label.id, label.id)))
                 if added := self._expect(head, [label]):
                     plan.labels.extend(added)
-                    plan.steps.append((identity(name), Step(head, start, label.reviewer)))
+                    step = Step(head, start, start + len(added), label.reviewer)
+                    plan.steps.append((identity(name), step))
         return plan
 
-    def plan_undo(self, turn: schemas.Turn) -> tuple[str, Plan]:
-        """Return the article of a reviewer's last step, and the same for taking that back."""
+    def plan_undo(self, turn: schemas.Turn) -> Plan:
+        """The same for taking back a reviewer's last step, which is the plan's first."""
         with self._session(turn.reviewer) as reviewer:
             if (step := self.notebook.last_step(reviewer)) is None:
                 raise RefusedError("there is nothing to undo")
             self.notebook.unskip(reviewer, step.id)
             self.notebook.hand_out(reviewer, HandOut(step.id, turn.strategy))
-            log = self.ledger.log(step.id)
-            if step.start is None or not log:
-                return step.id, Plan([], [])
-            labels = team.undoing(log, step.start, step.speaker)
-            return step.id, Plan(self._expect(step.id, labels), [])
+            log, added = self.ledger.log(step.id), []
+            if step.stop and log:
+                entries, undone = range(step.start, step.stop), self.notebook.undone(step.id)
+                added = self._expect(step.id, team.undoing(log, entries, undone, step.speaker))
+        own = Step(step.id, len(log), len(log) + len(added))
+        return Plan(added, [(reviewer, step), (reviewer, own)])
 
-    def carried_out(self, plan: Plan, *, undone_by: str | None = None) -> list[str]:
+    def carried_out(self, plan: Plan) -> list[str]:
         """Note that a plan's labels are written. Returns their ids that have no article yet."""
         with self._session():
             for reviewer, step in plan.steps:
                 self.notebook.push(reviewer, step)
-            if undone_by is not None:
-                self.notebook.pop(identity(undone_by))
-        ids = dict(plan.labels)
         with self.archive.reading():
-            known = self.archive.articles(ids)
+            known = self.archive.versions(ids := dict(plan.labels))
         return [article_id for article_id in ids if article_id not in known]
+
+    def undone(self, plan: Plan) -> schemas.Card | None:
+        """Note that an undo's labels are written, and return its article."""
+        reviewer, step = plan.steps[0]
+        with self._session():
+            self.notebook.pop(reviewer, (one for _, one in plan.steps))
+            return self._card(step.id, reviewer)
 
     def failed(self, plan: Plan) -> None:
         """Note that a plan's labels could not be written."""

@@ -1,6 +1,7 @@
 """What the page remembers beside the decisions: hand-outs, skips, steps to undo, and visits."""
 
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,10 +20,11 @@ class HandOut(NamedTuple):
 
 
 class Step(NamedTuple):
-    """A skip, or a decision by `speaker` that begins at entry `start` of the article's log."""
+    """A decision by `speaker`, from entry `start` up to `stop` of its article's log, or a skip."""
 
     id: str
-    start: int | None = None
+    start: int = 0
+    stop: int = 0
     speaker: str = ""
 
 
@@ -42,7 +44,9 @@ class Notebook(Database):
                 put_aside INTEGER NOT NULL, PRIMARY KEY (reviewer, id))""",
             """CREATE TABLE steps (
                 position INTEGER PRIMARY KEY, reviewer TEXT NOT NULL, id TEXT NOT NULL,
-                start INTEGER, speaker TEXT NOT NULL)""",
+                start INTEGER NOT NULL, stop INTEGER NOT NULL, speaker TEXT NOT NULL)""",
+            "CREATE TABLE undone (id TEXT NOT NULL, start INTEGER NOT NULL, stop INTEGER NOT NULL)",
+            "CREATE INDEX undone_by_id ON undone (id)",
             "CREATE INDEX steps_by_reviewer ON steps (reviewer)",
             "CREATE TABLE visits (reviewer TEXT PRIMARY KEY, last_seen REAL NOT NULL)",
             f"PRAGMA application_id = {_APPLICATION_ID}",
@@ -103,7 +107,7 @@ class Notebook(Database):
 
     def push(self, reviewer: str, step: Step) -> None:
         """Remember a step."""
-        self._db.execute("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?)", (reviewer, *step))
+        self._db.execute("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?)", (reviewer, *step))
 
     def last_step(self, reviewer: str) -> Step | None:
         """Return the step that an undo would take back."""
@@ -112,8 +116,14 @@ class Notebook(Database):
         ).fetchone()
         return Step(*row[2:]) if row else None
 
-    def pop(self, reviewer: str) -> None:
-        """Forget the last step."""
+    def undone(self, article_id: str) -> set[int]:
+        """Return the entries of an article's log that were undone, or that an undo wrote."""
+        rows = self._db.execute("SELECT start, stop FROM undone WHERE id = ?", (article_id,))
+        return {entry for row in rows for entry in range(*row)}
+
+    def pop(self, reviewer: str, undone: Iterable[Step]) -> None:
+        """Forget the last step, and note the entries that no longer count."""
+        self._db.executemany("INSERT INTO undone VALUES (?, ?, ?)", (one[:3] for one in undone))
         self._db.execute(
             """DELETE FROM steps
             WHERE position = (SELECT max(position) FROM steps WHERE reviewer = ?)""",

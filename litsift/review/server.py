@@ -107,7 +107,7 @@ def _application(review: Review, *, needs_token: bool) -> FastAPI:
 async def _explain(_: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         # Of the alternatives that a body may be, the one that got furthest says most.
-        worst = max(error.errors(), key=lambda one: len(one["loc"]))
+        worst = max(error.errors(), key=lambda one: (len(one["loc"]), "_type" not in one["type"]))
         place = [part for part in worst["loc"] if re.fullmatch(_FIELD_NAME, str(part))]
         status, reason = 422, f"{place[-1]}: {worst['msg']}"
     else:

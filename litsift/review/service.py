@@ -66,11 +66,8 @@ class Review:
     def undo(self, turn: schemas.Turn) -> schemas.Card | None:
         """Take back a reviewer's last decision or skip, and hand them that article."""
         with self._deciding:
-            article_id, plan = self.desk.call(Desk.plan_undo, turn)
-            self._write(plan)
-            self.desk.call(Desk.carried_out, plan, undone_by=turn.reviewer)
-        asked = schemas.OneArticle(id=article_id, reviewer=turn.reviewer)
-        return self.desk.call(Desk.article, asked)
+            self._write(plan := self.desk.call(Desk.plan_undo, turn))
+            return self.desk.call(Desk.undone, plan)
 
     def visit(self, visit: schemas.Visit) -> schemas.Overview:
         """Note that a reviewer is here, and tell them how things stand."""

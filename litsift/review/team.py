@@ -5,7 +5,7 @@ a retraction in the name `consensus` follows the second opinion, and a decision 
 settles it. The log is only ever appended to: an undo repeats what stood before.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -77,15 +77,19 @@ def settling(label: Label) -> Label:
     return Label(label.id, label.label, label.labels, CONSENSUS, note)
 
 
-def undoing(log: Log, start: int, speaker: str) -> list[Label]:
-    """Return the labels that take back what `speaker` has said from entry `start` on."""
-    own = identity(speaker)
-    kept = [*log[:start]]
-    kept += (one for one in log[start:] if _speaker(one) != own and not _is_hold(one.label))
+def undoing(log: Log, step: range, undone: Container[int], speaker: str) -> list[Label]:
+    """Return the labels that leave things as if a step's entries had never been written.
+
+    Entries that were `undone` earlier do not count, nor does a later conflict's retraction.
+    """
+    kept = [
+        one
+        for at, one in enumerate(log)
+        if not (at in step or at in undone or (at > step.start and _is_hold(one.label)))
+    ]
+    own = [one for one in kept if _speaker(one) == identity(speaker)]
     nothing = Label(log[-1].label.id, NO_DECISION, reviewer=speaker)
-    return _repeating([one for one in kept if _speaker(one) == own], nothing) + _repeating(
-        kept, nothing
-    )
+    return _repeating(own, nothing) + _repeating(kept, nothing)
 
 
 def to_append(
