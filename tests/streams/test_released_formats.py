@@ -60,7 +60,8 @@ def test_a_prefix_in_redis(served, task, tmp_path):
                 name: bytes.fromhex(value) for name, value in fields.items() if name != "topics"
             }
             served.redis.hset(f"{served.prefix}:{key}", mapping=stored)
-    assert served.status()["sums"] == recount(tmp_path, articles := fruit_articles(60))
+    articles = fruit_articles(60)
+    assert served.status()["sums"] == recount(tmp_path, articles)
     served.start(task)
     revised = {"id": "1", "title": "Revised", "abstract": "plum", "revision": 5}
     served.send([*articles[30:], revised])
