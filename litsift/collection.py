@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from lfs import LabelingFunction, Task, Voter, built_in_tasks, load_task
+from lfs import Article, LabelingFunction, Task, Voter, built_in_tasks, load_task
 from lfs.learned import Classifiers
 from lfs.voter import Failure
 from litsift.labelling import Decided, Labelled
@@ -76,7 +76,7 @@ class Collection(Results):
         Sending an article again changes nothing, and a changed one replaces itself. A bad record
         is written to the rejects file, and the others go on.
         """
-        batches = read_sources(sources, on_progress)
+        batches = read_sources(sources, on_progress, self._holdings)
         runner, outcomes, shown = self._runner(voting=True), Counter[str](), list[Rejection]()
         for name, copies, rejections in batches:
             self._keep_rejections(rejections)
@@ -99,7 +99,7 @@ class Collection(Results):
             return publish_labels(*sources, prefix=prefix)
         # Labels need no rules, so a task file that is being edited does not hold them up.
         runner = self._runner(voting=self._task is not None)
-        decided = Decided.read(sources, list(runner.lineup.columns))
+        decided = Decided.read(sources, list(runner.lineup.columns), self._holdings)
         self._keep_rejections(decided.rejections)
         recorded = runner.label(decided.labels, decided.sources)
         alerts = runner.finish()
@@ -153,6 +153,10 @@ class Collection(Results):
                 "without it"
             )
         return task
+
+    def _holdings(self, ids: Iterable[str]) -> dict[str, Article]:
+        with self._archive.reading():
+            return {key: stored.article for key, stored in self._archive.articles(ids).items()}
 
     def _keep_rejections(self, rejections: list[Rejection]) -> None:
         if rejections:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from litsift.own_ids import Holdings
 from litsift.sources import PYTHON_SOURCE, Source, read_labels
 from streams.labels import Entry, Label, label_record
 from streams.records import Rejection
@@ -38,12 +39,14 @@ class Decided(NamedTuple):
     rejections: list[Rejection]
 
     @classmethod
-    def read(cls, sources: Iterable[Source], criteria: Sequence[str]) -> "Decided":
+    def read(
+        cls, sources: Iterable[Source], criteria: Sequence[str], holdings: Holdings | None = None
+    ) -> "Decided":
         """Read all sources before any is used, so that a missing file changes nothing."""
         decided = cls([], [], [])
         for source in sources:
             name = Path(source).name if isinstance(source, str | Path) else PYTHON_SOURCE
-            for record in read_labels([source], criteria):
+            for record in read_labels([source], criteria, holdings):
                 if isinstance(record, Rejection):
                     decided.rejections.append(record)
                 else:

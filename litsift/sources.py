@@ -16,6 +16,7 @@ from litsift.formats.content import check_readable
 from litsift.formats.decisions import decision_fields
 from litsift.formats.entry import Entry, Fields
 from litsift.formats.reading import read_entries
+from litsift.own_ids import Holdings, OwnIds
 from streams.labels import Label, parse_label
 from streams.records import Copy, Rejection, decode_object, parse_copy
 
@@ -44,20 +45,25 @@ OnProgress = Callable[[int], None]
 
 
 def read_sources(
-    sources: Iterable[Source], on_progress: OnProgress | None = None
+    sources: Iterable[Source],
+    on_progress: OnProgress | None = None,
+    holdings: Holdings | None = None,
 ) -> Iterator[tuple[str, list[Copy], list[Rejection]]]:
     """Return batches: the name of their source, the good records and the rejected ones.
 
     A missing file raises here, before anything is read.
     """
+    own_ids = OwnIds(holdings)
     return (
         batch
         for name, origin, entries in _opened(_listed(sources), on_progress or _ignore)
-        for batch in _batches(name, _copies(origin, entries))
+        for batch in _batches(name, _copies(origin, own_ids.guarded(entries)))
     )
 
 
-def read_labels(sources: Iterable[Source], criteria: Sequence[str]) -> Iterator[Label | Rejection]:
+def read_labels(
+    sources: Iterable[Source], criteria: Sequence[str], holdings: Holdings | None = None
+) -> Iterator[Label | Rejection]:
     """Return the decisions in files or dicts, in order, each under the id that `add` would give.
 
     A missing file raises here, before anything is read.
@@ -68,7 +74,7 @@ def read_labels(sources: Iterable[Source], criteria: Sequence[str]) -> Iterator[
     return (
         label
         for name, origin, entries in _opened(_listed(sources), _ignore, labels=True)
-        for label in _labels(origin or name, origin, entries, criteria)
+        for label in _labels(origin or name, origin, OwnIds(holdings).guarded(entries), criteria)
     )
 
 

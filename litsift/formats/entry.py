@@ -19,13 +19,15 @@ class Entry(NamedTuple):
     """One record of a file, in the form of a JSON article, or why it has none.
 
     `place` is a line number, or a sheet and row. `decided` holds the fields in which to look for
-    a person's decision, if those are not the record's own.
+    a person's decision, if those are not the record's own. `has_own_id`: the id is from a table's
+    `id` column, and may mean nothing outside it.
     """
 
     place: int | str
     record: Fields | InvalidRecordError
     text: str | bytes = ""
     decided: Mapping[str, Any] | None = None
+    has_own_id: bool = False
 
     @classmethod
     def broken(cls, place: int | str, reason: str, text: str | bytes = "") -> "Entry":

@@ -162,11 +162,15 @@ class _Layout:
             named = dict(zip(self._names, cells, strict=True))
             if self._is_ours:
                 record, decided = own_table.own_record(named, self._day_first)
-                return Entry(place, record, text, decided)
+                return Entry(place, record, text, decided, has_own_id="id" in record)
             record = self._ris_record(cells) if self._is_ris else self._record(cells)
         except InvalidRecordError as error:
             return Entry(place, error, text)
-        return Entry(place, record, text, named | self._constants)
+        return Entry(place, record, text, named | self._constants, self._has_own_id(cells))
+
+    def _has_own_id(self, cells: list[str]) -> bool:
+        own, pmid = (self._columns.get(field) for field in ("id", "pmid"))
+        return own is not None and bool(cells[own]) and (pmid is None or not pmid_in(cells[pmid]))
 
     def _fitted(self, cells: list[str]) -> list[str]:
         width = len(self._header)
