@@ -65,6 +65,9 @@ class Article(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
             own = set(map(entity_view, self.entities))
             kept = (entity for entity in other.entities if entity_view(entity) not in own)
             values["entities"] = tuple(sorted((*self.entities, *kept), key=entity_view))
+        if other.retracted and self.publication_types and not self.retracted:
+            # Few sources mark retractions, so another's silence does not lift one.
+            values["publication_types"] = (*self.publication_types, "Retracted Publication")
         return Article(self.id, **values, extra=other.extra | self.extra)
 
 

@@ -14,7 +14,7 @@ from lfs.patterns import NEGATION_CUE, Pattern, patterns_of
 from lfs.query import Query, Term, parse_query
 from lfs.scanner import Hits, PatternError, Scanner
 from lfs.spec import LFSpec, Terms, vote_value
-from lfs.task import TaskError
+from lfs.errors import TaskError
 from lfs.text import Field, Match, Span, field_text, fold, unfold_spans
 
 _CUE = Pattern(NEGATION_CUE)
@@ -144,6 +144,8 @@ def _fires(rule: _Rule, scan: _Scan) -> Mask:
 
 
 def _hits(query: Query | Term, scan: _Scan, *, guarded: bool) -> Mask:
+    if isinstance(query, Term) and query.dates:
+        return np.array([query.spans_date(date.decode()) for date in scan["date"].texts], bool)
     if isinstance(query, Term):
         return _matched(_search(query), scan, guarded=guarded)
     hits = _hits(query.steps[0][1], scan, guarded=guarded)

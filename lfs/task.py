@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from lfs.errors import TaskError
 from lfs.python import LabelingFunction, functions_in
 from lfs.query import QueryError, parse_query
 from lfs.spec import MAX_LFS, TASK_FORMAT, CriterionSpec, LFSpec, TaskSpec, Terms
@@ -24,10 +25,6 @@ _CHOICE_KEYS = {"grammar", "learn", "view", "vote", "otherwise", "method", "fiel
 _RULE_KEYS = {"fields", "needs", "vote", "otherwise", "negation", "requires", "unless"}
 _Spec = TypeVar("_Spec", bound=msgspec.Struct)
 _Terms = TypeVar("_Terms", bound=Terms)
-
-
-class TaskError(ValueError):
-    """A task that cannot be used. The message says where and why."""
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,8 @@ Field = Literal[
     "topics",
     "journal",
     "authors",
+    "date",
+    "entities",
 ]
 Span = tuple[int, int]
 
@@ -49,6 +51,11 @@ def field_text(article: Article, field: Field) -> str:
         return value
     if field == "sections":
         value = [section.text for section in value]
+    elif field == "entities":
+        value = [
+            one if isinstance(one, str) else f"{one.get('type', '')}: {one.get('text', '')}"
+            for one in value
+        ]
     return _ITEM_BREAK.join(value)
 
 

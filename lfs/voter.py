@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from lfs.article import Article
 from lfs.learned import Classifiers
 from lfs.rules import Rules
-from lfs.task import Task, TaskError
+from lfs.errors import TaskError
+from lfs.task import Task
 from lfs.text import Match
 
 

@@ -34,6 +34,16 @@ def found(query):
         ("stone OR (plum AND review[pt])", "bc"),
         ("Fruit[MeSH Terms]", "a"),
         ("orchard[ta]", "c"),
+        ('"Fruit/growth"[majr:noexp]', "a"),
+        ('"red apple"[tiab:~0]', "b"),
+        ('"red apple"[Title/Abstract:~2]', "bc"),
+        ('"red plum apple"[ti:~50]', "b"),
+        ("apple AND 2019[dp]", "a"),
+        ("2019/05/03:2021/02[dp]", "b"),
+        ('("2018/01/01"[Date - Publication] : "3000"[Date - Publication])', "ab"),
+        ("humans[Filter] OR review[filter]", "ab"),
+        ("apple AND hasabstract", "ac"),
+        ("apple NOT clinicaltrial[Filter]", "abc"),
     ],
 )
 def test_what_a_query_finds(query, expected):
@@ -44,6 +54,9 @@ def test_what_a_query_finds(query, expected):
     ("query", "message"),
     [
         ("apple[zz]", r"\[zz\]"),
+        ("english[Filter]", "filter english"),
+        ("soon[dp]", "no date"),
+        ('"a b"[tiab:~99]', "apart"),
         ("(apple OR", "at its end"),
         ('"apple', "quotes"),
         ("apple AND AND pear", "AND pear"),
