@@ -1,9 +1,9 @@
 """Articles, task files, and everything that votes on an article."""
 
 from lfs.article import Article, InvalidRecordError, Section, parse_article
+from lfs.errors import TaskError
 from lfs.grammar import find_mentions
 from lfs.python import ABSTAIN, IRRELEVANT, MISSING, RELEVANT, LabelingFunction, labeling_function
-from lfs.errors import TaskError
 from lfs.task import Task, built_in_tasks, load_task
 from lfs.text import Match
 from lfs.voter import Voter

@@ -45,11 +45,7 @@ _ADULTS = '"Adult"[mh] OR "Young Adult"[mh] OR "Middle Aged"[mh] OR "Aged"[mh]'
 _FILTERS = {
     **{
         re.sub("[- ]", "", kind.lower()): f'"{kind}"[pt]'
-        for kind in (
-            "Case Reports|Comparative Study|Controlled Clinical Trial|Editorial|Letter|"
-            "Meta-Analysis|Multicenter Study|Observational Study|Preprint|"
-            "Randomized Controlled Trial|Retracted Publication|Review|Systematic Review"
-        ).split("|")
+        for kind in ["Case Reports", "Comparative Study", "Controlled Clinical Trial", "Editorial", "Letter", "Meta-Analysis", "Multicenter Study", "Observational Study", "Preprint", "Randomized Controlled Trial", "Retracted Publication", "Review", "Systematic Review"]
     },
     **{name: f'"{name}"[mh]' for name in ("humans", "female", "male", "aged", "adolescent")},
     "animal": "Animals[mh]",
@@ -140,7 +136,9 @@ def _grammar() -> "pp.ParserElement":
     day = r'"?(\d{4}[\d/]*)"?'
     # PubMed's search builder writes a tag after both ends of a range.
     dates = pp.Regex(rf"(?P<text>{day}\s*(?:\[[^\]]*\])?\s*:\s*{day}){tag}")
-    term = (dates | phrase | words).set_parse_action(lambda found: [_term(found.text, found.get("tag"))])
+    term = (dates | phrase | words).set_parse_action(
+        lambda found: [_term(found.text, found.get("tag"))]
+    )
     query = pp.Forward()
     operand = term | pp.Suppress("(") - query - pp.Suppress(")")
     step = pp.Regex(operator) - operand | pp.Empty().set_parse_action(lambda: "AND") + operand

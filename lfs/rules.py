@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from lfs import grammar
 from lfs.article import Article
+from lfs.errors import TaskError
 from lfs.patterns import NEGATION_CUE, Pattern, patterns_of
 from lfs.query import Query, Term, parse_query
 from lfs.scanner import Hits, PatternError, Scanner
 from lfs.spec import LFSpec, Terms, vote_value
-from lfs.errors import TaskError
 from lfs.text import Field, Match, Span, field_text, fold, unfold_spans
 
 _CUE = Pattern(NEGATION_CUE)

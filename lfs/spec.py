@@ -36,7 +36,7 @@ class Terms(_Table, frozen=True):
 
 
 class LFSpec(Terms, frozen=True):
-    """One LF: a rule, a query, a grammar, a learned one, a Python function or an outside one.
+    """One LF: a rule, a query, a grammar, a learned, neural, Python or outside one.
 
     litsift itself fills in `code`, and the `classifier` of which a learned LF is a `member`.
     """
@@ -48,6 +48,9 @@ class LFSpec(Terms, frozen=True):
     member: int = 0
     members: int = 1
     grammar: Literal["longcovid"] | None = None
+    hypothesis: str = ""
+    contrary: str = ""
+    model: str = ""
     outside: bool = False
     code: str = ""
     fields: Annotated[tuple[Field, ...], Meta(min_length=1)] = ("title", "abstract")
@@ -66,6 +69,11 @@ class LFSpec(Terms, frozen=True):
     def scans_text(self) -> bool:
         """Whether this LF is a rule, a query or a grammar."""
         return bool(self.words or self.regex or self.grammar or self.query) and not self.learn
+
+    @property
+    def slow(self) -> bool:
+        """Whether this LF runs a neural network, and so votes after the others."""
+        return bool(self.hypothesis or self.model)
 
     def voting_part(self) -> "LFSpec":
         """Return this LF without the settings that have no bearing on its votes."""

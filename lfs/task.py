@@ -3,10 +3,10 @@
 import difflib
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args, get_type_hints
 
 import msgspec
 from msgspec.structs import replace
@@ -23,6 +23,7 @@ _FRAGMENT = re.compile(r"(?<!\\)\{([A-Za-z_]\w*)\}")
 _OWN_KEYS = {"code", "classifier", "member", "members"}
 _CHOICE_KEYS = {"grammar", "learn", "view", "vote", "otherwise", "method", "fields", "needs"}
 _RULE_KEYS = {"fields", "needs", "vote", "otherwise", "negation", "requires", "unless"}
+_NO_RULE = {"learn", "hypothesis", "model"}
 _Spec = TypeVar("_Spec", bound=msgspec.Struct)
 _Terms = TypeVar("_Terms", bound=Terms)
 
@@ -67,12 +68,13 @@ def load_task(source: str | Path) -> Task:
     built_in = str(source).lower() in built_in_tasks()
     path = _BUILT_IN / f"{str(source).lower()}.toml" if built_in else Path(source)
     if not path.is_file():
-        names = ", ".join(built_in_tasks())
-        raise TaskError(f"{source} is neither a task file nor a built-in task ({names})")
+        names, hint = ", ".join(built_in_tasks()), _hint(str(source), built_in_tasks())
+        raise TaskError(f"{source} is neither a task file nor a built-in task ({names}){hint}")
     try:
         if path.stat().st_size > _MAX_FILE_BYTES:
             raise TaskError(f"a task file may hold at most {_MAX_FILE_BYTES:,} bytes")
-        spec = _checked(tomllib.loads(path.read_text("utf-8-sig")), default_name=path.stem)
+        spec = _checked(_document(path), default_name=path.stem)
+        spec = replace(spec, lfs={name: _located(lf, path.parent) for name, lf in spec.lfs.items()})
         task = Task(spec, path.stem if built_in else str(path.resolve()))
         for file in spec.python:
             task = task.with_lfs(*_load_functions(path.parent / file))
@@ -81,6 +83,29 @@ def load_task(source: str | Path) -> Task:
     except (TaskError, tomllib.TOMLDecodeError, OSError, RecursionError) as error:
         raise TaskError(f"{source}: {error}") from None
     return task
+
+
+def _document(path: Path) -> dict[str, Any]:
+    """Read a task file, laid over the built-in task that it `extends`."""
+    document = tomllib.loads(path.read_text("utf-8-sig"))
+    if (base := document.pop("extends", None)) is None:
+        return document
+    if base not in built_in_tasks():
+        raise TaskError(
+            f"extends: no built-in task is named {base}{_hint(str(base), built_in_tasks())}"
+        )
+    return _laid_over(_document(_BUILT_IN / f"{base}.toml"), document)
+
+
+def _laid_over(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    tables = (key for key in base.keys() & own.keys() if type(base[key]) is type(own[key]) is dict)
+    return base | own | {key: _laid_over(base[key], own[key]) for key in tables}
+
+
+def _located(lf: LFSpec, folder: Path) -> LFSpec:
+    """A model is a folder beside the task file, or else a name on the model hub."""
+    local = folder / lf.model
+    return replace(lf, model=str(local.resolve())) if lf.model and local.is_dir() else lf
 
 
 def _load_functions(path: Path) -> list[LabelingFunction]:
@@ -102,7 +127,9 @@ def _checked(document: dict[str, Any], default_name: str) -> TaskSpec:
             raise TaskError(f"write each of the {key} as a table of its own: [{key}.its_name]")
         for name, table in tables.items():
             _convert(table, kind, f"{key}.{name}")
-            for foreign in table.keys() & (_OWN_KEYS | (_RULE_KEYS if "learn" in table else set())):
+            for foreign in table.keys() & (
+                _OWN_KEYS | (_RULE_KEYS if table.keys() & _NO_RULE else set())
+            ):
                 raise TaskError(f"{key}.{name}: {foreign} does not apply to this kind of LF")
     spec = _convert({"name": default_name} | document, TaskSpec, "top level")
     if len(spec.lfs) > MAX_LFS:
@@ -164,7 +191,20 @@ def _convert(table: object, kind: type[_Spec], place: str) -> _Spec:
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
-        raise TaskError(f"{place}: {error}") from None
+        raise TaskError(f"{place}: {error}{_choices(str(error), kind)}") from None
+
+
+def _choices(error: str, kind: type[msgspec.Struct]) -> str:
+    """After a wrong word, name the nearest right one, or else all of them."""
+    if not (wrong := re.match(r"Invalid enum value '(.*)' - at `\$\.(\w+)", error)):
+        return ""
+    choices = list(_literals(get_type_hints(kind)[wrong[2]]))
+    return _hint(wrong[1], choices) or f" (choose from {', '.join(choices)})"
+
+
+def _literals(annotation: object) -> Iterator[str]:
+    for part in get_args(annotation):
+        yield from [part] if isinstance(part, str) else _literals(part)
 
 
 def _lower_case(value: object) -> object:
@@ -174,10 +214,14 @@ def _lower_case(value: object) -> object:
 
 
 def _checked_lf(place: str, lf: LFSpec, fragments: Mapping[str, str]) -> LFSpec:
-    if sum(map(bool, (lf.words or lf.regex, lf.query or lf.learn, lf.grammar, lf.outside))) != 1:
+    kinds = lf.words or lf.regex, lf.query or lf.learn, lf.grammar, lf.slow, lf.outside
+    if sum(map(bool, kinds)) != 1:
         raise TaskError(
-            f"{place}: give it words or regex, a query, a grammar, learn, or outside = true"
+            f"{place}: give it words or regex, a query, a grammar, learn, a hypothesis, a model, "
+            "or outside = true"
         )
+    if lf.contrary and not lf.hypothesis:
+        raise TaskError(f"{place}: a contrary needs a hypothesis")
     if lf.learn and (lf.learn == "query") != bool(lf.query):
         raise TaskError(f'{place}: learn = "query" and a query go together')
     if lf.view != "text" and lf.learn not in ("labels", "votes"):
@@ -227,7 +271,10 @@ def _with_criterion(name: str, lf: LFSpec, criteria: Mapping[str, CriterionSpec]
     if not lf.criterion and len(criteria) == 1:
         return replace(lf, criterion=next(iter(criteria)))
     if lf.criterion not in criteria:
-        raise TaskError(f"lfs.{name}: its criterion must be one of {', '.join(criteria)}")
+        raise TaskError(
+            f"lfs.{name}: its criterion must be one of {', '.join(criteria)}"
+            + _hint(lf.criterion, criteria)
+        )
     return lf
 
 

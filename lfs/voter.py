@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lfs.article import Article
-from lfs.learned import Classifiers
-from lfs.rules import Rules
 from lfs.errors import TaskError
+from lfs.extras import require
+from lfs.learned import Classifiers
+from lfs.neural import neural_votes
+from lfs.rules import Rules
 from lfs.task import Task
 from lfs.text import Match
 
@@ -35,7 +37,10 @@ class Voter:
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.names = [name for name, lf in task.spec.lfs.items() if not lf.outside]
+        self.names = [name for name, lf in task.spec.lfs.items() if not (lf.outside or lf.slow)]
+        self._slow = {name: lf for name, lf in task.spec.lfs.items() if lf.slow}
+        if self._slow:
+            require("neural")
         self.classifiers = Classifiers()
         self._learned = {name: lf for name, lf in task.spec.lfs.items() if lf.learn}
         self._functions = task.functions
@@ -55,6 +60,10 @@ class Voter:
             elif name not in self._learned:
                 votes[:, column] = [self._python_vote(name, article) for article in articles]
         return votes
+
+    def vote_slowly(self, articles: Sequence[Article]) -> dict[str, NDArray[np.float64]]:
+        """Return the votes of the neural LFs, which `vote` leaves out."""
+        return {name: neural_votes(lf, articles) for name, lf in self._slow.items()}
 
     def matches(self, article: Article) -> dict[str, list[Match]]:
         """Return the words that made each rule and grammar fire on an article."""

@@ -8,6 +8,9 @@ DEFAULT_PREFIX = "litsift"
 DEFAULT_PARTITIONS = 4
 DEFAULT_SIMULATED_TASK = "review"
 DEFAULT_BATCH = 10
+# PubMedBERT, under its present name, and the second paper's number of epochs.
+DEFAULT_ENCODER = "microsoft/BiomedNLP-BiomedBERT-base-uncased-abstract-fulltext"
+DEFAULT_EPOCHS = 5
 
 
 class Role(StrEnum):
@@ -16,11 +19,22 @@ class Role(StrEnum):
     VOTES = "votes"
     AGGREGATE = "aggregate"
     CURATOR = "curator"
+    SLOW = "slow"
 
 
 class Strategy(StrEnum):
-    """What to read next: the most probable articles, those of highest priority, or any."""
+    """What to read next: the most probable articles, those of highest priority, any, or those
+    nearest to even odds.
+    """
 
     RELEVANT = "relevant"
     UNCERTAIN = "uncertain"
     RANDOM = "random"
+    ENTROPY = "entropy"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "Strategy | None":
+        name = str(value).lower().replace("_", "-")
+        # With two classes, these rank as entropy does.
+        name = "entropy" if name in ("least-confidence", "breaking-ties") else name
+        return cls.__members__.get(name.upper())

@@ -15,6 +15,8 @@ def preference(scores: Scores, strategy: Strategy) -> Floats:
     """Return a number for each article. The highest is read first."""
     if strategy == Strategy.UNCERTAIN:
         return scores.uncertainty.priority
+    if strategy == Strategy.ENTROPY:
+        return np.minimum(scores.probability, 1 - scores.probability)
     return scores.probability * (strategy == Strategy.RELEVANT)
 
 

@@ -73,8 +73,8 @@ def apply_outputs(
     """Replace old votes and decisions. `old` has one row for each distinct id of `outputs`.
 
     Outputs of an older revision or model are ignored, and a repeated one changes nothing. An LF
-    that a new revision does not report keeps its vote until it reports again. `sequences` are for
-    a mirror, which stores those that its rows were published with.
+    that a new revision does not report keeps its vote until it reports again, unless it is slow.
+    `sequences` are for a mirror, which stores those that its rows were published with.
     """
     new = old.copy()
     if sequences is not None:
@@ -149,7 +149,9 @@ def _apply_votes(outputs: Outputs, records: Rows, new: States, rows: Rows, lineu
     new.header["alerted"][rows[newer[accepted]]] = False
     learned = reported[:, lineup.is_learned].any(axis=1)
     new.header["model"][rows[learned]] = outputs.models[records[learned]]
-    merged = np.where(reported, outputs.votes[records], new.votes[rows])
+    # A missing vote is what sends a new revision to the slow LFs.
+    kept = np.where(newer[accepted, None] & lineup.is_slow, MISSING, new.votes[rows])
+    merged = np.where(reported, outputs.votes[records], kept)
     new.votes[rows] = np.where(outputs.deleted[records, None], MISSING, merged)
     _apply_identity(outputs, records, new, rows)
 

@@ -104,7 +104,7 @@ class Teacher:
         _, trainer, states = self._trainer
         hashes, _, vectors = trainer.sample
         votes = classifiers.vote_on(vectors, hashes, self._lineup.learned)
-        return Outputs.of_learned_votes(states, votes, number, self._lineup)
+        return Outputs.of_later_votes(states, votes, self._lineup.is_learned, number, self._lineup)
 
 
 def fresh_votes(
@@ -119,7 +119,7 @@ def fresh_votes(
     states = archive.states(texts, lineup)
     states = states.take(np.flatnonzero(states.present & (states.header["model"] < number)))
     votes = classifiers.vote([texts[article_id] for article_id in states.ids], lineup.learned)
-    return Outputs.of_learned_votes(states, votes, number, lineup)
+    return Outputs.of_later_votes(states, votes, lineup.is_learned, number, lineup)
 
 
 def _sample(archive: Archive, lineup: Lineup) -> Collection[str]:

@@ -20,6 +20,7 @@ from streams.outputs import Outputs
 from streams.records import Copy
 from streams.scoring import Record
 from streams.sharing import follow_groups, log_labels
+from streams.slow import CHUNK, current_texts, slow_outputs, waiting_for_slow_votes
 from streams.states import States
 from streams.vote import vote
 
@@ -94,6 +95,7 @@ class EmbeddedRunner:
 
     def finish(self) -> list[Record]:
         """Train if that is due, bring all votes up to date, and return the new alerts."""
+        self._vote_slowly()
         self._train_if_due()
         self._refresh_learned_votes()
         alerts, self._alerts = self._raise_alerts() + self._alerts, []
@@ -167,6 +169,19 @@ class EmbeddedRunner:
             archive.put("unfinished", 0)
         self._changed_ids = []
         return update.alerts
+
+    def _vote_slowly(self) -> None:
+        archive, before = self._archive, None
+        while self.voter and self.lineup.is_slow.any():
+            with archive.reading():
+                if (waiting := waiting_for_slow_votes(archive)) in ([], before):
+                    return
+            for start in range(0, len(before := waiting), CHUNK):
+                with archive.reading():
+                    articles, states = current_texts(archive, waiting[start : start + CHUNK])
+                outputs = slow_outputs(articles, states, self.voter, self.lineup)
+                with archive.writing():
+                    self._aggregate(outputs)
 
     def _train_if_due(self) -> None:
         archive = self._archive

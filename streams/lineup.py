@@ -113,6 +113,11 @@ class Lineup(msgspec.Struct, frozen=True, dict=True):
         return np.array([name in self.learned for name in self.names])
 
     @cached_property
+    def is_slow(self) -> NDArray[np.bool_]:
+        """Whether each vote column is a slow LF's."""
+        return np.array([self.spec.lfs[name].slow for name in self.names])
+
+    @cached_property
     def rule_columns(self) -> dict[str, slice]:
         """Each criterion's columns but for its learned LFs, which come last."""
         return {

@@ -104,12 +104,17 @@ class Outputs:
         return batch
 
     @classmethod
-    def of_learned_votes(
-        cls, states: States, votes: Mapping[str, Floats], model: int, lineup: Lineup
+    def of_later_votes(
+        cls,
+        states: States,
+        votes: Mapping[str, Floats],
+        reported: NDArray[np.bool_],
+        model: int,
+        lineup: Lineup,
     ) -> "Outputs":
-        """Return a model's votes on these states' revisions. An untrained LF is missing."""
+        """Return some columns' votes on these states' revisions. An LF with none is missing."""
         batch = cls.blank(states.ids, model, lineup)
-        batch.revisions[:], batch.reported[:] = states.header["revision"], lineup.is_learned
+        batch.revisions[:], batch.reported[:] = states.header["revision"], reported
         for name, column in votes.items():
             batch.votes[:, lineup.names.index(name)] = encode(column[:, None])[:, 0]
         return batch

@@ -11,6 +11,9 @@ from streams.labels import NO_DECISION
 from streams.scoring import Scorer, Scores
 from streams.states import Decisions, Rows
 
+# A training waits until all lessons, or the relevant ones, have grown by this share.
+_GROWTH = 0.04
+
 
 class Replay:
     """Starts from an archive without labels, and calls the curator's own training on it.
@@ -37,14 +40,20 @@ class Replay:
         self._decisions = states.decisions
         self.held_out = lineup.holds_out(ids)
         self._untrained = self.held_out | np.isin(ids, list(archive.audits()))
+        self._lessons = np.array([-1, -1])
         self.scores: Scores = archive.scorer().score(states.votes)
 
     def label(self, rows: Rows, decisions: Decisions) -> None:
-        """Record decisions and train, which renews the model's `scores`."""
+        """Record decisions and train, which renews the model's `scores`.
+
+        Many lessons hardly feel a few more, so from then on a training waits for several rounds.
+        """
         self._decisions[rows] = decisions
-        if self.held_out[rows].all():
-            return
         taught = np.flatnonzero((self._decisions != NO_DECISION).any(axis=1) & ~self._untrained)
+        lessons = np.array([len(taught), np.count_nonzero(self._decisions[taught, 0] == 1)])
+        if self.held_out[rows].all() or not (lessons > (1 + _GROWTH) * self._lessons).any():
+            return
+        self._lessons = lessons
         trainer, number = self._trainer, self.scores.scorer.model + 1
         training, classifiers = trainer.train(
             self._pool.take(taught), self._decisions[taught], number

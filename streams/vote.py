@@ -34,6 +34,8 @@ def classify(articles: Sequence[Article], voter: Voter, scorer: Scorer) -> Itera
     lineup, ids = scorer.lineup, [article.id for article in articles]
     states = States.unpack(ids, [None] * len(ids), lineup)
     states.votes[:, _columns(voter, lineup)] = encode(voter.vote(articles))
+    for name, votes in voter.vote_slowly(articles).items():
+        states.votes[:, [lineup.names.index(name)]] = encode(votes[:, None])
     states.header["revision"], states.header["counted"] = 0, True
     states.header["model"] = scorer.model
     for prediction, article in zip(scorer.predictions(states), articles, strict=True):

@@ -14,7 +14,7 @@ from pathlib import Path
 from lfs import Task, Voter
 from streams.archive import Archive
 from streams.errors import LitsiftError
-from streams.kafka import curator
+from streams.kafka import curator, slow_worker
 from streams.kafka.agents import Agent
 from streams.kafka.aggregate_worker import AggregateWorker
 from streams.kafka.broker import ARTICLES, OUTPUTS, PREDICTIONS, Broker
@@ -75,6 +75,10 @@ async def _run(services: Services, voter: Voter, directory: Path, roles: Collect
             own = replace(services, broker=stack.enter_context(closing(services.broker.copy())))
             if role == curator.ROLE:
                 jobs.append(asyncio.ensure_future(asyncio.to_thread(_curate, own, directory, stop)))
+                continue
+            if role == slow_worker.ROLE:
+                work = asyncio.to_thread(slow_worker.work_slowly, own, voter, directory, stop)
+                jobs.append(asyncio.ensure_future(work))
                 continue
             make: Callable[[Send], Worker] = partial(AggregateWorker, own)
             if role == VoteWorker.role:

@@ -247,6 +247,13 @@ class RedisStore:
         """Take up to `wanted` alerts from the whole collection's budget."""
         return int(self._run(_GRANT, ["settings"], wanted, budget))
 
+    def claim(self, names: Iterable[str], seconds: int) -> list[bool]:
+        """Claim pieces of work for a time, and tell which of them nobody else had claimed."""
+        pipeline = self._redis.pipeline(transaction=False)
+        for name in names:
+            pipeline.set(self._key(f"claim:{name}"), 1, nx=True, ex=seconds)
+        return list(map(bool, pipeline.execute()))
+
     def hold_lease(self, holder: str, milliseconds: int) -> bool:
         """Take or extend the curator's lease, unless another holds it."""
         return bool(self._run(_HOLD_LEASE, ["curator"], holder, milliseconds))

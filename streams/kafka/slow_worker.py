@@ -1,0 +1,54 @@
+"""The slow LFs' worker: reads the curator's folder, and sends votes like an outside LF."""
+
+import threading
+import time
+from contextlib import closing
+from pathlib import Path
+
+from lfs import Voter
+from streams.archive import Archive
+from streams.database import FILE_NAME
+from streams.kafka.broker import OUTPUTS, Outgoing
+from streams.kafka.worker import Services, log
+from streams.slow import CHUNK, current_texts, slow_outputs, waiting_for_slow_votes
+
+ROLE = "slow"
+# Another worker takes an article over after this long, in case its first one has died.
+_CLAIM_SECONDS = 600
+_MIN_REST_SECONDS, _REST_FACTOR = 0.5, 10
+
+
+def work_slowly(services: Services, voter: Voter, directory: Path, stop: threading.Event) -> None:
+    """Vote until `stop` is set. Workers share the articles by claiming them in Redis."""
+    while not (services.lineup.is_slow.any() and (directory / FILE_NAME).is_file()):
+        if stop.wait(_MIN_REST_SECONDS):
+            return
+    log.info("%s: ready, reading %s", ROLE, directory)
+    with closing(Archive(directory, create=False)) as archive, services.broker.explained():
+        while not stop.is_set():
+            services.store.check_model(services.lineup)
+            started = time.monotonic()
+            with archive.reading():
+                ready = archive.lineup() == services.lineup
+                waiting = waiting_for_slow_votes(archive) if ready else []
+            rest = max(_REST_FACTOR * (time.monotonic() - started), _MIN_REST_SECONDS)
+            voted = 0
+            for start in range(0, len(waiting), CHUNK):
+                if not stop.is_set():
+                    voted += _vote(waiting[start : start + CHUNK], services, voter, archive)
+            stop.wait(0 if voted else rest)
+
+
+def _vote(ids: list[str], services: Services, voter: Voter, archive: Archive) -> int:
+    lineup = services.lineup
+    with archive.reading():
+        revisions = archive.states(ids, lineup).header["revision"].tolist()
+        claims = [f"{lineup.number}:{n}:{key}" for key, n in zip(ids, revisions, strict=True)]
+        won = services.store.claim(claims, _CLAIM_SECONDS)
+        articles, states = current_texts(
+            archive, [key for key, ours in zip(ids, won, strict=True) if ours]
+        )
+    outputs = slow_outputs(articles, states, voter, lineup)
+    records = zip(outputs.ids, outputs.to_json(lineup), strict=True)
+    services.broker.send(Outgoing(OUTPUTS, key.encode(), value) for key, value in records)
+    return len(articles)

@@ -1,0 +1,46 @@
+"""The slow LFs' step: the most uncertain articles that lack their votes in, those votes out."""
+
+import heapq
+from collections.abc import Sequence
+
+import numpy as np
+
+from labelmodel.votes import MISSING
+from lfs import Article, Voter
+from streams.archive import Archive
+from streams.lineup import Lineup
+from streams.outputs import Outputs
+from streams.states import States
+
+# Few enough that votes are stored every minute or so on a processor.
+CHUNK = 16
+# The order is worked out again after this share of the collection, or this many articles.
+_SHARE_AT_ONCE, _MIN_AT_ONCE = 0.05, 256
+
+
+def waiting_for_slow_votes(archive: Archive) -> list[str]:
+    """Return the next articles for the slow LFs, the most uncertain first."""
+    scorer, best = archive.scorer(), list[tuple[float, str]]()
+    count = max(_MIN_AT_ONCE, int(_SHARE_AT_ONCE * scorer.articles))
+    for states in archive.all_states(scorer.lineup):
+        lacking = (states.votes[:, scorer.lineup.is_slow] == MISSING).any(axis=1)
+        waiting = states.take(np.flatnonzero(states.present & lacking))
+        priority = scorer.score(waiting.votes, waiting.decisions).uncertainty.priority.tolist()
+        best = heapq.nlargest(count, [*best, *zip(priority, waiting.ids, strict=True)])
+    return [article_id for _, article_id in best]
+
+
+def current_texts(archive: Archive, ids: Sequence[str]) -> tuple[list[Article], States]:
+    """Return those of these articles that are present, with their states."""
+    stored, states = archive.articles(ids), archive.states(ids, archive.required_lineup())
+    kept = [one in stored and not stored[one].version.deleted for one in states.ids]
+    states = states.take(np.flatnonzero(states.present & np.array(kept, bool)))
+    return [stored[article_id].article for article_id in states.ids], states
+
+
+def slow_outputs(
+    articles: Sequence[Article], states: States, voter: Voter, lineup: Lineup
+) -> Outputs:
+    """Vote on these states' revisions."""
+    votes = voter.vote_slowly(articles)
+    return Outputs.of_later_votes(states, votes, lineup.is_slow, lineup.number, lineup)
