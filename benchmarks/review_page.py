@@ -72,6 +72,7 @@ def large(directory, articles):
         indexing, _ = wall(wait_for, client, lambda overview: not overview["unindexed"])
         words = ("fatigue", "covid", "vaccine efficacy", '"intensive care"', "", "children")
         searches = [wall(client.get, f"articles?text={text}")[0] for text in words * 5]
+        progress = [wall(client.get, "progress")[0] for _ in range(3)]
         classifying = [wall(post, client, "classify", one)[0] for one in articles[:300]]
         first = post(client, "visit", {})["model"]
         handing, saving = screen(client, 400)
@@ -80,6 +81,7 @@ def large(directory, articles):
         row("next article, while training", handing),
         row("saving a decision, while training", saving),
         row("search", searches),
+        row("the Progress page", progress),
         row("classify one article", classifying),
     ]
     print_table(f"The review page on {LARGE:,} articles", rows)

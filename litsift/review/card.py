@@ -16,9 +16,11 @@ from streams.labels import NO_DECISION
 from streams.lineup import Lineup
 
 _USUAL_HEADINGS = (
-    "Aim|Background|Case|Conclusion|Context|Design|Discussion|Finding|Funding|Importance"
-    "|Interpretation|Intervention|Introduction|Limitation|Main|Material|Measure|Method|Methodology"
-    "|Objective|Outcome|Participant|Patient|Purpose|Rationale|Result|Setting|Study|Summary|Trial"
+    "Aim|Background|Case|Conclusion|Context|Data source|Design|Discussion|Ethics|Exposure|Finding"
+    "|Funding|Implication|Importance|Interpretation|Intervention|Introduction|Limitation|Main"
+    "|Material|Measure|Measurement|Method|Methodology|Objective|Outcome|Participant|Patient"
+    "|Primary outcome|Purpose|Question|Rationale|Recent finding|Registration|Result|Setting"
+    "|Significance|Study|Subject|Summary|Trial"
 )
 # Capitals alone could be an abbreviation, such as "COPD:", so one word of them must be long.
 _HEADING = re.compile(

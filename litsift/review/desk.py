@@ -43,7 +43,8 @@ class Desk(Board):
 
     def next(self, turn: schemas.Turn) -> schemas.Next:
         """Hand out an article. A reviewer keeps theirs until they decide or skip it."""
-        with self._session(turn.reviewer, screening=True) as reviewer:
+        with self._session(turn.reviewer) as reviewer:
+            self._check_named(reviewer)
             view, held = self.view(reviewer), self.notebook.hand_outs()
             own, card = held.pop(reviewer, None), None
             wanted = view.to_decide & ~view.skipped
@@ -93,6 +94,7 @@ class Desk(Board):
         with self.archive.reading():
             heads = self.archive.groups(label.id for _, label in decisions)
         with self._session():
+            self._check_named(*(name for name, _ in decisions))
             for name, label in decisions:
                 start = len(self.ledger.log(head := heads.get(label.id, label.id)))
                 if added := self._expect(head, [label]):
@@ -186,12 +188,14 @@ class Desk(Board):
         )
 
     @contextmanager
-    def _session(self, name: str = "", *, screening: bool = False) -> Iterator[str]:
+    def _session(self, name: str = "") -> Iterator[str]:
         self.catch_up()
         with self.notebook.writing():
-            if screening and self.notebook.double_screening and not identity(name):
-                raise RefusedError("double screening is on, so a reviewer needs a name")
             yield identity(name)
+
+    def _check_named(self, *names: str) -> None:
+        if self.notebook.double_screening and not all(map(identity, names)):
+            raise RefusedError("double screening is on, so a reviewer needs a name")
 
     def _taken(self, view: View, held: dict[str, HandOut]) -> Mask:
         """Mark the articles that enough other reviewers have before them."""

@@ -11,7 +11,7 @@ from litsift.defaults import Strategy
 from streams.labels import MAX_NOTE_LENGTH, MAX_REVIEWER_LENGTH
 from streams.records import Rejection
 
-MAX_SEARCH_LENGTH = 1000
+MAX_SEARCH_LENGTH = 500
 MAX_ROWS = 200
 _PROBLEMS_SHOWN = 10
 

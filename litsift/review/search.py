@@ -72,7 +72,7 @@ class SearchIndex(Database):
         """Mark the entries that hold every word of a text, and every phrase in double quotes."""
         terms = ("".join(term).replace("\0", " ") for term in _PHRASE_OR_WORD.findall(text))
         # Inside double quotes nothing is an operator.
-        query = " ".join(f'"{term}"' for term in terms) or '""'
+        query = " ".join(f'"{term}"' for term in dict.fromkeys(terms)) or '""'
         with self.reading():
             (found,) = self._db.execute(
                 "SELECT group_concat(rowid) FROM words WHERE words MATCH ?", (query,)

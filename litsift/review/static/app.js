@@ -47,7 +47,6 @@ state.refresh = oneAtATime(async () => {
 function showOverview(before) {
   const { task, conflicts, retracted, unlogged, problem: trouble, new: added } = state.overview;
   $("task-name").textContent = task.name;
-  $("name-button").textContent = tab.reviewer || "Add your name";
   Object.assign($("new-badge"), { hidden: !added, textContent: `${number(added)} new` });
   Object.assign($("conflict-badge"), { hidden: !conflicts, textContent: number(conflicts) });
   // A curator that is running takes a moment too, which is not worth a notice.
@@ -62,6 +61,10 @@ function showOverview(before) {
       h("a", { href: "#collection", onclick: () => collection.preset("retracted") }, "Show"),
     ),
   );
+}
+
+function showName() {
+  $("name-button").textContent = tab.reviewer || "Add your name";
 }
 
 function askForToken() {
@@ -80,13 +83,17 @@ $("name-button").addEventListener("click", () => {
   $("name-dialog").showModal();
 });
 
-$("name-dialog").addEventListener("submit", ({ target }) => {
+$("name-dialog").addEventListener("submit", async ({ target }) => {
   const earlier = tab.reviewer;
   tab.reviewer = browser.reviewer = target.elements.reviewer.value.trim();
+  if (tab.reviewer === earlier) return;
+  showName();
+  review.putDown();
+  // Unless it is released, the article is kept for the earlier name until its time runs out.
+  await send("release", { reviewer: earlier }).catch(() => {});
   tab.since = "";
-  state.overview = null;
-  review.forget();
-  send("release", { reviewer: earlier }).then(state.refresh, state.refresh);
+  await state.refresh();
+  route();
 });
 
 $("help-button").addEventListener("click", () => $("help-dialog").showModal());
@@ -111,4 +118,5 @@ document.addEventListener("keydown", (event) => {
 addEventListener("hashchange", route);
 document.addEventListener("visibilitychange", () => document.hidden || state.refresh());
 setInterval(() => document.hidden || $("token-dialog").open || state.refresh(), POLL_MS);
+showName();
 state.refresh();

@@ -38,9 +38,8 @@ export function update(changed, mayLoad = true) {
   if (!card && mayLoad && !busy) act(load);
 }
 
-export function forget() {
+export function putDown() {
   present(null);
-  drafts.clear();
   $("saved").textContent = "";
 }
 
@@ -155,7 +154,8 @@ function decide(label, word) {
   const failed = Object.keys(answers).find((name) => answers[name] === 0);
   if (label === 1 && failed) return fail(`“${spoken(failed)}” is marked as not met, so the article cannot be relevant`);
   const labels = label === "retract" ? {} : answers;
-  const fields = { id: card.id, label, labels, note: $("note").value, settle: card.in_conflict };
+  const settle = card.in_conflict || (card.decision?.reviewer === "consensus" && card.decision.label !== null);
+  const fields = { id: card.id, label, labels, note: $("note").value, settle };
   save(`Saved as ${word}: ${draw.plain(card.title)}`, "labels", fields);
 }
 

@@ -53,6 +53,7 @@ def test_a_team_reads_each_article_once_and_then_twice(tmp_path, serve):
         assert sorted(int(key) for own in first.values() for key in own) == list(range(30))
         server.double_screening(True)
         server.post("next", status=409)
+        server.post("labels", id="0", label=1, status=409)
         assert set(server.ids(show="decided", reviewer="a")) == first["a"].keys()
         second = dict(zip("abc", threads.map(screen, "abc"), strict=True))
     said = {name: first[name] | second[name] for name in "abc"}
