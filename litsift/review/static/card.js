@@ -70,8 +70,10 @@ export function guidelines(task) {
     if (/^[-*] /.test(text)) return h("ul", {}, text.split(/^[-*] /m).slice(1).map((item) => h("li", {}, item)));
     return /^.{1,40}:$/.test(text) ? h("h3", {}, text.slice(0, -1)) : h("p", {}, text);
   });
-  const hint = !task.guidelines && muted("What a task file says under “guidelines” appears here.");
-  return [h("h2", {}, "Guidelines"), drawn, hint];
+  const criteria = Object.entries(task.criteria).filter(([, description]) => description);
+  const meanings = criteria.map(([name, description]) => h("li", {}, h("b", {}, spoken(name)), `: ${description}`));
+  const hint = !task.guidelines && !criteria.length && muted("What a task file says under “guidelines” appears here.");
+  return [h("h2", {}, "Guidelines"), drawn, meanings.length && h("ul", {}, meanings), hint];
 }
 
 function decisions({ decision, opinions, in_conflict: inConflict }) {

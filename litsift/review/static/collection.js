@@ -84,7 +84,7 @@ function row({ id, title, journal, date, probability, decision, in_conflict: inC
   const score = probability === null || browser.blind ? pill("Undecided") : h("span", { class: "chance" }, percent(probability));
   return h("li", {},
     h("a", { href: articleLink(id), "data-key": id, dir: "auto", onclick: () => (lastOpened = id) }, title || "(No title)"),
-    muted([journal, date].filter(Boolean).join(" · ")),
+    muted(journal, journal && date && " · ", h("time", {}, date)),
     h("span", { class: "state" },
       retracted && pill("Retracted", "warn"),
       inConflict ? pill("Conflict", "warn") : decision === null ? score : verdict(decision)),

@@ -89,7 +89,7 @@ function sample({ kind, meaning, labels, relevant, drawn, methods }) {
   const counts = `${number(labels)}${drawn === undefined ? "" : ` of ${number(drawn)}`} decided, ${number(relevant)} relevant`;
   const title = h("h3", {}, SAMPLES[kind] ?? kind, h("span", { class: "muted" }, ` · ${counts}`));
   if (!labels) {
-    const waiting = drawn ? "Its articles are mixed into the review." : "It is drawn as articles arrive, about one in two hundred.";
+    const waiting = drawn ? "Its articles are mixed into the review." : "It is drawn at random as articles arrive.";
     return [title, muted("No figures yet. ", kind === "audit" ? waiting : "A task may keep a share of its decisions out of training, to measure the model on.")];
   }
   const cell = (one) => (one ? [one.value.toFixed(2), h("small", {}, `${one.low.toFixed(2)}–${one.high.toFixed(2)}`)] : "–");

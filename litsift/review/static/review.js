@@ -172,7 +172,7 @@ function save(confirmation, path, fields) {
     $("failure").hidden = true;
     $("undo").disabled = false;
     $("saved").textContent = reply?.title ? `${confirmation}: ${draw.plain(reply.title)}` : confirmation;
-    if (path !== "undo") {
+    if (path === "labels") {
       drafts.delete(card?.id);
       card = null;
     }
