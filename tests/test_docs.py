@@ -37,7 +37,7 @@ def test_a_task_example_loads(text, tmp_path):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_resolve(page):
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = (page.parent / path if path else page).read_text()
+        target = (page.parent / path if path else page).read_text(errors="replace")
         headings = re.findall(r"^#+ (.*)", target, re.MULTILINE)
         anchors = [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]
         assert not anchor or anchor in anchors

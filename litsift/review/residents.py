@@ -4,8 +4,11 @@ import multiprocessing
 import os
 import signal
 import threading
+import traceback
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
@@ -14,21 +17,19 @@ from streams.errors import LitsiftError
 _Kind = TypeVar("_Kind")
 _Result = TypeVar("_Result")
 _Arguments = ParamSpec("_Arguments")
-_here = threading.local()
+_Call = tuple[Callable[..., Any], tuple[object, ...], dict[str, object]]
 
 
 class Resident(Generic[_Kind]):
     """An object made from a collection's folder on its first call. Calls run one at a time.
 
-    A SQLite connection belongs to one thread. Long work in Python needs a process, or it would
-    hold up every request.
+    It lives in one thread, as its SQLite connections must.
     """
 
-    def __init__(
-        self, kind: Callable[[Path], _Kind], directory: Path, *, in_process: bool = False
-    ) -> None:
-        self._kind, self._directory, self._in_process = kind, directory, in_process
-        self._executor = self._new_executor()
+    def __init__(self, kind: Callable[[Path], _Kind], directory: Path) -> None:
+        self._kind, self._directory = kind, directory
+        self._thread = ThreadPoolExecutor(1)
+        self._object: _Kind | None = None
 
     def call(
         self,
@@ -37,50 +38,76 @@ class Resident(Generic[_Kind]):
         **keywords: _Arguments.kwargs,
     ) -> _Result:
         """Run one of the object's methods, and wait for its result."""
-        executor = self._executor
-        try:
-            result: _Result = executor.submit(
-                _call, self._kind, self._directory, method, *arguments, **keywords
-            ).result()
-        except BrokenExecutor:
-            if self._executor is executor:
-                self._executor = self._new_executor()
-            raise LitsiftError("a background process has ended, and is started again") from None
+        result: _Result = self._thread.submit(self._run, (method, arguments, keywords)).result()
         return result
 
-    def _new_executor(self) -> Executor:
-        if self._in_process:
-            return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _tie_to_parent)
-        return ThreadPoolExecutor(1)
+    def _run(self, call: _Call) -> Any:  # noqa: ANN401
+        if self._object is None:
+            self._object = self._kind(self._directory)
+        method, arguments, keywords = call
+        return method(self._object, *arguments, **keywords)
 
 
-def end_processes() -> None:
-    """End the residents' processes at once. Each of their writes is a transaction."""
-    for child in multiprocessing.active_children():
-        child.kill()
+class ProcessResident(Resident[_Kind]):
+    """For long work in Python, which in a thread would hold up every request.
+
+    A process pool will not do: it can hang if its worker is ended in the middle of a reply.
+    """
+
+    _process: BaseProcess | None = None
+    _closed = False
+
+    def close(self) -> None:
+        """End the process at once. Each of its writes is a transaction."""
+        self._closed = True
+        if process := self._process:
+            process.kill()
+
+    def _run(self, call: _Call) -> Any:  # noqa: ANN401
+        if self._process is None and not self._closed:
+            self._pipe, theirs = multiprocessing.Pipe()
+            arguments = self._kind, self._directory, theirs
+            process = multiprocessing.get_context("spawn").Process(target=_work, args=arguments)
+            with theirs:
+                process.start()
+            self._process = process
+        if self._closed:
+            self.close()
+            raise LitsiftError("the page is stopping")
+        try:
+            self._pipe.send(call)
+            result, error = self._pipe.recv()
+        except (EOFError, OSError):
+            self._process = None
+            raise LitsiftError("a background process has ended, and will start again") from None
+        if error:
+            raise error
+        return result
 
 
-def _call(
-    kind: Callable[[Path], object],
-    directory: Path,
-    method: Callable[..., Any],
-    /,
-    *arguments: object,
-    **keywords: object,
-) -> Any:  # noqa: ANN401
-    if not hasattr(_here, "resident"):
-        _here.resident = kind(directory)
-    return method(_here.resident, *arguments, **keywords)
-
-
-def _tie_to_parent() -> None:
-    """Leave Ctrl-C to the server, and end with it even if it is killed."""
+def _work(kind: Callable[[Path], object], directory: Path, pipe: Connection) -> None:
+    """Answer calls. Ctrl-C is the server's to handle, and this ends with it however it ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    resident = Resident(kind, directory)
+    while True:
+        try:
+            pipe.send(_outcome(resident, pipe.recv()))
+        except (EOFError, OSError):
+            return
+
+
+def _outcome(resident: Resident[object], call: _Call) -> tuple[object, Exception | None]:
+    method, arguments, keywords = call
+    try:
+        return resident.call(method, *arguments, **keywords), None
+    except Exception as error:
+        error.add_note(traceback.format_exc())
+        return None, error
+
+
+def _end_with_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
-
-    def follow() -> None:
-        parent.join()
-        os._exit(0)
-
-    threading.Thread(target=follow, daemon=True).start()
+    parent.join()
+    os._exit(0)

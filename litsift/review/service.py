@@ -15,7 +15,7 @@ from litsift.review.errands import Errands
 from litsift.review.finder import Finder
 from litsift.review.keeper import Keeper
 from litsift.review.recorder import Recorder
-from litsift.review.residents import Resident, end_processes
+from litsift.review.residents import ProcessResident, Resident
 from litsift.review.search import SearchIndex
 from streams.errors import LitsiftError
 from streams.labels import Label, label_record, parse_label
@@ -34,8 +34,8 @@ class Review:
         self._recorder = Resident(Recorder, directory)
         self._indexer = Resident(SearchIndex, directory)
         self._classifier = Resident(_Classifier, directory)
-        self._keeper = Resident(Keeper, directory, in_process=True)
-        self.errands = Resident(Errands, directory, in_process=True)
+        self._keeper = ProcessResident(Keeper, directory)
+        self.errands = ProcessResident(Errands, directory)
         self._deciding, self._ranking_lock = threading.Lock(), threading.Lock()
         self._to_train, self._to_index = threading.Event(), threading.Event()
         self._closed = False
@@ -52,7 +52,8 @@ class Review:
     def close(self) -> None:
         """Stop the background work. All that was confirmed is stored."""
         self._closed = True
-        end_processes()
+        self._keeper.close()
+        self.errands.close()
 
     def decide(self, decisions: Sequence[schemas.Decision]) -> schemas.Recorded:
         """Record all of these decisions or none, and have them learned in the background."""

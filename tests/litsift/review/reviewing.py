@@ -59,7 +59,7 @@ class Server:
         self.http.close()
         self.process.terminate()
         assert self.process.wait(30) == 0
-        assert self._log.read_text() == f"Review at {self.url}\n"
+        assert self._log.read_text() == f"Review at {self.url}\n", self._log.read_text()
 
     def get(self, path, status=200, **query):
         return _checked(self.http.get(path, params=query), status)

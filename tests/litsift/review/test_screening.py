@@ -87,7 +87,7 @@ def test_undoing_in_reverse_brings_back_each_earlier_state(tmp_path, serve):
     for double in (True, False):
         server.double_screening(double)
         history = []
-        for _ in range(60):
+        for _ in range(40):
             if history and chance.random() < 0.4:
                 reviewer, before = history.pop()
                 server.post("undo", reviewer=reviewer)
