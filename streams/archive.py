@@ -39,6 +39,8 @@ class Stored(NamedTuple):
 class Archive(Database):
     """Reads and writes a collection's tables."""
 
+    _scorer: tuple[list[bytes | None], Scorer] | None = None
+
     def lineup(self) -> Lineup | None:
         """Return the collection's task and its history, unless the collection is new."""
         stored = self.get("lineup")
@@ -64,8 +66,11 @@ class Archive(Database):
 
     def scorer(self) -> Scorer:
         """Return the label model as it stands."""
-        lineup = self.required_lineup()
-        return Scorer.of(lineup, self.totals(lineup), self.training())
+        basis = [self.get(name) for name in ("lineup", "totals", "training")]
+        if self._scorer is None or self._scorer[0] != basis:
+            lineup = self.required_lineup()
+            self._scorer = basis, Scorer.of(lineup, self.totals(lineup), self.training())
+        return self._scorer[1]
 
     def articles(self, ids: Iterable[str]) -> dict[str, Stored]:
         """Return those of these articles that have been seen, deleted ones too."""
