@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
-from lfs import Article
+from lfs import Article, Match
 from lfs.plain import bare_doi
 from litsift.explanation import Explanation
 from litsift.labelling import labelled_at
@@ -30,7 +31,8 @@ _HEADING = re.compile(
 )
 _PMID = re.compile(r"[1-9]\d{4,8}", re.ASCII)
 _PUBMED = "https://pubmed.ncbi.nlm.nih.gov/"
-_MAX_MARKS, _WORDS_SHOWN = 500, 4
+_INSIDE_WORD = re.compile(r"(?<=\w)\w|(?<=\d)[.,]\d|(?<=\d[.,])\d")
+_MAX_MARKS, _WORDS_SHOWN, _LONGEST_WORD = 500, 4, 30
 
 
 class _Mark(NamedTuple):
@@ -43,6 +45,14 @@ class _Mark(NamedTuple):
 
 def card_of(article: Article, explanation: Explanation | None, lineup: Lineup) -> Card:
     """Lay out an article. Without an `explanation`, nothing shows what the model thinks."""
+    if explanation:
+        reasons = [
+            replace(
+                one, matches=[_whole_words(article, match) for match in one.matches[:_MAX_MARKS]]
+            )
+            for one in explanation.reasons
+        ]
+        explanation = replace(explanation, reasons=reasons)
     title, abstract = (list(_marks(explanation, field, lineup)) for field in ("title", "abstract"))
     return Card(
         id=article.id,
@@ -87,6 +97,19 @@ def parts_of(abstract: str) -> list[tuple[str, int, int]]:
         for (heading, start), end in zip(starts, ends, strict=True)
         if heading or end > start
     ]
+
+
+def _whole_words(article: Article, match: Match) -> Match:
+    """A rule may match the end of a word or number, and "2%" would misquote "94.2%"."""
+    if match.field not in ("title", "abstract") or not (core := match.text.strip()):
+        return match
+    text, start = getattr(article, match.field), match.start + match.text.index(core)
+    end = start + len(core)
+    while match.start - start < _LONGEST_WORD and _INSIDE_WORD.match(text, start):
+        start -= 1
+    while end - match.end < _LONGEST_WORD and _INSIDE_WORD.match(text, end):
+        end += 1
+    return Match(match.field, start, end, text[start:end])
 
 
 def _marks(explanation: Explanation | None, field: str, lineup: Lineup) -> Iterator[_Mark]:

@@ -108,7 +108,7 @@ function lfTable({ lfs }) {
   const several = Object.keys(state.overview?.task.criteria ?? {}).length > 1;
   const working = lfs.filter((lf) => lf.looked);
   const rows = working.map((lf) => [
-    [lf.name, several && h("small", {}, lf.criterion)],
+    [lf.name, several && h("small", {}, ` ${lf.criterion}`)],
     share(lf.coverage),
     share(lf.overlaps),
     share(lf.conflicts),

@@ -9,6 +9,7 @@ let card = null;
 let opened = null;
 let answers = {};
 let busy = null;
+let choosingByKeys = false;
 let shownEmpty = "";
 // What was typed for articles that are not decided yet, so that a look elsewhere loses none of it.
 const drafts = new Map();
@@ -110,7 +111,7 @@ function present(next) {
   redraw();
   if (!card || $("review").hidden) return;
   scrollTo(0, 0);
-  if (!$("strategy").contains(document.activeElement)) $("article").querySelector("h1").focus({ preventScroll: true });
+  if (!choosingByKeys) $("article").querySelector("h1").focus({ preventScroll: true });
 }
 
 function redraw() {
@@ -210,8 +211,11 @@ $("blind").addEventListener("change", () => {
 });
 
 $("strategy").querySelector(browser.strategy === "uncertain" ? "[value=uncertain]" : "input").checked = true;
-$("strategy").addEventListener("change", async () => {
+$("strategy").addEventListener("change", async ({ target }) => {
   browser.strategy = turn().strategy;
   await busy;
-  act(load);
+  // After a click the focus goes to the article, so that the arrow keys scroll it.
+  choosingByKeys = target.matches(":focus-visible");
+  await act(load);
+  choosingByKeys = false;
 });

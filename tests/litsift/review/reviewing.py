@@ -23,7 +23,7 @@ criterion = "has_apple"
 words = ["apple*"]
 [lfs.pear]
 criterion = "has_pear"
-words = ["pear"]
+regex = ['ear', '\\d%']
 """
 
 

@@ -143,7 +143,7 @@ def test_criteria_blinding_failures_and_text_that_looks_like_markup(tmp_path, se
     hostile = {
         "id": f"a/b #?&%20+{MARKUP}",
         "title": f"🍏 {MARKUP} apples",
-        "abstract": f"BACKGROUND: A pear. RESULTS: {MARKUP}",
+        "abstract": f"BACKGROUND: A pear, 94.2% ripe. RESULTS: {MARKUP}",
         "journal": MARKUP,
         "authors": [MARKUP],
         "doi": "javascript:alert(1)//10.1234/x",
@@ -157,7 +157,7 @@ def test_criteria_blinding_failures_and_text_that_looks_like_markup(tmp_path, se
         person.sees("#token-hint", "not the right one")
     person.sees("h1", hostile["title"])
     person.call_self(MARKUP)
-    expect(page.locator("#article mark")).to_have_text(["apples", "pear"])
+    expect(page.locator("#article mark")).to_have_text(["apples", "pear", "94.2%"])
     expect(page.locator(".abstract h2")).to_have_text(["BACKGROUND", "RESULTS"])
     expect(page.locator("#guidelines li")).to_have_text(["Has an <b>apple</b>.", "Has a pear."])
     expect(page.get_by_role("link", name="DOI")).to_have_attribute(
