@@ -16,6 +16,7 @@ NAMES = (
     "reading",
     "interfaces",
     "review_page",
+    "report",
 )
 
 # One core for every library, ours and the peers'.

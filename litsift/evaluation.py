@@ -32,8 +32,8 @@ _MEANINGS = {
 }
 
 
-def evaluate(archive: Archive) -> Record:
-    """Return what `litsift evaluate --json` prints."""
+def evaluate(archive: Archive, *, with_scores: bool = False) -> Record:
+    """Return what `litsift evaluate --json` prints; `with_scores`, the arrays behind it too."""
     scorer, chances = archive.scorer(), archive.audits()
     lineup, states = scorer.lineup, decided(archive, scorer.lineup)
     audited = np.array([article_id in chances for article_id in states.ids], bool)
@@ -51,10 +51,11 @@ def evaluate(archive: Archive) -> Record:
         if not len(truth):
             continue
         own = scorer.score(sample.votes)
-        for name, scores in {
-            "litsift": own,
-            **{n: p.score(sample.votes) for n, p in peers.items()},
-        }.items():
+        methods = {"litsift": own} | {name: one.score(sample.votes) for name, one in peers.items()}
+        if with_scores:
+            probability = {name: scores.probability for name, scores in methods.items()}
+            samples[-1]["scores"] = {"truth": truth, "weights": weights, "probability": probability}
+        for name, scores in methods.items():
             figures = score_metrics(truth, scores.probability, weights)
             result["methods"].append(
                 _row(name, figures | decision_metrics(truth, scores.relevant, weights))

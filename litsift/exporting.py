@@ -31,9 +31,7 @@ def export(
 ) -> int:
     """Write the selected records, and return how many there were."""
     chosen, count = ExportFormat.chosen(format_name, output), 0
-    path = Path(output).resolve() if isinstance(output, str | os.PathLike) else ""
-    if str(path).startswith(str(archive.path.resolve())):
-        raise LitsiftError(f"{output} is the collection itself; export to another file")
+    check_output(archive, output)
 
     def selected(records: Iterator[Record]) -> Iterator[Record]:
         nonlocal count
@@ -50,6 +48,13 @@ def export(
         extras = archive.extra_fields() if is_table else []
         write_records(selected(records), output, chosen, criteria, lineup.names, extras)
     return count
+
+
+def check_output(archive: Archive, output: Output) -> None:
+    """Refuse to write over the collection."""
+    path = Path(output).resolve() if isinstance(output, str | os.PathLike) else ""
+    if str(path).startswith(str(archive.path.resolve())):
+        raise LitsiftError(f"{output} is the collection itself; export to another file")
 
 
 def _can_score(archive: Archive, selection: Selection) -> bool:

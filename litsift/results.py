@@ -1,9 +1,11 @@
 """Reading a collection, whichever runner keeps it."""
 
 import heapq
+import os
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import date
+from pathlib import Path
 from typing import Self
 
 import msgspec
@@ -14,10 +16,11 @@ from lfs import Task, Voter
 from lfs.article import parse_id
 from litsift.evaluation import evaluate
 from litsift.explanation import Explanation
-from litsift.exporting import export
+from litsift.exporting import check_output, export
 from litsift.formats.export import Output
 from litsift.formats.selection import Selection
 from litsift.labelling import labelled_at, log_records
+from litsift.report.parts import Report
 from litsift.status import status_of
 from litsift.stopping import stopping_of
 from streams.archive import Archive, Stored
@@ -147,6 +150,29 @@ class Results:
         """
         selection = Selection(decision, min_probability, max_probability, since, duplicates)
         return export(self._archive, _all_predictions, output, format, selection)
+
+    def report(
+        self,
+        output: Output,
+        *,
+        figures: str | os.PathLike[str] | None = None,
+        since: str | date | None = None,
+        mesh_tree: str | os.PathLike[str] | int | None = None,
+        names: str | None = None,
+    ) -> Report:
+        """Write the collection report as one HTML page, and return its findings and tables.
+
+        `figures` is a folder for each figure's SVG and CSV. `since` is on the time of import.
+        `mesh_tree` is NLM's tree file, or the year of one to fetch. `names` is the rule whose
+        matches are the concept's names, if not the task's grammar.
+        """
+        # matplotlib is slow to load.
+        from litsift.report import analysis, page  # noqa: PLC0415
+
+        check_output(self._archive, output)
+        report = analysis.analyse(self._archive, since, mesh_tree, names)
+        page.write_report(report, output, Path(figures) if figures else None)
+        return report
 
     def close(self) -> None:
         """Close the collection's file. Everything added is already stored."""

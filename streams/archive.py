@@ -91,6 +91,14 @@ class Archive(Database):
         while chunk := rows.fetchmany(CHUNK_ROWS):
             yield [article_id for (article_id,) in chunk]
 
+    def import_times(self) -> tuple[str, ...]:
+        """Return when the first article and the last one arrived, if there are any."""
+        rows = self._db.execute(
+            """SELECT imported_at FROM articles WHERE position IN (
+            (SELECT min(position) FROM articles), (SELECT max(position) FROM articles))"""
+        )
+        return tuple(time for (time,) in rows)
+
     def extra_fields(self) -> list[str]:
         """Return the names of the fields that are not ours, the most used first."""
         rows = self._db.execute(

@@ -16,6 +16,7 @@ from litsift.cli import (
     kafka_commands,
     label_commands,
     pubmed_commands,
+    report_commands,
     review_commands,
 )
 from litsift.cli.options import EXIT_FAILED
@@ -31,6 +32,7 @@ for _group in (
     review_commands,
     label_commands,
     file_commands,
+    report_commands,
     pubmed_commands,
     kafka_commands,
 ):

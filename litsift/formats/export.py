@@ -28,7 +28,7 @@ def write_records(
     extras: Sequence[str],
 ) -> None:
     """Write to a path or a binary file. `criteria`, `lfs` and `extras` name a table's columns."""
-    with _opened(output) as file:
+    with opened_whole(output) as file:
         if chosen == ExportFormat.JSONL:
             file.writelines(orjson.dumps(one, option=orjson.OPT_APPEND_NEWLINE) for one in records)
         elif chosen == ExportFormat.RIS:
@@ -42,8 +42,8 @@ def write_records(
 
 
 @contextmanager
-def _opened(output: Output) -> Iterator[IO[bytes]]:
-    """An earlier file is replaced only by a complete one."""
+def opened_whole(output: Output) -> Iterator[IO[bytes]]:
+    """Open a path for writing. An earlier file is replaced only by a complete one."""
     if not isinstance(output, str | os.PathLike):
         yield output
         return

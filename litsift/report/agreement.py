@@ -1,0 +1,113 @@
+"""How far reviewers agree: Kartchner et al.'s Figures 3, 4 and 6, and Cohen's kappa."""
+
+from collections import defaultdict
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from litsift.report import charts
+from litsift.report.parts import Figure, Row, Section, share_of
+from litsift.review.team import Said, Standing, cohens_kappa
+from streams.archive import Archive
+from streams.labels import NO_DECISION
+from streams.lineup import Lineup
+
+_WHOLE = "whole article"
+
+Opinions = list[dict[str, Said]]
+
+
+def agreement_section(archive: Archive, lineup: Lineup) -> Section:
+    """Compare each named reviewer's own last decision, before any conflict was settled."""
+    section, criteria = Section("agreement", "Agreement between reviewers"), list(lineup.columns)
+    ids = archive.labelled_ids()
+    states = archive.states(ids, lineup)
+    logs = archive.labels(states.take(np.flatnonzero(states.header["counted"])).ids).values()
+    standings = (Standing.of(log, criteria) for log in logs if len(log) > 1)
+    if not (opinions := [one.opinions for one in standings if len(one.opinions) > 1]):
+        section.needs.append("This needs articles that two named reviewers have both decided.")
+        return section
+    names = [_WHOLE, *criteria] if len(criteria) > 1 else [_WHOLE]
+    said = [np.array([one.decisions[: len(names)] for one in own.values()]) for own in opinions]
+    yes, no = (np.array([(one == side).sum(axis=0) for one in said]) for side in (1, 0))
+    agreed = int((yes[:, 0] * no[:, 0] == 0).sum())
+    section.findings.append(
+        f"The reviewers all agree on {share_of(agreed, len(opinions))} articles that two or more have decided."
+    )
+    section.figures += [_unanimity(names, yes, no), _by_answer(names, yes, no)]
+    if len(names) > 1 and (complete := (yes + no > 1).all(axis=1)).any():
+        section.figures.append(_count_agreed((yes * no == 0)[complete, 1:]))
+    caption = "Cohen's kappa is the agreement beyond chance. It has no value where both always gave one answer."
+    section.figures.append(
+        Figure("kappa", "Each pair of reviewers", caption, _pairs(names, opinions))
+    )
+    return section
+
+
+def _unanimity(names: list[str], yes: NDArray[np.int64], no: NDArray[np.int64]) -> Figure:
+    compared = yes + no > 1
+    kinds = {"all say yes": no == 0, "split": yes * no > 0, "all say no": yes == 0}
+    counts = {kind: (rows & compared).sum(axis=0).tolist() for kind, rows in kinds.items()}
+    rows = [
+        {"decision": name} | {kind: counts[kind][at] for kind in kinds}
+        for at, name in enumerate(names)
+    ]
+    chart = charts.bars(
+        names, counts, "articles", stacked=True, colours=(*charts.COLOURS[:2], charts.GREY)
+    )
+    return Figure(
+        "agreement",
+        "Unanimous and split decisions",
+        "Articles on which two or more reviewers gave this decision.",
+        rows,
+        chart,
+    )
+
+
+def _by_answer(names: list[str], yes: NDArray[np.int64], no: NDArray[np.int64]) -> Figure:
+    rows: list[Row] = [{"decision": name} for name in names]
+    for answer, own in (("yes", yes), ("no", no)):
+        agreeing, all_pairs = (own * (own - 1)).sum(axis=0), (own * (yes + no - 1)).sum(axis=0)
+        for row, part, whole in zip(rows, agreeing.tolist(), all_pairs.tolist(), strict=True):
+            row[f"agreement on {answer}"] = part / whole if whole else None
+    series = {
+        answer: [row[f"agreement on {answer}"] or 0 for row in rows] for answer in ("yes", "no")
+    }
+    return Figure(
+        "agreement-by-answer",
+        "Agreement on yes and on no",
+        "When one reviewer gives an answer, how often another reviewer of that article does too.",
+        rows,
+        charts.bars(
+            names, series, "agreement", shares=True, colours=(charts.COLOURS[0], charts.GREY)
+        ),
+    )
+
+
+def _count_agreed(unanimous: NDArray[np.bool_]) -> Figure:
+    counts = np.bincount(unanimous.sum(axis=1), minlength=unanimous.shape[1] + 1).tolist()
+    names = [f"{number} of {unanimous.shape[1]}" for number in range(len(counts))]
+    return Figure(
+        "agreement-counts",
+        "Criteria with complete agreement",
+        "Among the articles on which two or more reviewers decided every criterion.",
+        [{"criteria": number, "articles": count} for number, count in enumerate(counts)],
+        charts.bars(names, {"articles": counts}, "articles"),
+    )
+
+
+def _pairs(names: list[str], opinions: Opinions) -> list[Row]:
+    answers: defaultdict[tuple[int, str, str], list[tuple[int, int]]] = defaultdict(list)
+    written = {key: said.last.label.reviewer for own in opinions for key, said in own.items()}
+    for own in opinions:
+        for one, other in combinations(sorted(own), 2):
+            for at in range(len(names)):
+                if NO_DECISION not in (pair := (own[one].decisions[at], own[other].decisions[at])):
+                    answers[at, one, other].append(pair)
+    return [
+        {"decision": names[at], "reviewer": written[one], "other reviewer": written[other]}
+        | {"articles": len(pairs), "agreed": sum(first == second for first, second in pairs)}
+        | {"kappa": cohens_kappa(pairs)}
+        for (at, one, other), pairs in sorted(answers.items())
+    ]

@@ -1,0 +1,72 @@
+"""Reads a collection once, in batches, so that a report's memory does not follow its texts."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelmodel.metrics import Mask
+from labelmodel.votes import MISSING
+from lfs import Article
+from litsift.formats.dates import iso_date
+from litsift.report.periods import Dates, date_code
+from streams.archive import Archive, Stored
+from streams.labels import NO_DECISION
+from streams.scoring import Scorer
+
+
+class Batch(NamedTuple):
+    """Counted articles with their current verdicts, and the duplicates that lay among them.
+
+    An article that no one has decided and no LF could look at is neither `relevant` nor
+    `irrelevant`. `met` and `decisions` are as in `Scores.by_criterion` and `States.decisions`.
+    """
+
+    stored: list[Stored]
+    duplicates: list[Stored]
+    dates: Dates
+    relevant: Mask
+    irrelevant: Mask
+    probability: NDArray[np.float64]
+    met: Mask
+    decisions: NDArray[np.int8]
+
+    def articles(self, chosen: Mask) -> list[Article]:
+        """Return some of the articles."""
+        return [one.article for one in compress(self.stored, chosen.tolist())]
+
+    @property
+    def by_people(self) -> Mask:
+        """Whether a person has decided each article."""
+        decided: Mask = self.decisions[:, 0] != NO_DECISION
+        return decided
+
+
+def batches(archive: Archive, scorer: Scorer) -> Iterator[Batch]:
+    """Yield the whole collection, in order of first arrival."""
+    chunk, position = archive.articles_after(0)
+    while chunk:
+        states = archive.states([one.article.id for one in chunk], scorer.lineup)
+        counted = states.header["counted"]
+        stored, decisions = list(compress(chunk, counted.tolist())), states.decisions[counted]
+        scores = scorer.score(votes := states.votes[counted], decisions)
+        judged = (votes != MISSING).any(axis=1) | (decisions[:, 0] != NO_DECISION)
+        yield Batch(
+            stored=stored,
+            duplicates=list(compress(chunk, states.header["duplicate"].tolist())),
+            dates=np.array([_published(one.article.date[:100]) for one in stored], np.int32),
+            relevant=judged & scores.relevant,
+            irrelevant=judged & ~scores.relevant,
+            probability=scores.probability,
+            met=scores.by_criterion >= scorer.thresholds,
+            decisions=decisions,
+        )
+        chunk, position = archive.articles_after(position)
+
+
+@lru_cache(maxsize=1 << 16)
+def _published(date: str) -> int:
+    return date_code(iso_date(date))

@@ -1,0 +1,128 @@
+"""Chooses the words, phrases and headings of the relevant articles that topics are made of."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csc_array
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from labelmodel.metrics import Mask
+from lfs import Article
+from lfs.text import fold
+from litsift.report.statistics import enrichment
+from litsift.report.tallies import heading_key
+
+MOST_TERMS = 2000
+MESH_MARK = " [mh]"
+_FEWEST_ARTICLES = 5
+# A term of most articles is the collection's subject, and no topic within it.
+_LARGEST_SHARE = 0.5
+_MOST_CHARACTERS = 10_000
+# A word that nearly always stands in one phrase gives way to it.
+_INSIDE_A_PHRASE = 0.8
+# A token is a word with a letter in it, or a mark that ends a phrase.
+_TOKEN = re.compile(r"[^\W_]+(?:'[^\W_]+)?|[^\w\s-]")
+_BOILERPLATE = """
+    abstract aim aimed aims author authors background compared conclusion conclusions conducted
+    copyright design did does elsevier et al findings following importance included including
+    introduction main method methods objective objectives participants performed purpose
+    reported reserved respectively result results rights setting showed shown significant
+    significantly studies study total use used using versus vs
+"""
+_MEDICAL = {"back", "system", "mill", "fire", "thin", "thick", "side", "full", "first", "third"}
+_STOP_WORDS = (ENGLISH_STOP_WORDS - _MEDICAL) | frozenset(_BOILERPLATE.split())
+# Indexers give these to whole classes of articles, whatever their subject.
+_CHECK_TAGS = frozenset(("humans", "male", "female"))
+
+
+class Terms(NamedTuple):
+    """Terms in alphabetical order, and a column for each that says which articles have it."""
+
+    names: list[str]
+    has_term: csc_array
+
+    @property
+    def kinds(self) -> NDArray[np.intp]:
+        """1 for a heading, and 0 for a term of the text."""
+        return np.array([name.endswith(MESH_MARK) for name in self.names], np.intp)
+
+    def trivial_pairs(self) -> Mask:
+        """Mark the terms of the text that share a word, and so often occur as one phrase."""
+        trivial, holders = np.zeros((len(self.names),) * 2, bool), defaultdict(list)
+        for number, name in enumerate(self.names):
+            for word in () if name.endswith(MESH_MARK) else name.split():
+                holders[word].append(number)
+        for numbers in holders.values():
+            trivial[np.ix_(numbers, numbers)] = True
+        return trivial
+
+
+def choose_terms(relevant: Sequence[Article], others: Sequence[Article]) -> Terms:
+    """Return the terms that mark the relevant articles most; without others, the commonest."""
+    sets = list(map(terms_of, relevant))
+    counts = Counter(chain.from_iterable(sets))
+    limit = _LARGEST_SHARE * len(relevant)
+    frequent = {term: count for term, count in counts.items() if count >= _FEWEST_ARTICLES}
+    names = sorted(
+        term for term in frequent.keys() - _inside_phrases(frequent) if counts[term] <= limit
+    )
+    order = _by_promise(names, counts, relevant, others)
+    names = sorted(names[at] for at in order[:MOST_TERMS])
+    columns = {name: column for column, name in enumerate(names)}
+    cells = [(row, columns[term]) for row, own in enumerate(sets) for term in own & columns.keys()]
+    places = np.array(cells, np.int32).reshape(-1, 2).T
+    return Terms(
+        names, csc_array((np.ones(len(cells), np.int64), tuple(places)), (len(sets), len(names)))
+    )
+
+
+def terms_of(article: Article) -> set[str]:
+    """Return an article's words, its phrases of two and three, and its headings.
+
+    >>> sorted(terms_of(Article("1", "Brain fog in 30 nurses", mesh=("Fatigue", "Humans"))))
+    ['brain', 'brain fog', 'fatigue [mh]', 'fog', 'nurses']
+    """
+    text = fold(f"{article.title}. {article.abstract}"[:_MOST_CHARACTERS]).decode()
+    words = [
+        token if len(token) > 1 and not token[0].isdigit() and token not in _STOP_WORDS else ""
+        for token in _TOKEN.findall(text)
+    ]
+    pairs = [one and other and f"{one} {other}" for one, other in pairwise(words)]
+    triples = (
+        f"{pair} {word}" for pair, word in zip(pairs, words[2:], strict=False) if pair and word
+    )
+    headings = set(map(heading_key, article.mesh)) - _CHECK_TAGS - {""}
+    return {*words, *pairs, *triples, *(f"{one}{MESH_MARK}" for one in headings)} - {""}
+
+
+def _inside_phrases(counts: dict[str, int]) -> set[str]:
+    inside = set()
+    for phrase, count in counts.items():
+        if " " in phrase and not phrase.endswith(MESH_MARK):
+            parts = phrase.partition(" ")[2], phrase.rpartition(" ")[0]
+            inside |= {part for part in parts if count >= _INSIDE_A_PHRASE * counts[part]}
+    return inside
+
+
+def _by_promise(
+    names: list[str], counts: Counter[str], relevant: Sequence[Article], others: Sequence[Article]
+) -> list[int]:
+    """Order the terms that are commoner among the relevant by Fisher's p, each within its view."""
+    wanted = set(names)
+    outside = Counter(chain.from_iterable(terms_of(one) & wanted for one in others))
+    is_heading = np.array([name.endswith(MESH_MARK) for name in names], bool)
+    inside, rest = (np.array([side[name] for name in names], int) for side in (counts, outside))
+    log_p, kept = np.zeros(len(names)), np.ones(len(names), bool)
+    for members, has_view in (
+        (is_heading, lambda one: bool(one.mesh)),
+        (~is_heading, lambda _: True),
+    ):
+        sizes = [sum(map(has_view, side)) for side in (relevant, others)]
+        log_p[members], _ = enrichment(inside[members], rest[members], *sizes)
+        kept[members] = inside[members] * sizes[1] >= rest[members] * sizes[0]
+    return [at for at in np.lexsort((-inside, log_p)).tolist() if kept[at]]

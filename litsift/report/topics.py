@@ -1,0 +1,145 @@
+"""The topics of the relevant articles, and their course over time: Leaman et al.'s Figure 5."""
+
+import heapq
+from operator import itemgetter
+
+import msgspec
+import numpy as np
+
+from labelmodel.metrics import Mask
+from lfs import Article
+from lfs.draws import id_hashes
+from litsift.report import charts
+from litsift.report.batches import Batch
+from litsift.report.clustering import Group, find_topics
+from litsift.report.parts import Figure, Section, share_of
+from litsift.report.periods import Dates, Periods
+from litsift.report.terms import MESH_MARK, Terms, choose_terms
+
+SAMPLE_ARTICLES = 10_000
+FEWEST_ARTICLES = 20
+_MEMBER_SCORE = 0.25
+_TERMS_IN_A_NAME, _TERMS_LISTED = 3, 30
+_TOPICS_IN_A_CHART, _CHARTS = 6, 4
+
+
+class _Sample:
+    """The articles whose ids have the lowest hashes, whatever the order in which they come."""
+
+    def __init__(self) -> None:
+        self.seen = 0
+        self._kept: list[tuple[int, int, Article]] = []
+        self._highest = 1 << 64
+
+    def add(self, articles: list[Article], dates: Dates) -> None:
+        self.seen += len(articles)
+        hashes = id_hashes([one.id for one in articles]).tolist()
+        self._kept += [
+            (key, date, msgspec.structs.replace(one, sections=(), entities=(), extra={}))
+            for key, date, one in zip(hashes, dates.tolist(), articles, strict=True)
+            if key < self._highest
+        ]
+        if len(self._kept) > 1.2 * SAMPLE_ARTICLES:
+            self._kept = heapq.nsmallest(SAMPLE_ARTICLES, self._kept, itemgetter(0))
+            self._highest = self._kept[-1][0]
+
+    def drawn(self) -> tuple[list[Article], Dates]:
+        kept = heapq.nsmallest(SAMPLE_ARTICLES, self._kept, itemgetter(0))
+        return [one for _, _, one in kept], np.array([date for _, date, _ in kept], np.int32)
+
+
+class Topics:
+    """Keeps a sample of the relevant articles, and one of the others to set them against."""
+
+    def __init__(self) -> None:
+        self._relevant, self._others = _Sample(), _Sample()
+
+    def read(self, batch: Batch) -> None:
+        """Sample a batch."""
+        for sample, rows in ((self._relevant, batch.relevant), (self._others, batch.irrelevant)):
+            sample.add(batch.articles(rows), batch.dates[rows])
+
+    def section(self) -> Section:
+        """Return the topics, and charts of the largest."""
+        section = Section("topics", "Topics")
+        articles, dates = self._relevant.drawn()
+        if len(articles) < FEWEST_ARTICLES:
+            section.needs.append(f"This needs {FEWEST_ARTICLES} relevant articles or more.")
+            return section
+        terms = choose_terms(articles, self._others.drawn()[0])
+        found = find_topics(terms.has_term, terms.kinds, terms.trivial_pairs())
+        topics = [(group, _members(terms, group)) for group in found]
+        topics.sort(key=lambda topic: (-topic[1].sum(), topic[0][0]))
+        if not topics:
+            section.findings.append("No group of terms occurs together more than chance explains.")
+            return section
+        members = {_name(terms, group): rows for group, rows in topics}
+        covered = int(np.any(list(members.values()), axis=0).sum())
+        section.findings.append(
+            f"Topics found among {len(terms.names):,} terms: {len(topics):,}. "
+            f"{share_of(covered, len(articles))} relevant articles belong to one or more."
+        )
+        if self._relevant.seen > len(articles):
+            section.findings.append(
+                f"These are a random sample of the {self._relevant.seen:,} relevant articles, and the counts below are the sample's."
+            )
+        rows = [
+            {"topic": name, "articles": int(rows.sum())}
+            | {"terms": "; ".join(terms.names[at] for at in group)}
+            for name, (group, rows) in zip(members, topics, strict=True)
+        ]
+        caption = (
+            "PDC-style distributional clustering of words, phrases and MeSH headings (marked [mh]). "
+            "A topic is named by its most central terms, and an article may belong to several."
+        )
+        section.figures.append(Figure("topics", "The topics, by size", caption, rows))
+        if periods := Periods.spanning(dates):
+            section.figures += _courses(members, dates, periods)
+        else:
+            section.needs.append("Topics over time need relevant articles with dates.")
+        return section
+
+
+def _members(terms: Terms, group: Group) -> Mask:
+    """An article's score is the share that it holds of a topic's terms, weighted by rarity."""
+    held = terms.has_term[:, group]
+    rarity = np.log(held.shape[0] / held.sum(axis=0))
+    # An article that has no headings is judged by the terms of the text alone.
+    is_heading = terms.kinds[group].astype(bool)
+    indexed = terms.has_term @ terms.kinds > 0
+    possible = rarity[~is_heading].sum() + rarity[is_heading].sum() * indexed
+    members: Mask = (held @ rarity >= _MEMBER_SCORE * possible) & (held.sum(axis=1) >= 2)
+    return members
+
+
+def _name(terms: Terms, group: Group) -> str:
+    """Take the most central terms that say something new. A phrase stands for its words."""
+    names = [terms.names[at].removesuffix(MESH_MARK) for at in group[:_TERMS_LISTED]]
+    chosen, said = list[str](), set[str]()
+    for name in names:
+        phrase = next((one for one in names[:10] if name in one.split()[:] and one != name), name)
+        stems = {word[:5] for word in phrase.split()}
+        if len(chosen) < _TERMS_IN_A_NAME and said.isdisjoint(stems):
+            chosen.append(phrase)
+            said |= stems
+    return " / ".join(chosen)
+
+
+def _courses(members: dict[str, Mask], dates: Dates, periods: Periods) -> list[Figure]:
+    names, figures = list(members)[: _CHARTS * _TOPICS_IN_A_CHART], []
+    for number, start in enumerate(range(0, len(names), _TOPICS_IN_A_CHART), 1):
+        shown = names[start : start + _TOPICS_IN_A_CHART]
+        topics_held = np.sum([members[name] for name in shown], axis=0)
+        share = 1 / np.maximum(topics_held, 1)
+        series = {name: periods.totals(dates, members[name] * share) for name in shown}
+        figures.append(
+            Figure(
+                f"topics-over-time-{number}",
+                f"Topics {start + 1} to {start + len(shown)} over time",
+                "An article in several topics of this chart is shared between them, and so counts "
+                f"once.{periods.left_out(dates[topics_held > 0])}",
+                periods.rows(series),
+                charts.over_time(periods.labels, series, "relevant articles"),
+            )
+        )
+    return figures
