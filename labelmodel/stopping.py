@@ -55,7 +55,7 @@ def stopping_test(
 def _p_value(relevant: NDArray[np.bool_], unread: int, remaining: int) -> float:
     """Return how likely the latest finds were to be so few, if this many are still unread."""
     # scipy.stats is slow to load.
-    from scipy.stats import hypergeom  # type: ignore[import-untyped]  # noqa: PLC0415
+    from scipy.stats import hypergeom  # noqa: PLC0415
 
     if remaining > unread:
         return 0.0

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from lfs.views import FEATURE_COUNT, FIRST_PAIR, Counts
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array  # type: ignore[import-untyped]
+    from scipy.sparse import csr_array
 
 Array = NDArray[Any]
 

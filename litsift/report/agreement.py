@@ -33,12 +33,13 @@ def agreement_section(archive: Archive, lineup: Lineup) -> Section:
     yes, no = (np.array([(one == side).sum(axis=0) for one in said]) for side in (1, 0))
     agreed = int((yes[:, 0] * no[:, 0] == 0).sum())
     section.findings.append(
-        f"The reviewers all agree on {share_of(agreed, len(opinions))} articles that two or more have decided."
+        f"The reviewers all agree on {share_of(agreed, len(opinions))} articles that two or "
+        "more have decided."
     )
     section.figures += [_unanimity(names, yes, no), _by_answer(names, yes, no)]
     if len(names) > 1 and (complete := (yes + no > 1).all(axis=1)).any():
         section.figures.append(_count_agreed((yes * no == 0)[complete, 1:]))
-    caption = "Cohen's kappa is the agreement beyond chance. It has no value where both always gave one answer."
+    caption = "Cohen's kappa is the agreement beyond chance. It is blank if no answer ever varied."
     section.figures.append(
         Figure("kappa", "Each pair of reviewers", caption, _pairs(names, opinions))
     )

@@ -3,10 +3,12 @@
 import io
 import warnings
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 from numpy.typing import ArrayLike
@@ -17,7 +19,7 @@ from litsift.report.parts import Chart
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
 GREY, INK = "#b4bac1", "#1c2430"
 _MOST_TICKS = 14
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     # Text stays text, to be searched and edited, and no dollar sign starts a formula.
     "svg.fonttype": "none",
     "text.parse_math": False,
@@ -40,7 +42,9 @@ Series = Mapping[str, Sequence[float]]
 def svg(chart: Chart) -> bytes:
     """Draw a chart. The same data always gives the same bytes."""
     # The user's own matplotlib settings, such as LaTeX for all text, must not reach the page.
-    defaults = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
+    defaults: dict[Any, Any] = {
+        key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"
+    }
     with mpl.rc_context(defaults | _STYLE), warnings.catch_warnings(), io.BytesIO() as file:
         # The reader's browser draws the letters, with its own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
@@ -60,7 +64,7 @@ def label(text: str, length: int = 48) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
-def legend(axes: Axes, handles: Sequence[object], names: Sequence[str]) -> None:
+def legend(axes: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
     """Put a legend to the right of the axes."""
     axes.legend(handles, list(map(label, names)), loc="upper left", bbox_to_anchor=(1.01, 1))
 
@@ -89,6 +93,8 @@ def bars(
         axes.grid(axis="x")
         if shares:
             axes.xaxis.set_major_formatter(PercentFormatter(1))
+        elif all(isinstance(value, int) for values in series.values() for value in values):
+            _count_on(axes.xaxis)
         if len(series) > 1:
             legend(axes, handles, list(series))
 
@@ -115,8 +121,7 @@ def over_time(
                 handles += axes.plot(places, values, ".-", color=colour)
         step = -(-len(periods) // _MOST_TICKS)
         axes.set_xticks(places[::step], periods[::step], rotation=45, ha="right")
-        axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
-        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+        _count_on(axes.yaxis)
         axes.set(ylabel=axis, ylim=(0, None))
         axes.grid(axis="y")
         if len(series) > 1:
@@ -145,3 +150,8 @@ def heat_map(names: Sequence[str], values: ArrayLike, pattern: str, *, signed: b
         axes.invert_yaxis()
 
     return Chart(draw, 1.5 + 0.36 * len(names), max(2.5 + 0.7 * len(names), 5))
+
+
+def _count_on(axis: Axis) -> None:
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
+    axis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))

@@ -27,7 +27,7 @@ _PAIRS_AT_ONCE = 200_000
 
 
 def find_topics(has_term: csc_array, kinds: NDArray[np.intp], trivial: Mask) -> list[Group]:
-    """Return the columns of each topic, its most central term first.
+    """Return the columns of each topic: the best supported topic, and its central term, first.
 
     `has_term` has a row for each article. Terms of one kind come from one view, which an article
     may lack. `trivial` marks the pairs that must occur together, such as a phrase and its word.
@@ -41,12 +41,13 @@ def find_topics(has_term: csc_array, kinds: NDArray[np.intp], trivial: Mask) -> 
     np.fill_diagonal(weights, 0)
     # With so many pairs, some are close by chance. A topic needs one that chance cannot explain.
     convincing = np.log(count * (count - 1) / 2 / FALSE_TOPIC_CHANCE)
-    return [
-        group[np.argsort(-weights[inside].sum(axis=1), kind="stable")]
-        for group in _groups(weights, np.arange(count))
-        if len(group) >= FEWEST_TERMS
-        and log_odds[inside := np.ix_(group, group)].max() > convincing
-    ]
+    topics = []
+    for group in _groups(weights, np.arange(count)):
+        inside = np.ix_(group, group)
+        if len(group) >= FEWEST_TERMS and log_odds[inside].max() > convincing:
+            ties = weights[inside].sum(axis=1)
+            topics.append((ties.sum(), group[np.argsort(-ties, kind="stable")]))
+    return [group for _, group in sorted(topics, key=lambda topic: -topic[0])]
 
 
 def _log_odds(has_term: csc_array, kinds: NDArray[np.intp]) -> Floats:

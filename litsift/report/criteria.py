@@ -41,8 +41,9 @@ class Criteria:
         met, correlation = self._together.diagonal(), self._correlation()
         rarest = int(met[:-1].argmin())
         section.findings.append(
-            f"The criterion met least often is {names[rarest]}: {share_of(int(met[rarest]), self._articles)} "
-            f"articles. People have decided every criterion of {self._by_people:,}; the model fills in the rest."
+            f"The criterion met least often is {names[rarest]}: "
+            f"{share_of(int(met[rarest]), self._articles)} articles. People have decided every "
+            f"criterion of {self._by_people:,} articles, and the model fills in the rest."
         )
         rates = [
             {"criterion": name, "met": count, "share met": count / self._articles}
@@ -60,7 +61,8 @@ class Criteria:
             Figure(
                 "criteria-rates",
                 "Positive rates",
-                "By the current verdicts. An exclusion that names no criterion leaves each to the model.",
+                "By the current verdicts. An exclusion that names no criterion leaves each to "
+                "the model.",
                 rates,
                 charts.bars(names, shares, "share of the articles", shares=True),
             ),
@@ -77,7 +79,7 @@ class Criteria:
                 "criteria-correlation",
                 "Correlation",
                 "Pearson's coefficient. A criterion that is always or never met has none.",
-                _square(names, np.where(np.isnan(correlation), None, correlation).tolist()),
+                _square(names, np.ma.masked_invalid(correlation).tolist()),
                 charts.heat_map(names, correlation, "{:.2f}", signed=True) if drawn else None,
             ),
         ]

@@ -30,7 +30,8 @@ def enriched_section(tallies: Tallies, tree: MeshTree | None) -> Section:
         )
     if not set(usable) - {"mesh"}:
         section.needs.append(
-            "Enriched entities need annotations, such as PubTator's, on both relevant and irrelevant articles."
+            "Enriched entities need annotations, such as PubTator's, on both relevant and "
+            "irrelevant articles."
         )
     for view in usable:
         name, what, (rows, tested) = (
@@ -64,7 +65,7 @@ def _enriched(tally: Tally, view: str) -> tuple[list[Row], int]:
     inside, outside = tally.terms[True], tally.terms[False]
     terms = sorted(term for term, count in (inside + outside).items() if count >= _FEWEST_ARTICLES)
     counts = np.array([[side[term] for term in terms] for side in (inside, outside)], int)
-    log_p, adjusted = enrichment(*counts, tally.articles[True], tally.articles[False])
+    log_p, adjusted = enrichment(counts[0], counts[1], tally.articles[True], tally.articles[False])
     rows = []
     for at in np.argsort(log_p, kind="stable").tolist():
         if adjusted[at] < FALSE_DISCOVERY_RATE:

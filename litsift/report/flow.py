@@ -112,6 +112,7 @@ def _diagram(steps: dict[str, int], sources: Counter[str]) -> Chart:
 
     def draw(axes: Axes) -> None:
         axes.set_axis_off()
+        axes.set_ylim(0, 1.03)
         boxes = {}
         for step, place in places.items():
             lines = (

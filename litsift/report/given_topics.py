@@ -1,4 +1,4 @@
-"""Topics that came with the articles, such as LitCovid's: Leaman et al.'s Supplementary Figure 1."""
+"""The articles' own topics, such as LitCovid's: Leaman et al.'s Supplementary Figure 1."""
 
 from collections import defaultdict
 
@@ -38,7 +38,7 @@ class GivenTopics:
         section = Section("given-topics", "The sources' own topics")
         if not self._dates:
             section.needs.append(
-                "This needs relevant articles that carry topics, as LitCovid's and CoronaCentral's do."
+                "This needs relevant articles that carry topics, as LitCovid's do."
             )
             return section
         rows = self._rates()

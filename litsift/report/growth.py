@@ -66,14 +66,12 @@ class Growth:
 
 
 def _growth(periods: Periods, dates: Dates, relevant: Mask) -> Figure:
-    series = {"relevant": periods.totals(dates[relevant]), "all articles": periods.totals(dates)}
-    shown, counted = (
-        ("relevant", dates[relevant]) if any(series["relevant"]) else ("all articles", dates)
-    )
+    own, every = periods.totals(dates[relevant]), periods.totals(dates)
+    what, shown = ("Relevant articles", dates[relevant]) if any(own) else ("Articles", dates)
     return Figure(
         "growth",
-        f"{'Relevant articles' if shown == 'relevant' else 'Articles'} by {periods.unit} of publication",
-        f"The last {periods.unit} may be incomplete.{periods.left_out(counted)}",
-        periods.rows(series | {"relevant so far": list(accumulate(series["relevant"]))}),
-        charts.over_time(periods.labels, {shown: series[shown]}, "articles"),
+        f"{what} by {periods.unit} of publication",
+        f"The last {periods.unit} may be incomplete.{periods.left_out(shown)}",
+        periods.rows({"relevant": own, "relevant so far": list(accumulate(own)), "all": every}),
+        charts.over_time(periods.labels, {what: periods.totals(shown)}, "articles"),
     )

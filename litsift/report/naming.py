@@ -51,7 +51,7 @@ class Naming:
         section = Section("names", "Names of the concept")
         if not self._lf:
             section.needs.append(
-                "This needs a task with a grammar, or a rule that matches the concept's names (--names LF)."
+                "This needs a task with a grammar, or a rule for the concept's names (--names LF)."
             )
         elif not self._names:
             section.needs.append("This needs relevant articles.")
@@ -83,8 +83,9 @@ class Naming:
 
     def _never_named(self, lf: LFSpec) -> str:
         unnamed = [not names for names in self._names]
-        where = " or ".join(lf.fields).replace("_", " ") if not lf.query else "indexed fields"
-        finding = f"{share_of(sum(unnamed), len(unnamed))} relevant articles never name the concept in their {where}."
+        where = "" if lf.query else f" in their {' or '.join(lf.fields).replace('_', ' ')}"
+        share = share_of(sum(unnamed), len(unnamed))
+        finding = f"{share} relevant articles never name the concept{where}."
         if bare := sum(compress(self._without_abstract, unnamed)):
             finding += f" Of those, {bare:,} came without an abstract."
         return finding
@@ -119,7 +120,8 @@ def _naming_lf(task: TaskSpec, name: str | None) -> LFSpec | None:
 
 
 def _normal(name: str) -> str:
-    """
+    """Drop letter case and punctuation.
+
     >>> _normal("Post-COVID19  Syndrome")
     'post covid 19 syndrome'
     """

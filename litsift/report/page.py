@@ -63,7 +63,8 @@ def _columns(figure: Figure) -> list[str]:
 
 
 def _cell(value: object) -> str:
-    """
+    """Return a value as a table shows it.
+
     >>> [_cell(value) for value in (12345, 0.5, 1234.56, 3e-9, None)]
     ['12,345', '0.500', '1,234.6', '3.0e-09', '']
     """

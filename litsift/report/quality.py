@@ -21,7 +21,7 @@ _LIMITS = (-0.02, 1.02)
 def quality_section(evaluation: Record) -> Section:
     """Return the figures of each sample that has both classes. `evaluation` holds its scores."""
     section = Section("quality", "The model's accuracy")
-    for sample in evaluation["samples"]:
+    for sample in sorted(evaluation["samples"], key=lambda sample: -sample["labels"]):
         if not 0 < sample["relevant"] < sample["labels"]:
             continue
         name, auc = _NAMES[sample["kind"]], sample["methods"][0]["auc"]
@@ -42,8 +42,8 @@ def quality_section(evaluation: Record) -> Section:
         ]
     if not section.figures:
         section.needs.append(
-            "This needs people's decisions, with a relevant and an irrelevant article among those "
-            "that are held out or audited."
+            "This needs a relevant and an irrelevant article among the decisions that the model "
+            "never saw: the answered audit alerts, or the share that the task holds out."
         )
     return section
 

@@ -23,9 +23,10 @@ _FEWEST_ARTICLES = 5
 # A term of most articles is the collection's subject, and no topic within it.
 _LARGEST_SHARE = 0.5
 _MOST_CHARACTERS = 10_000
+_STEM_LETTERS = 7
 # A word that nearly always stands in one phrase gives way to it.
 _INSIDE_A_PHRASE = 0.8
-# A token is a word with a letter in it, or a mark that ends a phrase.
+# A token is a word, a number or a mark that ends a phrase.
 _TOKEN = re.compile(r"[^\W_]+(?:'[^\W_]+)?|[^\w\s-]")
 _BOILERPLATE = """
     abstract aim aimed aims author authors background compared conclusion conclusions conducted
@@ -41,10 +42,14 @@ _CHECK_TAGS = frozenset(("humans", "male", "female"))
 
 
 class Terms(NamedTuple):
-    """Terms in alphabetical order, and a column for each that says which articles have it."""
+    """Terms in alphabetical order, and a column for each that says which articles have it.
+
+    `lengths` count each article's terms, whether chosen or not.
+    """
 
     names: list[str]
     has_term: csc_array
+    lengths: NDArray[np.intp]
 
     @property
     def kinds(self) -> NDArray[np.intp]:
@@ -52,11 +57,11 @@ class Terms(NamedTuple):
         return np.array([name.endswith(MESH_MARK) for name in self.names], np.intp)
 
     def trivial_pairs(self) -> Mask:
-        """Mark the terms of the text that share a word, and so often occur as one phrase."""
+        """Mark the terms of the text that share a word's stem, and so say nothing of each other."""
         trivial, holders = np.zeros((len(self.names),) * 2, bool), defaultdict(list)
         for number, name in enumerate(self.names):
-            for word in () if name.endswith(MESH_MARK) else name.split():
-                holders[word].append(number)
+            for stem in () if name.endswith(MESH_MARK) else stems(name):
+                holders[stem].append(number)
         for numbers in holders.values():
             trivial[np.ix_(numbers, numbers)] = True
         return trivial
@@ -76,9 +81,9 @@ def choose_terms(relevant: Sequence[Article], others: Sequence[Article]) -> Term
     columns = {name: column for column, name in enumerate(names)}
     cells = [(row, columns[term]) for row, own in enumerate(sets) for term in own & columns.keys()]
     places = np.array(cells, np.int32).reshape(-1, 2).T
-    return Terms(
-        names, csc_array((np.ones(len(cells), np.int64), tuple(places)), (len(sets), len(names)))
-    )
+    shape = len(sets), len(names)
+    has_term = csc_array((np.ones(len(cells), np.int64), tuple(places)), shape)
+    return Terms(names, has_term, np.array(list(map(len, sets)), np.intp))
 
 
 def terms_of(article: Article) -> set[str]:
@@ -98,6 +103,15 @@ def terms_of(article: Article) -> set[str]:
     )
     headings = set(map(heading_key, article.mesh)) - _CHECK_TAGS - {""}
     return {*words, *pairs, *triples, *(f"{one}{MESH_MARK}" for one in headings)} - {""}
+
+
+def stems(term: str) -> set[str]:
+    """Return a term's words without their endings.
+
+    >>> sorted(stems("frequently recovered lungs"))
+    ['frequen', 'lung', 'recover']
+    """
+    return {word.removesuffix("s")[:_STEM_LETTERS] for word in term.split()}
 
 
 def _inside_phrases(counts: dict[str, int]) -> set[str]:

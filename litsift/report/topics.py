@@ -5,6 +5,7 @@ from operator import itemgetter
 
 import msgspec
 import numpy as np
+from scipy.special import bdtrc
 
 from labelmodel.metrics import Mask
 from lfs import Article
@@ -14,12 +15,12 @@ from litsift.report.batches import Batch
 from litsift.report.clustering import Group, find_topics
 from litsift.report.parts import Figure, Section, share_of
 from litsift.report.periods import Dates, Periods
-from litsift.report.terms import MESH_MARK, Terms, choose_terms
+from litsift.report.terms import MESH_MARK, Terms, choose_terms, stems
 
 SAMPLE_ARTICLES = 10_000
 FEWEST_ARTICLES = 20
-_MEMBER_SCORE = 0.25
-_TERMS_IN_A_NAME, _TERMS_LISTED = 3, 30
+_MEMBER_CHANCE = 0.01
+_TERMS_IN_A_NAME, _CENTRAL_TERMS = 3, 12
 _TOPICS_IN_A_CHART, _CHARTS = 6, 4
 
 
@@ -60,7 +61,7 @@ class Topics:
             sample.add(batch.articles(rows), batch.dates[rows])
 
     def section(self) -> Section:
-        """Return the topics, and charts of the largest."""
+        """Return the topics, and charts of the first."""
         section = Section("topics", "Topics")
         articles, dates = self._relevant.drawn()
         if len(articles) < FEWEST_ARTICLES:
@@ -68,31 +69,33 @@ class Topics:
             return section
         terms = choose_terms(articles, self._others.drawn()[0])
         found = find_topics(terms.has_term, terms.kinds, terms.trivial_pairs())
-        topics = [(group, _members(terms, group)) for group in found]
-        topics.sort(key=lambda topic: (-topic[1].sum(), topic[0][0]))
-        if not topics:
+        names = _distinct([_name(terms, group) for group in found])
+        members = {name: _members(terms, one) for name, one in zip(names, found, strict=True)}
+        if not found:
             section.findings.append("No group of terms occurs together more than chance explains.")
             return section
-        members = {_name(terms, group): rows for group, rows in topics}
         covered = int(np.any(list(members.values()), axis=0).sum())
         section.findings.append(
-            f"Topics found among {len(terms.names):,} terms: {len(topics):,}. "
+            f"Topics found among {len(terms.names):,} terms: {len(found):,}. "
             f"{share_of(covered, len(articles))} relevant articles belong to one or more."
         )
         if self._relevant.seen > len(articles):
             section.findings.append(
-                f"These are a random sample of the {self._relevant.seen:,} relevant articles, and the counts below are the sample's."
+                f"These are a random sample of the {self._relevant.seen:,} relevant articles, and "
+                "the counts below are the sample's."
             )
         rows = [
-            {"topic": name, "articles": int(rows.sum())}
+            {"topic": name, "articles": int(members[name].sum())}
             | {"terms": "; ".join(terms.names[at] for at in group)}
-            for name, (group, rows) in zip(members, topics, strict=True)
+            for name, group in zip(members, found, strict=True)
         ]
         caption = (
-            "PDC-style distributional clustering of words, phrases and MeSH headings (marked [mh]). "
-            "A topic is named by its most central terms, and an article may belong to several."
+            "PDC-style distributional clustering of words, phrases and MeSH headings (marked "
+            "[mh]). A topic is named by its most central terms. An article may belong to several."
         )
-        section.figures.append(Figure("topics", "The topics, by size", caption, rows))
+        section.figures.append(
+            Figure("topics", "The topics, the best supported first", caption, rows)
+        )
         if periods := Periods.spanning(dates):
             section.figures += _courses(members, dates, periods)
         else:
@@ -101,28 +104,29 @@ class Topics:
 
 
 def _members(terms: Terms, group: Group) -> Mask:
-    """An article's score is the share that it holds of a topic's terms, weighted by rarity."""
-    held = terms.has_term[:, group]
-    rarity = np.log(held.shape[0] / held.sum(axis=0))
-    # An article that has no headings is judged by the terms of the text alone.
-    is_heading = terms.kinds[group].astype(bool)
-    indexed = terms.has_term @ terms.kinds > 0
-    possible = rarity[~is_heading].sum() + rarity[is_heading].sum() * indexed
-    members: Mask = (held @ rarity >= _MEMBER_SCORE * possible) & (held.sum(axis=1) >= 2)
+    """An article belongs if it has more of a topic's terms than its length explains, or most."""
+    held = terms.has_term[:, group].sum(axis=1)
+    by_chance = bdtrc(held - 1, terms.lengths, held.sum() / terms.lengths.sum())
+    members: Mask = ((by_chance < _MEMBER_CHANCE) | (2 * held > len(group))) & (held >= 2)
     return members
 
 
 def _name(terms: Terms, group: Group) -> str:
     """Take the most central terms that say something new. A phrase stands for its words."""
-    names = [terms.names[at].removesuffix(MESH_MARK) for at in group[:_TERMS_LISTED]]
+    names = [terms.names[at].removesuffix(MESH_MARK) for at in group.tolist()]
+    phrases = [name for name in names[:_CENTRAL_TERMS] if " " in name]
     chosen, said = list[str](), set[str]()
     for name in names:
-        phrase = next((one for one in names[:10] if name in one.split()[:] and one != name), name)
-        stems = {word[:5] for word in phrase.split()}
-        if len(chosen) < _TERMS_IN_A_NAME and said.isdisjoint(stems):
+        phrase = next((one for one in phrases if name in one.split()), name)
+        if len(chosen) < _TERMS_IN_A_NAME and said.isdisjoint(stems(phrase)):
             chosen.append(phrase)
-            said |= stems
+            said |= stems(phrase)
     return " / ".join(chosen)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A word and a heading may be spelt alike, and lead two topics."""
+    return [f"{name} ({at + 1})" if name in names[:at] else name for at, name in enumerate(names)]
 
 
 def _courses(members: dict[str, Mask], dates: Dates, periods: Periods) -> list[Figure]:
