@@ -78,9 +78,9 @@ class Classifiers(msgspec.Struct, frozen=True):
 
     def telling_words(self, article: Article, lf: LFSpec, *, in_favour: bool) -> list[Match]:
         """Return the words that weigh most for or against an article, strongest first."""
-        if lf.view != "text" or lf.classifier not in self.by_name:
+        if lf.view not in ("text", "semantic") or lf.classifier not in self.by_name:
             return []
-        space, weights = self.spaces["text"], self.by_name[lf.classifier].weights
+        space, weights = self.spaces[lf.view], self.by_name[lf.classifier].weights
         found: dict[int, tuple[float, Field, tuple[int, int]]] = {}
         for field in _TEXT_FIELDS:
             spans, features = word_features(getattr(article, field))

@@ -21,6 +21,8 @@ _PAIR_WEIGHT = 0.7
 # Rows are divided by a length between their own and the typical one. By its own length alone,
 # a bare title would be scored as boldly as a whole abstract.
 _OWN_LENGTH_SHARE = 0.5
+# Beside a text's words, whose length is about 1.
+_EMBEDDING_LENGTH = 0.45
 _MAX_STEPS = 50
 _TOLERANCE = 0.02
 
@@ -37,11 +39,15 @@ class Vectors(NamedTuple):
 
 
 class Space(msgspec.Struct, frozen=True, dict=True):
-    """The `features` that a collection uses. One last column, of no weight, takes all others."""
+    """The `features` that a collection uses. One last column, of no weight, takes all others.
+
+    Embeddings follow in further columns, as directions from their `centre`.
+    """
 
     features: Array
     rarity: Array
     typical_length: float = 0.0
+    centre: Array | None = None
 
     @classmethod
     def of(cls, counts: Counts) -> "Space":
@@ -54,7 +60,8 @@ class Space(msgspec.Struct, frozen=True, dict=True):
         rarity[features >= FIRST_PAIR] *= _PAIR_WEIGHT
         space = cls(features.astype(np.int32), np.append(rarity, 0).astype(np.float32))
         total = float(space._weighted(counts)[2].sum())
-        return cls(space.features, space.rarity, total / articles if total else 1.0)
+        centre = None if counts.embeddings is None else counts.embeddings.mean(axis=0)
+        return cls(space.features, space.rarity, total / articles if total else 1.0, centre)
 
     @cached_property
     def column_of(self) -> NDArray[np.int32]:
@@ -66,16 +73,20 @@ class Space(msgspec.Struct, frozen=True, dict=True):
     def vectors(self, counts: Counts) -> Vectors:
         """Weigh counts."""
         # scipy is slow to load, and only a collection that has learned something needs it.
-        from scipy.sparse import csr_array  # noqa: PLC0415
+        from scipy.sparse import csr_array, hstack  # noqa: PLC0415
 
         columns, values, lengths = self._weighted(counts)
         sizes = np.diff(counts.starts)
         lengths += (1 - _OWN_LENGTH_SHARE) * (self.typical_length - lengths)
         values /= lengths.repeat(sizes)
         shape = len(sizes), len(self.rarity)
-        return Vectors(
-            csr_array((values, columns, counts.starts.astype(np.int32)), shape), sizes > 0
-        )
+        rows = csr_array((values, columns, counts.starts.astype(np.int32)), shape)
+        rows.eliminate_zeros()
+        if counts.embeddings is not None:
+            directions = (counts.embeddings - self.centre) * (sizes > 0)[:, None]
+            norms = np.linalg.norm(directions, axis=1, keepdims=True).clip(1e-6)
+            rows = hstack((rows, csr_array(_EMBEDDING_LENGTH * directions / norms)), "csr")
+        return Vectors(rows, sizes > 0)
 
     def _weighted(self, counts: Counts) -> tuple[Array, Array, Array]:
         columns = self.column_of.take(counts.features)

@@ -45,7 +45,16 @@ _ADULTS = '"Adult"[mh] OR "Young Adult"[mh] OR "Middle Aged"[mh] OR "Aged"[mh]'
 _FILTERS = {
     **{
         re.sub("[- ]", "", kind.lower()): f'"{kind}"[pt]'
-        for kind in ["Case Reports", "Comparative Study", "Controlled Clinical Trial", "Editorial", "Letter", "Meta-Analysis", "Multicenter Study", "Observational Study", "Preprint", "Randomized Controlled Trial", "Retracted Publication", "Review", "Systematic Review"]
+        for kind in (
+            *("Case Reports", "Comparative Study", "Controlled Clinical Trial", "Editorial"),
+            *("Letter", "Meta-Analysis", "Multicenter Study", "Observational Study", "Preprint"),
+            *(
+                "Randomized Controlled Trial",
+                "Retracted Publication",
+                "Review",
+                "Systematic Review",
+            ),
+        )
     },
     **{name: f'"{name}"[mh]' for name in ("humans", "female", "male", "aged", "adolescent")},
     "animal": "Animals[mh]",

@@ -53,6 +53,16 @@ class Task:
         named = {function.name: function for function in functions}
         return Task(replace(self.spec, lfs=lfs), self.source, {**self.functions, **named})
 
+    def with_embeddings(self) -> "Task":
+        """Return this task with the `semantic` view in every LF that learns text from labels."""
+        lfs = {
+            name: replace(lf, view="semantic") if (lf.learn, lf.view) == ("labels", "text") else lf
+            for name, lf in self.spec.lfs.items()
+        }
+        if not any(lf.view == "semantic" for lf in lfs.values()):
+            raise TaskError(f'{self.source}: embeddings need an LF with learn = "labels"')
+        return Task(replace(self.spec, lfs=lfs), self.source, self.functions)
+
 
 def built_in_tasks() -> list[str]:
     """Return the names of the tasks that come with litsift."""

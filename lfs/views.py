@@ -12,6 +12,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from lfs.article import Article, EntityView, entity_view
+from lfs.semantic import embed
 from lfs.spec import View
 from lfs.text import fold
 
@@ -32,11 +33,15 @@ _Keys = NDArray[np.uint32]
 
 
 class Counts(NamedTuple):
-    """Sparse rows: row r has the `features` from `starts[r]` up to `starts[r + 1]`."""
+    """Sparse rows: row r has the `features` from `starts[r]` up to `starts[r + 1]`.
+
+    The `semantic` view is the text's, with `embeddings` beside it.
+    """
 
     starts: NDArray[np.int64]
     features: NDArray[np.int32]
     counts: NDArray[np.float32]
+    embeddings: NDArray[np.float32] | None = None
 
 
 def count_features(articles: Sequence[Article], view: View) -> Counts:
@@ -45,6 +50,8 @@ def count_features(articles: Sequence[Article], view: View) -> Counts:
     >>> count_features([Article("1", abstract="Fatigue, fatigued"), Article("2")], "text").starts
     array([0, 2, 2])
     """
+    if view == "semantic":
+        return count_features(articles, "text")._replace(embeddings=embed(articles))
     lengths, features = [np.zeros(1, np.intp)], [np.empty(0, np.int32)]
     counts: list[NDArray[np.intp]] = [np.empty(0, np.intp)]
     for start in range(0, len(articles), _CHUNK_ROWS):

@@ -41,6 +41,8 @@ class Voter:
         self._slow = {name: lf for name, lf in task.spec.lfs.items() if lf.slow}
         if self._slow:
             require("neural")
+        if any(lf.view == "semantic" for lf in self._learned.values()):
+            require("semantic")
         self.classifiers = Classifiers()
         self._learned = {name: lf for name, lf in task.spec.lfs.items() if lf.learn}
         self._functions = task.functions

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
         load_task,
     )
     from litsift.collection import Collection
+    from litsift.comparison import compare
+    from litsift.drafting import draft_task
+    from litsift.editing import suggest_rules, try_task
+    from litsift.finetuning import finetune
     from litsift.served import prefix_status, publish, publish_labels, serve
     from litsift.simulation import simulate
     from streams.errors import LitsiftError
@@ -29,7 +33,10 @@ __all__ = [
     "Collection",
     "LitsiftError",
     "TaskError",
+    "compare",
+    "draft_task",
     "find_mentions",
+    "finetune",
     "labeling_function",
     "load_task",
     "prefix_status",
@@ -37,10 +44,14 @@ __all__ = [
     "publish_labels",
     "serve",
     "simulate",
+    "suggest_rules",
+    "try_task",
 ]
 _HOMES = {"Collection": "litsift.collection", "LitsiftError": "streams.errors"}
 _HOMES |= dict.fromkeys(("prefix_status", "publish", "publish_labels", "serve"), "litsift.served")
-_HOMES["simulate"] = "litsift.simulation"
+_HOMES |= dict.fromkeys(("suggest_rules", "try_task"), "litsift.editing")
+_HOMES |= {"simulate": "litsift.simulation", "compare": "litsift.comparison"}
+_HOMES |= {"draft_task": "litsift.drafting", "finetune": "litsift.finetuning"}
 
 
 def __getattr__(name: str) -> object:

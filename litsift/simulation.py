@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelmodel.metrics import score_metrics
-from lfs import Article, InvalidRecordError, Task
+from lfs import Article, InvalidRecordError, Task, load_task
 from lfs.article import parse_id
 from litsift import ordering
 from litsift.collection import Collection, Summary
@@ -78,26 +78,23 @@ def simulate(
     batch: int = DEFAULT_BATCH,
     strategy: str = Strategy.RELEVANT,
     limit: int | None = None,
+    semantic: bool = False,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> Simulation:
     """Screen labelled articles in a temporary collection, revealing a label only once it is read.
 
     After `limit` articles there is no more training, and the rest follow as they then rank.
     """
-    if batch < 1 or strategy not in tuple(Strategy):
-        raise LitsiftError(f"give a batch of 1 or more, and a strategy of {', '.join(Strategy)}")
-    with tempfile.TemporaryDirectory(prefix="litsift-") as folder:
-        with Collection(folder, task) as collection:
-            summary = collection.add(*sources)
-        with closing(Archive(Path(folder), create=False)) as archive, archive.reading():
-            replay = Replay(archive)
+    if batch < 1:
+        raise LitsiftError("give a batch of 1 or more")
+    try:
+        strategy = Strategy(strategy)
+    except ValueError:
+        raise LitsiftError(f"the strategy must be one of {', '.join(Strategy)}") from None
+    if semantic:
+        task = (task if isinstance(task, Task) else load_task(os.fspath(task))).with_embeddings()
+    replay, gold, row_of, summary = prepare(sources, task)
     ids = [article.id for article in replay.articles]
-    row_of = {article_id: row for row, article_id in enumerate(ids)}
-    row_of |= {article_id: row_of[head] for article_id, head in replay.head_of.items()}
-    gold = _gold([*replay.articles, *replay.duplicates], row_of, list(replay.lineup.columns))
-    if not (gold != NO_DECISION).any():
-        reason = f" ({summary.rejections[0].reason})" if summary.rejected and not ids else ""
-        raise LitsiftError(f"no article has a label, so there is nothing to replay{reason}")
     start_ids = list(dict.fromkeys(map(parse_id, start)))
     if unknown := [article_id for article_id in start_ids if article_id not in row_of]:
         raise LitsiftError(f"there is no article {unknown[0]} to start from")
@@ -111,7 +108,7 @@ def simulate(
         curve.append(_step(replay, gold, order))
         if on_progress:
             on_progress(len(order), goal)
-        preferences = ordering.preference(replay.scores, Strategy(strategy))
+        preferences = ordering.preference(replay.scores, strategy)
         ranked = ordering.ranked(shuffled[unread[shuffled]], preferences)
         if len(order) >= goal:
             break
@@ -122,6 +119,25 @@ def simulate(
     truth = gold[[row_of[article_id] for article_id in read], 0]
     relevant = [None if one == NO_DECISION else one == 1 for one in truth.tolist()]
     return Simulation(read, relevant, curve, *_figures(truth[len(start_ids) :]), summary)
+
+
+def prepare(
+    sources: Iterable[Source], task: str | os.PathLike[str] | Task
+) -> tuple[Replay, Decisions, dict[str, int], Summary]:
+    """Classify labelled articles without their labels. Also returns those, and each id's row."""
+    with tempfile.TemporaryDirectory(prefix="litsift-") as folder:
+        with Collection(folder, task) as collection:
+            summary = collection.add(*sources)
+        with closing(Archive(Path(folder), create=False)) as archive, archive.reading():
+            replay = Replay(archive)
+    ids = [article.id for article in replay.articles]
+    row_of = {article_id: row for row, article_id in enumerate(ids)}
+    row_of |= {article_id: row_of[head] for article_id, head in replay.head_of.items()}
+    gold = _gold([*replay.articles, *replay.duplicates], row_of, list(replay.lineup.columns))
+    if not (gold != NO_DECISION).any():
+        reason = f" ({summary.rejections[0].reason})" if summary.rejected and not ids else ""
+        raise LitsiftError(f"no article has a label, so there is nothing to replay{reason}")
+    return replay, gold, row_of, summary
 
 
 def _gold(articles: Sequence[Article], row_of: dict[str, int], criteria: list[str]) -> Decisions:

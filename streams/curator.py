@@ -72,6 +72,13 @@ def decided(archive: Archive, lineup: Lineup) -> States:
     return states.take(np.flatnonzero(states.header["counted"] & has_one))
 
 
+def lessons(archive: Archive, lineup: Lineup) -> States:
+    """Return those of them that are neither held out nor audited."""
+    states = decided(archive, lineup)
+    kept_out = lineup.holds_out(states.ids) | np.isin(states.ids, list(archive.audits()))
+    return states.take(np.flatnonzero(~kept_out))
+
+
 class Teacher:
     """Trains on an archive. What needs no labels is kept until the articles change."""
 
@@ -84,16 +91,16 @@ class Teacher:
         lineup, totals = self._lineup, archive.totals(self._lineup)
         basis = archive.progress().revisions, totals.digest()
         if self._trainer is None or self._trainer[0] != basis:
-            articles, states = with_texts(archive, archive.states(_sample(archive, lineup), lineup))
+            articles, states = with_texts(
+                archive, archive.states(sample_ids(archive, lineup), lineup)
+            )
             self._trainer = basis, Trainer(lineup, totals, articles, states.votes), states
         return self._trainer[1]
 
     def train(self, archive: Archive, number: int) -> Model:
         """Train a model. The same articles and labels always give the same one."""
         lineup, trainer = self._lineup, self.trainer(archive)
-        states, audited = decided(archive, lineup), archive.audits()
-        for_training = ~lineup.holds_out(states.ids) & ~np.isin(states.ids, list(audited))
-        articles, states = with_texts(archive, states.take(np.flatnonzero(for_training)))
+        articles, states = with_texts(archive, lessons(archive, lineup))
         pool = trainer.pool_of(articles, states.votes)
         training, classifiers = trainer.train(pool, states.decisions, number)
         return Model.of(msgspec.structs.replace(training, progress=archive.progress()), classifiers)
@@ -122,7 +129,7 @@ def fresh_votes(
     return Outputs.of_later_votes(states, votes, lineup.is_learned, number, lineup)
 
 
-def _sample(archive: Archive, lineup: Lineup) -> Collection[str]:
+def sample_ids(archive: Archive, lineup: Lineup) -> Collection[str]:
     """Return the ids of a random sample that changes little as the collection grows."""
     count = max(archive.article_count(), 1)
     ids = []

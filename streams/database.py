@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -65,6 +65,13 @@ class Database:
     def close(self) -> None:
         """Close the file."""
         self._db.close()
+
+    def copy_to(self, directory: Path) -> None:
+        """Write a copy that no server keeps."""
+        with self._explained(), closing(sqlite3.connect(directory / FILE_NAME)) as copy:
+            self._db.backup(copy)
+            with copy:
+                copy.execute("DELETE FROM settings WHERE name = 'prefix'")
 
     @contextmanager
     def writing(self) -> Iterator[None]:

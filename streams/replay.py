@@ -1,5 +1,6 @@
 """A collection in memory that takes labels round after round, as a folder would, only sooner."""
 
+import copy
 from collections.abc import Sequence
 
 import numpy as np
@@ -41,7 +42,14 @@ class Replay:
         self.held_out = lineup.holds_out(ids)
         self._untrained = self.held_out | np.isin(ids, list(archive.audits()))
         self._lessons = np.array([-1, -1])
+        self.votes = states.votes
         self.scores: Scores = archive.scorer().score(states.votes)
+
+    def restarted(self) -> "Replay":
+        """Return a replay that goes on from here by itself."""
+        other = copy.copy(self)
+        other._decisions = self._decisions.copy()
+        return other
 
     def label(self, rows: Rows, decisions: Decisions) -> None:
         """Record decisions and train, which renews the model's `scores`.

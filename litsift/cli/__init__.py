@@ -18,6 +18,7 @@ from litsift.cli import (
     pubmed_commands,
     report_commands,
     review_commands,
+    task_commands,
 )
 from litsift.cli.options import EXIT_FAILED
 
@@ -31,6 +32,7 @@ for _group in (
     collection_commands,
     review_commands,
     label_commands,
+    task_commands,
     file_commands,
     report_commands,
     pubmed_commands,
@@ -62,7 +64,7 @@ def main() -> None:
     # The matrices are small, and more threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The clients log every retry at length; what matters reaches us as an exception.
-    for client in ("kafka", "aiokafka", "faust", "mode", "asyncio"):
+    for client in ("kafka", "aiokafka", "faust", "mode", "asyncio", "httpx"):
         logging.getLogger(client).setLevel(logging.INFO if os.environ.get("LITSIFT_DEBUG") else 99)
     try:
         app()

@@ -92,11 +92,28 @@ def status(
 
 
 def lfs(
-    directory: EitherDirectory = None, prefix: EitherPrefix = None, as_json: AsJson = False
+    directory: EitherDirectory = None,
+    prefix: EitherPrefix = None,
+    task: Annotated[str | None, typer.Option(help="Try this edited task on a copy.")] = None,
+    suggest: Annotated[bool, typer.Option("--suggest", help="Suggest rules from labels.")] = False,
+    as_json: AsJson = False,
 ) -> None:
-    """Show each LF's coverage, overlaps, conflicts, accuracy and weight."""
+    """Show each LF's coverage, accuracy and weight; try an edited task; or suggest rules."""
     from litsift.cli import display
 
+    if task or suggest:
+        from litsift import editing
+        from litsift.cli import task_display
+
+        if prefix or (task and suggest):
+            raise typer.BadParameter("give either --task or --suggest, and a folder")
+        if task:
+            trial = editing.try_task(directory or DEFAULT_DIRECTORY, task)
+            (display.print_json if as_json else task_display.show_trial)(trial)
+        else:
+            rules = editing.suggest_rules(directory or DEFAULT_DIRECTORY)
+            (display.print_json if as_json else task_display.show_suggestions)(rules)
+        return
     table, drifts = _status(directory, prefix).get("lfs", []), []
     if folder := _chosen_folder(directory, prefix):
         with open_results(folder) as results:

@@ -60,6 +60,20 @@ def evaluate(directory: Directory = DEFAULT_DIRECTORY, as_json: AsJson = False) 
         (display.print_json if as_json else label_display.show_evaluation)(results.evaluate())
 
 
+def stopping(
+    directory: Directory = DEFAULT_DIRECTORY,
+    recall: Annotated[float, typer.Option(help="The share that must have been found.")] = 0.95,
+    confidence: float = 0.95,
+    as_json: AsJson = False,
+) -> None:
+    """Test whether screening may stop, and estimate how many relevant articles remain."""
+    from litsift.cli import display, label_display
+
+    with open_results(directory) as results:
+        result = results.stopping(recall, confidence)
+    (display.print_json if as_json else label_display.show_stopping)(result)
+
+
 def simulate(
     files: Files,
     task: Annotated[str, typer.Option(help=TASK_HELP)] = DEFAULT_SIMULATED_TASK,
@@ -68,8 +82,11 @@ def simulate(
         int, typer.Option(min=1, help="Articles read between trainings.")
     ] = DEFAULT_BATCH,
     strategy: Annotated[
-        Strategy, typer.Option(case_sensitive=False, help="What to read next.")
-    ] = Strategy.RELEVANT,
+        str, typer.Option(help=f"What to read next: {', '.join(Strategy)}.")
+    ] = Strategy.RELEVANT.value,
+    semantic: Annotated[
+        bool, typer.Option("--semantic", help="Learn from embeddings too.")
+    ] = False,
     limit: Annotated[
         int | None, typer.Option(min=0, help="Train no more after this many articles.")
     ] = None,
@@ -95,6 +112,7 @@ def simulate(
             batch=batch,
             strategy=strategy,
             limit=limit,
+            semantic=semantic,
             on_progress=on_progress,
         )
     if order:
@@ -105,4 +123,4 @@ def simulate(
         raise typer.Exit(EXIT_REJECTED)
 
 
-COMMANDS = (label, decisions, evaluate, simulate)
+COMMANDS = (label, decisions, evaluate, stopping, simulate)

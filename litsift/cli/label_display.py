@@ -82,6 +82,28 @@ def show_evaluation(evaluation: Record) -> None:
         )
 
 
+def show_stopping(test: Record) -> None:
+    """Show whether screening may stop, and what that rests on."""
+    verdict = "You may stop" if test["may_stop"] else "Go on"
+    say(
+        f"{verdict}: p = {test['p_value']:.3f} against a recall below {test['recall_target']:.0%}.",
+        "bold",
+        OUTPUT,
+    )
+    say(
+        f"Found {test['found']:,} in {test['read']:,} read. Of {test['unread']:,} unread, the "
+        f"model expects {test['expected_remaining']:,.0f} to be relevant; with "
+        f"{test['confidence']:.0%} confidence, at most {test['most_remaining']:,} are.",
+        console=OUTPUT,
+    )
+    say(
+        "This assumes that no more articles arrive, that the decisions are right, and that the "
+        "reading order was no worse than a random one.",
+        "dim",
+        OUTPUT,
+    )
+
+
 def show_simulation(report: Record) -> None:
     """Show how soon the relevant articles were found."""
     articles, relevant, curve = report["articles"], report["relevant"], report["curve"]

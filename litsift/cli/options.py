@@ -21,7 +21,7 @@ EitherDirectory = Annotated[Path | None, typer.Option("--dir", help="A collectio
 EitherPrefix = Annotated[str | None, typer.Option(help="A prefix that is served on Kafka.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Partitions = Annotated[int, typer.Option(min=1, max=1024, help="For topics that are created.")]
-TASK_HELP = "A built-in task (longcovid, review) or a task file."
+TASK_HELP = "A built-in task (longcovid, biosift, review) or a task file."
 
 
 def check_one_target(directory: Path | None, prefix: str | None) -> None:

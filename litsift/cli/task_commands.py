@@ -1,0 +1,89 @@
+"""Commands that make a task, and models for it, and that compare approaches to it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from litsift.cli.options import EXIT_REJECTED, TASK_HELP, AsJson, Directory, Files
+from litsift.defaults import DEFAULT_DIRECTORY, DEFAULT_ENCODER, DEFAULT_EPOCHS
+
+Epochs = Annotated[int, typer.Option(min=1, max=100, help="Passes of fine-tuning.")]
+
+
+def init(
+    topic: Annotated[str, typer.Argument(help="The review's question or title.")] = "",
+    keywords: Annotated[
+        list[str] | None,
+        typer.Option(help="Set apart by commas, with | between synonyms; may be repeated."),
+    ] = None,
+    query: Annotated[str, typer.Option(help="A PubMed query.")] = "",
+    output: Annotated[Path, typer.Option(help="The task file to write.")] = Path("task.toml"),
+    semantic: Annotated[
+        bool, typer.Option("--semantic", help="Learn from embeddings too.")
+    ] = False,
+) -> None:
+    """Write a commented task file for your own review."""
+    from litsift.cli import display
+    from litsift.drafting import draft_task
+    from streams.errors import LitsiftError
+
+    words = [word for listed in keywords or () for word in listed.replace(";", ",").split(",")]
+    text = draft_task(output.stem, topic, words, query, semantic=semantic)
+    if output.exists():
+        raise LitsiftError(f"{output} exists; edit it, or name another file with --output")
+    output.write_text(text, "utf-8", "replace")
+    display.say(f"Wrote {output}. Next:  litsift run YOUR_EXPORT --task {output}")
+
+
+def finetune(
+    output: Annotated[Path, typer.Option(help="A new folder for the model.")],
+    directory: Directory = DEFAULT_DIRECTORY,
+    weak: Annotated[
+        bool, typer.Option("--weak", help="Learn from the rules, not from people.")
+    ] = False,
+    model: Annotated[
+        str, typer.Option(help="A Hugging Face encoder, or its folder.")
+    ] = DEFAULT_ENCODER,
+    epochs: Epochs = DEFAULT_EPOCHS,
+) -> None:
+    """Fine-tune an encoder on a collection, and print the LFs that use it."""
+    from litsift import finetuning
+    from litsift.cli import display
+    from litsift.drafting import lf_name, toml
+
+    with display.bar("Fine-tuning") as on_progress:
+        criteria = finetuning.finetune(
+            directory, output, weak=weak, model=model, epochs=epochs, on_progress=on_progress
+        )
+    display.say(f"Wrote {output}. To have it vote, add this to your task file:")
+    names: list[str] = []
+    for criterion in criteria:
+        names.append(lf_name("tuned", criterion, names))
+        typer.echo(f"\n[lfs.{names[-1]}]\ncriterion = {toml(criterion)}")
+        typer.echo(f"model = {toml(str(output.resolve()))}")
+
+
+def compare(
+    files: Files,
+    task: Annotated[str, typer.Option(help=TASK_HELP)] = "biosift",
+    folds: Annotated[int, typer.Option(min=2, max=20, help="For cross-validation.")] = 5,
+    encoder: Annotated[
+        str | None, typer.Option(help="Fine-tune this Hugging Face model too.")
+    ] = None,
+    epochs: Epochs = DEFAULT_EPOCHS,
+    as_json: AsJson = False,
+) -> None:
+    """Score filters, weak supervision, active learning and more on a labelled file."""
+    from litsift import comparison
+    from litsift.cli import display, task_display
+
+    result = comparison.compare(*files, task=task, folds=folds, encoder=encoder, epochs=epochs)
+    (display.print_json if as_json else task_display.show_comparison)(result)
+    if result["rejected"]:
+        records = display.counted(result["rejected"], "record")
+        display.say(f"{records} could not be read; `litsift convert` tells why.")
+        raise typer.Exit(EXIT_REJECTED)
+
+
+COMMANDS = (init, finetune, compare)
