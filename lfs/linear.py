@@ -22,7 +22,7 @@ _PAIR_WEIGHT = 0.7
 # a bare title would be scored as boldly as a whole abstract.
 _OWN_LENGTH_SHARE = 0.5
 # Beside a text's words, whose length is about 1.
-_EMBEDDING_LENGTH = 0.45
+_EMBEDDING_LENGTH = 0.35
 _MAX_STEPS = 50
 _TOLERANCE = 0.02
 
@@ -82,7 +82,7 @@ class Space(msgspec.Struct, frozen=True, dict=True):
         shape = len(sizes), len(self.rarity)
         rows = csr_array((values, columns, counts.starts.astype(np.int32)), shape)
         rows.eliminate_zeros()
-        if counts.embeddings is not None:
+        if counts.embeddings is not None and self.centre is not None:
             directions = (counts.embeddings - self.centre) * (sizes > 0)[:, None]
             norms = np.linalg.norm(directions, axis=1, keepdims=True).clip(1e-6)
             rows = hstack((rows, csr_array(_EMBEDDING_LENGTH * directions / norms)), "csr")

@@ -41,7 +41,7 @@ class Voter:
         self._slow = {name: lf for name, lf in task.spec.lfs.items() if lf.slow}
         if self._slow:
             require("neural")
-        if any(lf.view == "semantic" for lf in self._learned.values()):
+        if any(lf.view == "semantic" for lf in task.spec.lfs.values()):
             require("semantic")
         self.classifiers = Classifiers()
         self._learned = {name: lf for name, lf in task.spec.lfs.items() if lf.learn}
