@@ -1,26 +1,101 @@
-"""Twelve systematic reviews, replayed with the review task beside ASReview's recorded scores."""
+"""Twelve systematic reviews, replayed ten records a step, in turn with ASReview's default model."""
 
 import json
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
 from benchmarks.common import DATA, print_table, read_records, timed
-from litsift import simulate
+from labelmodel.stopping import stopping_test
+from litsift import draft_task, simulate
+
+FOLDER = DATA / "screening"
+RECORDED = json.loads((FOLDER / "asreview_u4.json").read_text())
+TOPICS = json.loads((FOLDER / "topics.json").read_text())
+RUNS = 3
+
+
+def starts(records):
+    """Run k starts from the k-th relevant and the k-th irrelevant record."""
+    rows = ([n for n, one in enumerate(records) if one["label"] == label] for label in (1, 0))
+    return list(zip(*rows, strict=False))[:RUNS]
+
+
+def ours(records, start, **options):
+    return simulate(records, start=[records[row]["id"] for row in start], **options)
+
+
+def asreview_seconds(records, start):
+    """Its simulator stops at the last relevant record, while ours goes on to the end."""
+    import asreview  # noqa: PLC0415
+    import pandas as pd  # noqa: PLC0415
+    from asreview.models.models import get_ai_config  # noqa: PLC0415
+
+    def review():
+        texts = pd.DataFrame(records, columns=["title", "abstract"]).fillna("")
+        cycle = asreview.ActiveLearningCycle.from_meta(get_ai_config("elas_u4")["value"])
+        cycle.n_query = 10
+        run = asreview.Simulate(
+            texts, [one["label"] for one in records], cycle, print_progress=False
+        )
+        run.label(list(start))
+        run.review()
+
+    return timed(review)[0]
+
+
+def means(runs):
+    return np.mean([(run.loss, run.wss95) for run in runs], axis=0).tolist()
+
+
+def stop_of(run):
+    """Return the share read and the recall when the test, asked at every 1%, first says stop."""
+    labels = np.array(run.relevant, bool)
+    looks = np.linspace(0, len(labels), 101).astype(int)
+    read = next(n for n in looks if stopping_test(labels[:n], len(labels)).may_stop)
+    return read / len(labels), labels[:read].sum() / labels.sum()
+
+
+def from_topic(name, records):
+    with tempfile.TemporaryDirectory() as folder:
+        topic = TOPICS[name]["topic"].partition(" (the source")[0]
+        (task := Path(folder, "task.toml")).write_text(draft_task(name, topic), "utf-8")
+        return simulate(records, task=task), simulate(records)
+
+
+def with_mean(rows):
+    return [
+        *rows,
+        {"review": "mean"}
+        | {key: np.mean([row[key] for row in rows]) for key in list(rows[0])[1:]},
+    ]
 
 
 def main():
-    peer, rows = json.loads((DATA / "screening/asreview_u4.json").read_text()), []
-    for name, theirs in peer.items():
-        records = read_records(DATA / f"screening/{name}.jsonl.gz")
-        ayes, noes = ([one["id"] for one in records if one["label"] == label] for label in (1, 0))
-        runs = [
-            timed(lambda start, records=records: simulate(records, start=start), start)
-            for start in list(zip(ayes, noes, strict=False))[:3]
-        ]
-        seconds, loss, wss95 = np.mean([(time, run.loss, run.wss95) for time, run in runs], axis=0)
-        rows.append(
-            {"review": name, "loss": loss, "ASReview's loss": theirs["loss"], "WSS@95": wss95}
-            | {"ASReview's WSS@95": theirs["wss95"], "seconds": seconds}
+    quality, others, stops = [], [], []
+    for name, theirs in RECORDED.items():
+        records = read_records(FOLDER / f"{name}.jsonl.gz")
+        seconds, runs = zip(
+            *(timed(ours, records, start) for start in starts(records)), strict=True
         )
-    means = {key: np.mean([row[key] for row in rows]) for key in list(rows[0])[1:]}
-    print_table("Screening with the review task", [*rows, {"review": "mean"} | means])
+        loss, wss95 = means(runs)
+        quality.append(
+            {"review": name, "loss": loss, "ASReview's": theirs["loss"], "WSS@95": wss95}
+            | {"ASReview's ": theirs["wss95"], "seconds": seconds[0]}
+            | {"ASReview's  ": asreview_seconds(records, starts(records)[0])}
+        )
+        stops += map(stop_of, runs)
+        drafted, cold = from_topic(name, records)
+        others.append(
+            {"review": name}
+            | dict(zip(("loss from init", "WSS@95"), means([drafted]), strict=True))
+            | dict(zip(("loss from nothing", "WSS@95 "), means([cold]), strict=True))
+            | {"first 50 from init": drafted.relevant[:50].count(True)}
+            | {"from nothing": cold.relevant[:50].count(True)}
+        )
+    print_table("Screening with the review task", with_mean(quality))
+    print_table("With no start labels: a task from `init`, and `review`", with_mean(others))
+    read, recall = np.transpose(stops)
+    row = {"mean share read": read.mean(), "mean recall": recall.mean(), "lowest": recall.min()}
+    print_table(f"Where the stopping test stops, in {len(stops)} runs", [row])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from lfs.article import Article
 from lfs.draws import Hashes, folds, id_hashes
 from lfs.linear import Array, Space, Vectors
-from lfs.spec import LFSpec, View
+from lfs.spec import TEXT_VIEWS, LFSpec, View
 from lfs.text import Field, Match, unfold_spans
 from lfs.views import count_features, word_features
 
@@ -78,7 +78,7 @@ class Classifiers(msgspec.Struct, frozen=True):
 
     def telling_words(self, article: Article, lf: LFSpec, *, in_favour: bool) -> list[Match]:
         """Return the words that weigh most for or against an article, strongest first."""
-        if lf.view not in ("text", "semantic") or lf.classifier not in self.by_name:
+        if lf.view not in TEXT_VIEWS or lf.classifier not in self.by_name:
             return []
         space, weights = self.spaces[lf.view], self.by_name[lf.classifier].weights
         found: dict[int, tuple[float, Field, tuple[int, int]]] = {}

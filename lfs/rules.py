@@ -18,7 +18,7 @@ from lfs.spec import LFSpec, Terms, vote_value
 from lfs.text import Field, Match, Span, field_text, fold, unfold_spans
 
 _CUE = Pattern(NEGATION_CUE)
-_REST_OF_WORD = re.compile(rb"(?<=[a-z])[a-z]+")
+_REST_OF_WORD = re.compile(rb"(?<=[a-z])[a-z]+|(?<=\d)[\d.]*\d")
 
 Mask = NDArray[np.bool_]
 

@@ -14,7 +14,8 @@ TASK_FORMAT = 1
 MAX_LFS = 1000
 
 Share = Annotated[float, Meta(gt=0, lt=1)]
-View = Literal["text", "semantic", "mesh", EntityView]
+View = Literal["text", "text_and_mesh", "semantic", "mesh", EntityView]
+TEXT_VIEWS = ("text", "text_and_mesh", "semantic")
 VoteName = Literal["relevant", "irrelevant", "abstain"]
 Vote = VoteName | Annotated[float, Meta(ge=0, le=1)]
 _VOTE_VALUES = {"relevant": RELEVANT, "irrelevant": IRRELEVANT, "abstain": ABSTAIN}

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from lfs.errors import TaskError
 from lfs.python import LabelingFunction, functions_in
 from lfs.query import QueryError, parse_query
-from lfs.spec import MAX_LFS, TASK_FORMAT, CriterionSpec, LFSpec, TaskSpec, Terms
+from lfs.spec import MAX_LFS, TASK_FORMAT, TEXT_VIEWS, CriterionSpec, LFSpec, TaskSpec, Terms
 
 _BUILT_IN = Path(__file__).parent / "tasks"
 _MAX_FILE_BYTES = 5_000_000
@@ -56,7 +56,9 @@ class Task:
     def with_embeddings(self) -> "Task":
         """Return this task with the `semantic` view in every LF that learns text from labels."""
         lfs = {
-            name: replace(lf, view="semantic") if (lf.learn, lf.view) == ("labels", "text") else lf
+            name: replace(lf, view="semantic")
+            if lf.learn == "labels" and lf.view in TEXT_VIEWS
+            else lf
             for name, lf in self.spec.lfs.items()
         }
         if not any(lf.view == "semantic" for lf in lfs.values()):

@@ -35,7 +35,7 @@ _Keys = NDArray[np.uint32]
 class Counts(NamedTuple):
     """Sparse rows: row r has the `features` from `starts[r]` up to `starts[r + 1]`.
 
-    The `semantic` view is the text's, with `embeddings` beside it.
+    The `semantic` view is `text_and_mesh`, with `embeddings` beside it.
     """
 
     starts: NDArray[np.int64]
@@ -51,13 +51,12 @@ def count_features(articles: Sequence[Article], view: View) -> Counts:
     array([0, 2, 2])
     """
     if view == "semantic":
-        return count_features(articles, "text")._replace(embeddings=embed(articles))
+        return count_features(articles, "text_and_mesh")._replace(embeddings=embed(articles))
     lengths, features = [np.zeros(1, np.intp)], [np.empty(0, np.int32)]
     counts: list[NDArray[np.intp]] = [np.empty(0, np.intp)]
     for start in range(0, len(articles), _CHUNK_ROWS):
         chunk = articles[start : start + _CHUNK_ROWS]
-        keys = _text_keys(chunk) if view == "text" else _token_keys(map(_TOKENS[view], chunk))
-        keys, times = np.unique(keys, return_counts=True)
+        keys, times = np.unique(_keys(chunk, view), return_counts=True)
         lengths.append(np.diff(keys.searchsorted(_row_keys(len(chunk) + 1))))
         features.append((keys % FEATURE_COUNT).view(np.int32))
         counts.append(times)
@@ -87,6 +86,14 @@ def _words_of_all(folded: Sequence[bytes]) -> tuple[NDArray[np.uint64], NDArray[
     starts, words = _words(b" ".join(folded).translate(_LETTERS_ONLY))
     ends = starts.searchsorted(np.cumsum([len(text) + 1 for text in folded]))
     return words, np.diff(ends, prepend=0)
+
+
+def _keys(articles: Sequence[Article], view: View) -> _Keys:
+    if view == "text_and_mesh":
+        # A heading counts twice, as a word of the title does.
+        headings = _keys(articles, "mesh")
+        return np.concatenate((_text_keys(articles), headings, headings))
+    return _text_keys(articles) if view == "text" else _token_keys(map(_TOKENS[view], articles))
 
 
 def _text_keys(articles: Sequence[Article]) -> _Keys:

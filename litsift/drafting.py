@@ -37,7 +37,8 @@ held_out = 0
 [lfs.text]
 description = "Reads like the articles that people found relevant"
 learn = "labels"
-{view}
+view = "{view}"
+
 # Each rule votes "relevant" where it matches; * stands for the rest of a word. A weight of 1 is a
 # hint, and 4 nearly settles it. Put synonyms into one rule.
 """
@@ -86,7 +87,7 @@ def draft_task(
         rules["query"] = [f"query = {toml(' '.join(query.split()))}", "weight = 2"]
     if not rules:
         raise LitsiftError("give a topic with some telling words, keywords or a PubMed query")
-    view = 'view = "semantic"\n' * semantic
+    view = "semantic" if semantic else "text_and_mesh"
     text = _START.format(name=toml(name), description=toml(topic), view=view)
     text += "".join(f"\n[lfs.{key}]\n" + "\n".join(lines) + "\n" for key, lines in rules.items())
     _check(text := text + _END)

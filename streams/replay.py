@@ -13,7 +13,7 @@ from streams.scoring import Scorer, Scores
 from streams.states import Decisions, Rows
 
 # A training waits until all lessons, or the relevant ones, have grown by this share.
-_GROWTH = 0.04
+_GROWTH = 0.03
 
 
 class Replay:

@@ -30,7 +30,7 @@ from streams.totals import Totals
 MIN_ARTICLES = 200
 _MIN_HITS = 3
 _FOLDS, _LABEL_FOLDS = 5, 3
-_WEAK_PENALTY, _LABEL_PENALTY = 1.5, 10.0
+_WEAK_PENALTY, _LABEL_PENALTY = 1.5, 15.0
 # Relevant articles are alike and the others are not, so together they count this many times more.
 _RELEVANT_EMPHASIS = 5.0
 # Softening the rules' log-odds lets a hint teach something, and not only a sure match.

@@ -19,12 +19,13 @@ def show_trial(trial: Record) -> None:
     for name, failure in trial["lf_failures"].items():
         say(f"LF {name} {failure['reason']}.", "yellow", OUTPUT)
     for key, verb in (("gained", "become relevant"), ("lost", "no longer be relevant")):
-        title = f"{counted(trial[key]['articles'], 'article')} would {verb}"
-        table = new_table(title, "id", "before", "after", "title")
+        say(f"{counted(trial[key]['articles'], 'article')} would {verb}.", "bold", OUTPUT)
+        table = new_table("Those that move most", "id", "before", "after", "title")
         for one in trial[key]["examples"]:
             scores = f"{one['before']:.3f}", f"{one['probability']:.3f}"
             table.add_row(printable(one["id"]), *scores, printable(one["title"]))
-        OUTPUT.print(table if table.row_count else f"{title}.")
+        if table.row_count:
+            OUTPUT.print(table)
     if trial["labels"]:
         before, after = trial["agreeing"]
         decisions = counted(trial["labels"], "decision")

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.stopping import stops_too_soon
 from labelmodel.stopping import stopping_test
 
 
@@ -15,16 +16,8 @@ def test_an_empty_a_fully_read_and_a_nearly_read_pool():
         stopping_test([1, 0], 1)
 
 
-def stops_too_soon(labels, target):
-    """Whether a reviewer who looks just before each find would stop below the target."""
-    finds = np.flatnonzero(labels)
-    short = int(np.ceil(target * len(finds) - 1e-9))
-    looks = finds[max(short - 6, 0) : short]
-    return any(stopping_test(labels[:at], len(labels), target, 0.8).may_stop for at in looks)
-
-
 @pytest.mark.parametrize(("relevant", "target"), [(10, 0.95), (45, 0.95), (60, 0.8)])
 def test_the_confidence_holds_in_a_random_order(relevant, target):
     random = np.random.default_rng(0)
     orders = (random.permutation(np.arange(600) < relevant) for _ in range(60))
-    assert 0 < sum(stops_too_soon(order, target) for order in orders) <= 0.2 * 60 + 2
+    assert 0 < sum(stops_too_soon(order, target, 0.8) for order in orders) <= 0.2 * 60 + 2

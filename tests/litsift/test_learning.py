@@ -44,8 +44,9 @@ def test_members_abstain_on_what_they_were_trained_on_and_a_quarter_is_held_out(
     }
     assert audited
     assert not any(abstaining[key] for key in audited)
-    assert set(abstaining.values()) == {0, 2}
-    assert list(abstaining.values()).count(0) == pytest.approx(200, abs=35)
+    # A vote can also be 0.5 by chance.
+    assert sum(count >= 2 for count in abstaining.values()) == pytest.approx(600, abs=35)
+    assert list(abstaining.values()).count(3) < 10
 
 
 def test_held_out_labels_reach_no_model(tmp_path, task):
