@@ -2,14 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint benchmarks browser services-up services-down
+.PHONY: demo test lint benchmarks faults browser tools services-up services-down
 
 demo: .venv/has-litsift
 	rm -rf .demo
 	$(BIN)/litsift run examples/invented_articles.jsonl --task longcovid --dir .demo
 	@echo "Next, try:  $(BIN)/litsift explain invented-03 --dir .demo"
 
-test: lint services-up browser
+test: lint services-up browser tools
 	$(BIN)/pytest -q
 
 lint: .venv/has-dev
@@ -21,8 +21,14 @@ lint: .venv/has-dev
 benchmarks: .venv/has-benchmarks services-up
 	$(BIN)/python -m benchmarks
 
+faults: .venv/has-dev services-up tools
+	$(BIN)/python -m tests.streams.faults
+
 browser:
 	services/local.sh browser
+
+tools:
+	services/local.sh tools
 
 services-up:
 	services/local.sh up

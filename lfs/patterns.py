@@ -3,9 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
+from typing import TYPE_CHECKING
 
 from lfs.text import Span, fold, fold_non_ascii
+
+if TYPE_CHECKING:
+    import regex
 
 NEGATION_CUE = (
     r"\b(?:no|not|non|never|neither|nor|without|cannot|(?:absence|lack|free) of"
@@ -22,6 +26,8 @@ _NEGATION_REACH_BYTES = 100
 # Constructs that hyperscan only approximates: look-around, back-references, atomic and
 # conditional groups, possessive repeats.
 _BEYOND_HYPERSCAN = re.compile(r"\(\?(?:<?[=!]|P=|>|\()|\\[1-9]|[*+?}]\+")
+# Hundreds of times what a sound expression needs. Only runaway backtracking gets there.
+_MATCH_SECONDS, _MATCH_SECONDS_PER_BYTE = 0.25, 1e-6
 
 
 class Pattern:
@@ -37,7 +43,7 @@ class Pattern:
         self.exact = self.expression.isascii() and not _BEYOND_HYPERSCAN.search(self.expression)
 
     def spans(self, folded: bytes, *, skip_negated: bool = False) -> Iterator[Span]:
-        """Yield the matches, as byte offsets.
+        """Yield the matches, as byte offsets. Raises `TimeoutError` if that takes too long.
 
         >>> list(Pattern("control").spans(b"no control, a control", skip_negated=True))
         [(14, 21)]
@@ -48,21 +54,26 @@ class Pattern:
                 yield start, end
 
     def _all_spans(self, folded: bytes) -> Iterator[Span]:
+        seconds = _MATCH_SECONDS + _MATCH_SECONDS_PER_BYTE * len(folded)
+        find = partial(self._compiled.finditer, concurrent=False, timeout=seconds)
         if self.expression.isascii():
             # Latin-1 gives a character for each byte, as hyperscan sees it.
-            yield from (match.span() for match in self._compiled.finditer(folded.decode("latin-1")))
+            yield from (match.span() for match in find(folded.decode("latin-1")))
             return
         text = folded.decode()
         end = characters_passed = 0
-        for match in self._compiled.finditer(text):
+        for match in find(text):
             start = end + len(text[characters_passed : match.start()].encode())
             end, characters_passed = start + len(match[0].encode()), match.end()
             yield start, end
 
     @cached_property
-    def _compiled(self) -> re.Pattern[str]:
-        alphabet = re.ASCII if self.expression.isascii() else re.UNICODE
-        return re.compile(self.expression, re.IGNORECASE | re.MULTILINE | alphabet)
+    def _compiled(self) -> "regex.Pattern[str]":
+        # Unlike `re`, it can be given a time limit. Many tasks never need it.
+        import regex  # noqa: PLC0415
+
+        alphabet = regex.ASCII if self.expression.isascii() else regex.UNICODE
+        return regex.compile(self.expression, regex.IGNORECASE | regex.MULTILINE | alphabet)
 
 
 # LFs that use the same expression get the same pattern, which is then scanned for once.

@@ -1,5 +1,6 @@
 """Runs all of a task's rules, queries and grammars over a batch, in one pass over each text."""
 
+import contextlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,6 +20,8 @@ from lfs.text import Field, Match, Span, field_text, fold, unfold_spans
 
 _CUE = Pattern(NEGATION_CUE)
 _REST_OF_WORD = re.compile(rb"(?<=[a-z])[a-z]+|(?<=\d)[\d.]*\d")
+# After this many texts of a batch have run out of time, a rule confirms no more of them.
+_MAX_TIMEOUTS = 8
 
 Mask = NDArray[np.bool_]
 
@@ -43,18 +46,22 @@ class _Rule(NamedTuple):
 
 
 class _Scanned(NamedTuple):
-    """One field of a batch: each article's folded text, and what was found in them."""
+    """One field of a batch: each article's folded text, and what was found in them.
+
+    `given_up` collects the rows that the rule at hand could not judge in time, in any field.
+    """
 
     texts: list[bytes]
     present: Mask
     hits: Hits
+    given_up: list[int]
 
 
 _Scan = dict[Field, _Scanned]
 
 
 class Rules:
-    """The LFs that scan text, by name."""
+    """The LFs that scan text, by name. `given_up` has the last batch's rows that took too long."""
 
     def __init__(self, lfs: Mapping[str, LFSpec]) -> None:
         self._rules = {name: _rule(lf) for name, lf in lfs.items()}
@@ -66,6 +73,7 @@ class Rules:
             for search in (*rule.own, *map(_search, terms), rule.requires, rule.unless, guard):
                 for field in search.fields if search.patterns else ():
                     wanted[field] |= dict.fromkeys(search.patterns, name)
+        self.given_up: dict[str, list[int]] = {}
         self._scanners: dict[Field, Scanner] = {}
         for field, owners in wanted.items():
             try:
@@ -75,18 +83,22 @@ class Rules:
 
     def vote(self, articles: Sequence[Article]) -> dict[str, NDArray[np.float64]]:
         """Return each LF's votes: NaN where an article lacks what it reads or needs."""
-        scan, votes = self._scan(articles), {}
+        rows: list[int] = []
+        scan, votes, self.given_up = self._scan(articles, rows), {}, {}
         for name, rule in self._rules.items():
             looked = np.logical_or.reduce([scan[field].present for field in rule.fields])
             for field in rule.spec.needs:
                 looked &= np.array([bool(getattr(article, field)) for article in articles], bool)
             values = vote_value(rule.spec.vote), vote_value(rule.spec.otherwise)
             votes[name] = np.where(looked, np.where(_fires(rule, scan), *values), np.nan)
+            if rows:
+                votes[name][rows], self.given_up[name] = np.nan, sorted(set(rows))
+                rows.clear()
         return votes
 
     def matches(self, article: Article) -> dict[str, list[Match]]:
         """Return the words that made each LF fire on an article."""
-        scan, found = self._scan([article]), defaultdict(list)
+        scan, found = self._scan([article], []), defaultdict(list)
         for name, rule in self._rules.items():
             for field in rule.fields if _fires(rule, scan)[0] else ():
                 text = field_text(article, field)
@@ -94,7 +106,7 @@ class Rules:
                     found[name].append(Match(field, start, end, text[start:end]))
         return dict(found)
 
-    def _scan(self, articles: Sequence[Article]) -> _Scan:
+    def _scan(self, articles: Sequence[Article], given_up: list[int]) -> _Scan:
         scan = {}
         for field, scanner in self._scanners.items():
             texts = [
@@ -102,7 +114,7 @@ class Rules:
                 for article in articles
             ]
             present = np.fromiter(map(bool, texts), bool, len(texts))
-            scan[field] = _Scanned(texts, present, scanner.scan(texts))
+            scan[field] = _Scanned(texts, present, scanner.scan(texts), given_up)
         return scan
 
 
@@ -157,7 +169,7 @@ def _hits(query: Query | Term, scan: _Scan, *, guarded: bool) -> Mask:
 
 def _matched(search: _Search, scan: _Scan, *, guarded: bool = False) -> Mask:
     matched = np.zeros_like(scan[search.fields[0]].present)
-    for texts, _, hits in map(scan.__getitem__, search.fields):
+    for texts, _, hits, given_up in map(scan.__getitem__, search.fields):
         for pattern in search.patterns:
             if (found := hits.get(pattern)) is None:
                 continue
@@ -171,7 +183,11 @@ def _matched(search: _Search, scan: _Scan, *, guarded: bool = False) -> Mask:
                 first_cue[hits[_CUE][0]] = hits[_CUE][1]
                 matched[rows[ends < first_cue[rows]]] = True
             for row in rows[~matched[rows]].tolist():
-                matched[row] = any(pattern.spans(texts[row], skip_negated=guarded))
+                with contextlib.suppress(TimeoutError):
+                    if len(given_up) < _MAX_TIMEOUTS:
+                        matched[row] = any(pattern.spans(texts[row], skip_negated=guarded))
+                        continue
+                given_up.append(row)
     return matched
 
 
@@ -191,15 +207,16 @@ def _mentions(scan: _Scan, field: Field, row: int, first_end: int) -> Iterator[S
 
 def _spans(rule: _Rule, scan: _Scan, field: Field) -> Iterator[Span]:
     """Yield a rule's matches in one field of the batch's first article."""
-    (folded, *_), _, hits = scan[field]
+    (folded, *_), _, hits, _ = scan[field]
     wanted = {one for search in rule.own if field in search.fields for one in search.patterns}
     for pattern in hits.keys() & wanted:
         if rule.spec.grammar:
             yield from _mentions(scan, field, 0, int(hits[pattern][1, 0]))
             continue
         shown = 0
-        for start, end in pattern.spans(folded, skip_negated=rule.spec.negation):
-            if start >= shown:
-                # An expression may stop at a stem, but people should see the whole word.
-                rest = _REST_OF_WORD.match(folded, end)
-                yield start, (shown := rest.end() if rest else end)
+        with contextlib.suppress(TimeoutError):
+            for start, end in pattern.spans(folded, skip_negated=rule.spec.negation):
+                if start >= shown:
+                    # An expression may stop at a stem, but people should see the whole word.
+                    rest = _REST_OF_WORD.match(folded, end)
+                    yield start, (shown := rest.end() if rest else end)

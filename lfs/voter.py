@@ -1,6 +1,8 @@
 """Applies all of a task's LFs to a batch of articles."""
 
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from numbers import Real
 from typing import NamedTuple
 
@@ -11,14 +13,19 @@ from lfs.article import Article
 from lfs.errors import TaskError
 from lfs.extras import require
 from lfs.learned import Classifiers
+from lfs.limits import HANGS_IN_A_ROW, Hung, each_within, seconds_in
 from lfs.neural import neural_votes
 from lfs.rules import Rules
 from lfs.task import Task
 from lfs.text import Match
 
+_LF_SECONDS = 60
+# An LF that keeps hanging is left out for this many times its limit, or nothing would get done.
+_REST_FACTOR = 10
+
 
 class Failure(NamedTuple):
-    """How many articles a Python LF has failed on, and what it did the first time."""
+    """How many articles an LF has failed on, and what it did the first time."""
 
     articles: int
     reason: str
@@ -47,6 +54,8 @@ class Voter:
         self._learned = {name: lf for name, lf in task.spec.lfs.items() if lf.learn}
         self._functions = task.functions
         self._failures: dict[str, Failure] = {}
+        self._limit = seconds_in("LITSIFT_LF_SECONDS", _LF_SECONDS)
+        self._resting_until: dict[str, float] = {}
         try:
             self._rules = Rules({name: lf for name, lf in task.spec.lfs.items() if lf.scans_text})
         except TaskError as error:
@@ -60,7 +69,10 @@ class Voter:
             if name in in_bulk:
                 votes[:, column] = in_bulk[name]
             elif name not in self._learned:
-                votes[:, column] = [self._python_vote(name, article) for article in articles]
+                votes[:, column] = self._python_votes(name, articles)
+        for name, rows in self._rules.given_up.items():
+            for row in rows:
+                self._fail(name, articles[row], "has an expression that takes too long to match")
         return votes
 
     def vote_slowly(self, articles: Sequence[Article]) -> dict[str, NDArray[np.float64]]:
@@ -72,20 +84,34 @@ class Voter:
         return self._rules.matches(article)
 
     def take_failures(self) -> dict[str, Failure]:
-        """Return the Python LFs that have failed since the last call. Their votes were NaN."""
+        """Return the LFs that have failed since the last call. Their votes were NaN."""
         failures, self._failures = self._failures, {}
         return failures
 
-    def _python_vote(self, name: str, article: Article) -> float:
-        try:
-            vote: object = self._functions[name](article)
-            if vote is None:
-                return np.nan
-            if isinstance(vote, Real | np.bool_) and not (float(vote) < 0 or float(vote) > 1):
-                return float(vote)
-            reason = f"returned {vote!r:.60}, which is no vote from 0 to 1"
-        except Exception as error:  # A user's LF must not stop the stream.
-            reason = f"raised {type(error).__name__}: {error!s:.200}"
+    def _python_votes(self, name: str, articles: Sequence[Article]) -> list[float]:
+        results = []
+        if time.monotonic() >= self._resting_until.get(name, 0):
+            results = each_within(self._limit, self._functions[name], articles)
+            if len(results) < len(articles):
+                self._resting_until[name] = time.monotonic() + _REST_FACTOR * self._limit
+        votes = [self._checked(name, *pair) for pair in zip(articles, results, strict=False)]
+        resting = f"was left out after {HANGS_IN_A_ROW} hangs in a row"
+        return votes + [self._fail(name, article, resting) for article in articles[len(votes) :]]
+
+    def _checked(self, name: str, article: Article, result: object) -> float:
+        if result is None:
+            return np.nan
+        if isinstance(result, Real | np.bool_):
+            with suppress(OverflowError):
+                if not ((vote := float(result)) < 0 or vote > 1):
+                    return vote
+        if isinstance(result, Hung):
+            return self._fail(name, article, f"took over {self._limit:g} seconds")
+        if isinstance(result, BaseException):
+            return self._fail(name, article, f"raised {type(result).__name__}: {result!s:.200}")
+        return self._fail(name, article, f"returned {result!r:.60}, which is no vote from 0 to 1")
+
+    def _fail(self, name: str, article: Article, reason: str) -> float:
         earlier = self._failures.get(name, Failure(0, f"{reason} (article {article.id})"))
         self._failures[name] = Failure(earlier.articles + 1, earlier.reason)
         return np.nan

@@ -1,10 +1,12 @@
 """The Python API on Kafka: serve a prefix, publish to it, and ask how it stands."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
+
+import msgspec
 
 from lfs import Task, load_task
 from litsift.defaults import DEFAULT_DIRECTORY, DEFAULT_PARTITIONS, DEFAULT_PREFIX, Role
@@ -12,8 +14,10 @@ from litsift.labelling import Decided, Labelled
 from litsift.sources import OnProgress, Source, read_sources
 from litsift.status import status_of
 from streams.errors import LitsiftError
-from streams.kafka import client
+from streams.kafka import client, rebuilding
+from streams.kafka import dead_letters as letters
 from streams.kafka.broker import Broker
+from streams.kafka.recount import wrong_partitions
 from streams.records import Rejection
 from streams.scoring import Record
 
@@ -34,6 +38,7 @@ def serve(
     *,
     partitions: int = DEFAULT_PARTITIONS,
     skip_expired: bool = False,
+    metrics: str | None = None,
 ) -> None:
     """Classify what arrives on Kafka until SIGTERM or Ctrl-C. Call it from the main thread."""
     # Faust is slow to import, and publishing does not need it.
@@ -46,6 +51,7 @@ def serve(
         [Role(role).value for role in dict.fromkeys(roles)],
         partitions=partitions,
         skip_expired=skip_expired,
+        metrics=metrics,
     )
 
 
@@ -68,10 +74,8 @@ def publish(
 
 def publish_labels(*sources: Source, prefix: str = DEFAULT_PREFIX) -> Labelled:
     """Send what `Collection.label` would take to a served prefix, and wait for the broker."""
-    if (served := client.inspect(prefix)) is None:
-        raise LitsiftError(f"the prefix {prefix} has never been served, so it has no task")
-    decided = Decided.read(sources, list(served.lineup.columns))
-    with closing(Broker(prefix)) as broker:
+    with client.opened(prefix) as (broker, _, lineup):
+        decided = Decided.read(sources, list(lineup.columns))
         client.publish(broker, decided.rejections)
         client.publish_labels(broker, decided.labels)
     return Labelled(len(decided.labels), decided.rejections, decided.conflicts(), prefix=prefix)
@@ -82,4 +86,54 @@ def prefix_status(prefix: str = DEFAULT_PREFIX) -> Record:
     if (served := client.inspect(prefix)) is None:
         return {"task": None, "articles": 0, "prefix": prefix}
     status = status_of(served.lineup, served.totals, served.training, served.alerts)
-    return status | {"prefix": prefix, "lag": served.lag, "dead_letters": served.dead_letters}
+    return status | {
+        "prefix": prefix,
+        "lag": served.lag,
+        "dead_letters": served.dead_letters,
+        "curator": served.curated,
+        "trained_at": served.trained_at,
+    }
+
+
+def verify_prefix(prefix: str = DEFAULT_PREFIX) -> list[str]:
+    """Return what is wrong with a served prefix: nothing, if its sums equal a recount."""
+    with client.opened(prefix) as (broker, store, lineup):
+        return [
+            f"the sums of partition {partition} differ from a recount; run `litsift rebuild "
+            "--replace` on the curator's folder"
+            for partition in wrong_partitions(store, lineup, broker.homes)
+        ]
+
+
+def rebuild(
+    directory: str | os.PathLike[str] = DEFAULT_DIRECTORY,
+    *,
+    replace: bool = False,
+    partitions: int = DEFAULT_PARTITIONS,
+    skip_expired: bool = False,
+) -> Record:
+    """Make a prefix's state in Redis anew from its curator's folder."""
+    return rebuilding.rebuild(
+        Path(directory), replace=replace, partitions=partitions, skip_expired=skip_expired
+    )
+
+
+def dead_letters(prefix: str = DEFAULT_PREFIX) -> Iterator[Record]:
+    """Yield the dead letters that have not been replayed."""
+    with client.opened(prefix) as (broker, store, _):
+        yield from map(msgspec.structs.asdict, letters.waiting_letters(broker, store))
+
+
+def replay(
+    corrected: str | os.PathLike[str] | None = None, *, prefix: str = DEFAULT_PREFIX
+) -> letters.Replayed:
+    """Send a file of corrected dead letters to their topics, or else all that can now be used."""
+    try:
+        data = None if corrected is None else Path(corrected).read_text("utf-8-sig")
+        given = None if data is None else msgspec.json.Decoder(letters.Letter).decode_lines(data)
+    except (ValueError, RecursionError) as error:
+        raise LitsiftError(
+            f"{corrected} must hold lines of `litsift dead-letters`: {error}"
+        ) from None
+    with client.opened(prefix) as (broker, store, lineup):
+        return letters.replay(broker, store, lineup, given)

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs Apache Kafka and Redis on loopback without Docker:  services/local.sh up|down
 # `services/local.sh browser` installs Chromium for the page's tests, unless LITSIFT_BROWSER names one.
+# `services/local.sh tools` installs the other programs that tests call.
 # Jars, data, logs and process ids go under .services/ in the checkout.
 set -euo pipefail
 
@@ -16,7 +17,7 @@ require() {
   local program=$1 package=$2 as_root=()
   command -v "$program" >/dev/null && return
   if ! command -v apt-get >/dev/null; then
-    echo "Install $program first (on macOS: brew install openjdk maven redis chromium)." >&2
+    echo "Install $program first (on macOS: brew install openjdk maven redis chromium kcat jq)." >&2
     exit 1
   fi
   [ "$(id -u)" = 0 ] || as_root=(sudo)
@@ -47,16 +48,21 @@ start_redis() {
   await_port redis $redis_port
 }
 
+fetch_kafka() {
+  require java default-jre-headless
+  if ! cmp -s "$here/pom.xml" "$home/fetched-pom.xml"; then
+    require mvn maven
+    mkdir -p "$home"
+    rm -rf "$home/jars"
+    mvn -B -q -f "$here/pom.xml" dependency:copy-dependencies \
+      -DincludeScope=runtime -DoutputDirectory="$home/jars"
+    cp "$here/pom.xml" "$home/fetched-pom.xml"
+  fi
+}
+
 start_kafka() {
   if ! listening $kafka_port; then
-    require java default-jre-headless
-    if ! cmp -s "$here/pom.xml" "$home/fetched-pom.xml"; then
-      require mvn maven
-      rm -rf "$home/jars"
-      mvn -B -q -f "$here/pom.xml" dependency:copy-dependencies \
-        -DincludeScope=runtime -DoutputDirectory="$home/jars"
-      cp "$here/pom.xml" "$home/fetched-pom.xml"
-    fi
+    fetch_kafka
     cat >"$home/kafka.properties" <<PROPERTIES
 process.roles=broker,controller
 node.id=1
@@ -103,6 +109,7 @@ stop() {
 case ${1:-} in
   up) mkdir -p "$home"; start_redis; start_kafka ;;
   browser) require "${LITSIFT_BROWSER:-chromium}" chromium ;;
+  tools) fetch_kafka; for tool in kcat jq openssl; do require $tool $tool; done ;;
   down) stop kafka; stop redis ;;
-  *) echo "usage: $0 up|down|browser" >&2; exit 2 ;;
+  *) echo "usage: $0 up|down|browser|tools" >&2; exit 2 ;;
 esac

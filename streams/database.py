@@ -87,6 +87,11 @@ class Database:
             self._db.execute("BEGIN")
             yield
 
+    def damage(self) -> list[str]:
+        """Return what SQLite finds wrong with the file's own structure."""
+        found = self._db.execute("PRAGMA quick_check(5)")
+        return [f"{self.path} is damaged: {line}" for (line,) in found if line != "ok"]
+
     def changes_by_others(self) -> int:
         """Return a number that changes whenever another connection has written."""
         return self._pragma("data_version")
@@ -99,6 +104,10 @@ class Database:
     def put(self, name: str, value: bytes | str | int) -> None:
         """Store a setting or counter."""
         self._db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, value))
+
+    def forget(self, pattern: str) -> None:
+        """Remove the settings whose names match a pattern with `*`."""
+        self._db.execute("DELETE FROM settings WHERE name GLOB ?", (pattern,))
 
     def add_to(self, name: str, amount: int) -> int:
         """Add to a counter, and return its new value."""

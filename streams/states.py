@@ -13,6 +13,8 @@ from streams.labels import NO_DECISION
 from streams.lineup import Lineup
 
 NO_REVISION = -1
+# As a state's last probability, this has its next prediction published whatever that is.
+UNPUBLISHED = -1.0
 _FIRST_FIELDS = [
     ("lineup", "<u4"),
     ("revision", "<i8"),

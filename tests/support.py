@@ -114,18 +114,23 @@ class Served:
         self.prefix = f"test-{uuid.uuid4().hex[:12]}"
         self.folder = folder
         self.directory = folder / "served"
-        self.redis = redis.Redis.from_url(REDIS if "://" in REDIS else f"redis://{REDIS}")
-        self.admin = KafkaAdminClient(bootstrap_servers=KAFKA)
-        self._consumer = KafkaConsumer(bootstrap_servers=KAFKA, fetch_max_wait_ms=20)
-        self._logs = {}
+        self.kafka = os.environ.get("LITSIFT_KAFKA", KAFKA)
+        address = os.environ.get("LITSIFT_REDIS", REDIS)
+        self.redis = redis.Redis.from_url(address if "://" in address else f"redis://{address}")
+        self.admin = KafkaAdminClient(bootstrap_servers=self.kafka)
+        self._consumer = KafkaConsumer(bootstrap_servers=self.kafka, fetch_max_wait_ms=20)
+        self._logs, self._producers = {}, {}
 
-    def start(self, task, *roles, command=LITSIFT, options=(), wait=True):
+    def start(self, task, *roles, command=LITSIFT, options=(), wait=True, **environment):
         log = self.folder / f"worker-{len(self._logs)}.log"
         arguments = ["serve", "--task", task, "--dir", self.directory, "--prefix", self.prefix]
         arguments += [*options, *(part for role in roles for part in ("--role", role))]
         with log.open("w") as file:
             worker = subprocess.Popen(
-                [*command, *map(str, arguments)], stderr=file, cwd=self.folder
+                [*command, *map(str, arguments)],
+                stderr=file,
+                cwd=self.folder,
+                env=os.environ | {"PYTHONPATH": str(ROOT)} | environment,
             )
         self._logs[worker] = log
         if wait:
@@ -141,8 +146,7 @@ class Served:
         assert worker.wait(30) == 0, self.log(worker)
 
     def send(self, records, topic="articles", *, keyed=False, partition=None, **settings):
-        producer = KafkaProducer(bootstrap_servers=KAFKA, max_request_size=10**7, **settings)
-        deliveries = []
+        producer, deliveries = self._producer(**settings), []
         for record in records:
             if isinstance(record, tuple):
                 key, value = record
@@ -156,18 +160,30 @@ class Served:
             deliveries.append(producer.send(f"{self.prefix}.{topic}", value, key, None, partition))
         producer.flush()
         assert all(delivery.get() for delivery in deliveries)
-        producer.close()
 
-    def read(self, topic):
+    def _producer(self, **settings):
+        if (key := repr(settings)) not in self._producers:
+            self._producers[key] = KafkaProducer(
+                bootstrap_servers=self.kafka, max_request_size=10**7, **settings
+            )
+        return self._producers[key]
+
+    def forget_partitions(self):
+        while self._producers:
+            self._producers.popitem()[1].close(timeout=1)
+
+    def messages(self, topic):
         name = f"{self.prefix}.{topic}"
         where = [TopicPartition(name, n) for n in self._consumer.partitions_for_topic(name)]
         self._consumer.assign(where)
         self._consumer.seek_to_beginning()
-        ends, messages = self._consumer.end_offsets(where), []
+        ends = self._consumer.end_offsets(where)
         while any(self._consumer.position(one) < end for one, end in ends.items()):
             for batch in self._consumer.poll(200, max_records=10_000).values():
-                messages += batch
-        return [json.loads(message.value) for message in messages]
+                yield from batch
+
+    def read(self, topic):
+        return [json.loads(message.value) for message in self.messages(topic)]
 
     def predictions(self):
         """Each id's newest prediction."""
@@ -191,9 +207,15 @@ class Served:
             worker.kill()
             worker.wait()
             print(self.log(worker), file=sys.stderr)
+        self.delete()
         self._consumer.close()
+        self.admin.close()
+
+    def delete(self):
+        self.forget_partitions()
+        self._consumer.close()
+        self._consumer = KafkaConsumer(bootstrap_servers=self.kafka, fetch_max_wait_ms=20)
         if topics := [name for name in self.admin.list_topics() if name.startswith(self.prefix)]:
             self.admin.delete_topics(topics)
-        self.admin.close()
         for key in self.redis.scan_iter(f"{self.prefix}:*"):
             self.redis.delete(key)

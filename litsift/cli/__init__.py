@@ -15,6 +15,7 @@ from litsift.cli import (
     file_commands,
     kafka_commands,
     label_commands,
+    operations_commands,
     pubmed_commands,
     report_commands,
     review_commands,
@@ -37,6 +38,7 @@ for _group in (
     report_commands,
     pubmed_commands,
     kafka_commands,
+    operations_commands,
 ):
     for _command in _group.COMMANDS:
         app.command()(_command)

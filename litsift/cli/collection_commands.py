@@ -13,7 +13,7 @@ from litsift.cli.options import (
     EitherDirectory,
     EitherPrefix,
     Files,
-    check_one_target,
+    chosen_folder,
     open_results,
 )
 from litsift.defaults import DEFAULT_DIRECTORY, DEFAULT_PREFIX
@@ -115,7 +115,7 @@ def lfs(
             (display.print_json if as_json else task_display.show_suggestions)(rules)
         return
     table, drifts = _status(directory, prefix).get("lfs", []), []
-    if folder := _chosen_folder(directory, prefix):
+    if folder := chosen_folder(directory, prefix):
         with open_results(folder) as results:
             drifts = [found._asdict() for found in results.drift()]
     if as_json:
@@ -124,13 +124,8 @@ def lfs(
         display.show_lfs(table, drifts)
 
 
-def _chosen_folder(directory: Path | None, prefix: str | None) -> Path | None:
-    check_one_target(directory, prefix)
-    return directory or (DEFAULT_DIRECTORY if not prefix and DEFAULT_DIRECTORY.exists() else None)
-
-
 def _status(directory: Path | None, prefix: str | None) -> "Record":
-    if folder := _chosen_folder(directory, prefix):
+    if folder := chosen_folder(directory, prefix):
         with open_results(folder) as results:
             return results.status()
     from litsift.served import prefix_status

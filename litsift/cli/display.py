@@ -1,6 +1,7 @@
 """What people see in the terminal. Users' text is never markup, and never a control sequence."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -163,6 +164,10 @@ def show_status(status: Record) -> None:
     if "lag" in status:
         lag = ", ".join(f"{role} {records:,}" for role, records in status["lag"].items())
         say(f"Records waiting: {lag}. Dead letters: {status['dead_letters']:,}.", "", OUTPUT)
+        if status["trained_at"]:
+            say(f"Last trained on {time.ctime(status['trained_at'])}.", "", OUTPUT)
+        if not status["curator"]:
+            say("No curator is at work, so labels and training wait.", "yellow", OUTPUT)
 
 
 def show_lfs(rows: Sequence[Record], drifts: Sequence[Record]) -> None:

@@ -1,11 +1,19 @@
 """Commands that work on Kafka."""
 
-import logging
 from typing import Annotated
 
 import typer
 
-from litsift.cli.options import EXIT_REJECTED, TASK_HELP, Directory, Files, Partitions, Prefix
+from litsift.cli.logs import LogFormat, logging_as
+from litsift.cli.options import (
+    EXIT_REJECTED,
+    TASK_HELP,
+    Directory,
+    Files,
+    Partitions,
+    Prefix,
+    SkipExpired,
+)
 from litsift.defaults import DEFAULT_DIRECTORY, DEFAULT_PARTITIONS, DEFAULT_PREFIX, Role
 
 
@@ -17,16 +25,29 @@ def serve(
         list[Role] | None, typer.Option(help="May be repeated; all by default.")
     ] = None,
     partitions: Partitions = DEFAULT_PARTITIONS,
-    skip_expired: Annotated[
-        bool, typer.Option("--skip-expired", help="Go on past records that expired unread.")
-    ] = False,
+    skip_expired: SkipExpired = False,
+    metrics: Annotated[
+        str | None,
+        typer.Option(
+            metavar="[HOST:]PORT",
+            help="Where /metrics and /health answer: 127.0.0.1:9464, or else a free port there.",
+        ),
+    ] = None,
+    log_format: Annotated[LogFormat, typer.Option(help="For standard error.")] = LogFormat.TEXT,
 ) -> None:
     """Classify the articles that arrive on Kafka (LITSIFT_KAFKA), with state in LITSIFT_REDIS."""
     from litsift import served
 
-    logging.basicConfig(format="%(asctime)s %(message)s", level=logging.INFO)
-    roles = role or list(Role)
-    served.serve(task, directory, prefix, roles, partitions=partitions, skip_expired=skip_expired)
+    with logging_as(log_format, prefix):
+        served.serve(
+            task,
+            directory,
+            prefix,
+            role or list(Role),
+            partitions=partitions,
+            skip_expired=skip_expired,
+            metrics=metrics,
+        )
 
 
 def publish(

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from litsift.defaults import DEFAULT_DIRECTORY
+
 if TYPE_CHECKING:
     from litsift.results import Results
 
@@ -21,6 +23,9 @@ EitherDirectory = Annotated[Path | None, typer.Option("--dir", help="A collectio
 EitherPrefix = Annotated[str | None, typer.Option(help="A prefix that is served on Kafka.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Partitions = Annotated[int, typer.Option(min=1, max=1024, help="For topics that are created.")]
+SkipExpired = Annotated[
+    bool, typer.Option("--skip-expired", help="Go on past records that expired unread.")
+]
 TASK_HELP = "A built-in task (longcovid, biosift, review) or a task file."
 
 
@@ -28,6 +33,12 @@ def check_one_target(directory: Path | None, prefix: str | None) -> None:
     """Refuse a command that names both a folder and a prefix."""
     if directory and prefix:
         raise typer.BadParameter("give --dir or --prefix, not both")
+
+
+def chosen_folder(directory: Path | None, prefix: str | None) -> Path | None:
+    """Return the folder that a command means, or None if it means a prefix."""
+    check_one_target(directory, prefix)
+    return directory or (DEFAULT_DIRECTORY if not prefix and DEFAULT_DIRECTORY.exists() else None)
 
 
 def open_results(directory: Path) -> "Results":

@@ -5,15 +5,20 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 import aiokafka.errors
 import faust
+from faust.tables import TableManager
+from faust.transport.drivers import aiokafka as driver
 
-from streams.kafka.broker import MAX_MESSAGE_BYTES, Broker, Message, Outgoing
-from streams.kafka.worker import Send, Worker, log
+from lfs.limits import seconds_in
+from streams.kafka.broker import MAX_MESSAGE_BYTES, Message, Outgoing
+from streams.kafka.connections import KafkaAccess
+from streams.kafka.worker import Send, Services, Worker, log
 
 _BATCH_RECORDS = 4000
 _GATHER_SECONDS, _POURING_RECORDS = 0.015, 12
@@ -23,6 +28,7 @@ _SESSION_SECONDS = 8
 _SEND_SECONDS = 30
 _REBALANCE_SECONDS = 120
 _STOP_SECONDS = 5
+_DEAF_SECONDS = 30
 
 
 class _IdleMonitor(faust.Monitor):
@@ -36,6 +42,52 @@ class _IdleMonitor(faust.Monitor):
     on_message_in = on_stream_event_in = on_stream_event_out = on_message_out = _skip
 
 
+class _CommittedThread(driver.AIOKafkaConsumerThread):
+    """Faust passes over aborted transactions only in its exactly-once mode, which is not sound."""
+
+    logger = logging.getLogger("faust")
+
+    def _create_worker_consumer(self, transport: Any) -> Any:  # noqa: ANN401
+        self.consumer.in_transaction = True
+        try:
+            return super()._create_worker_consumer(transport)
+        finally:
+            self.consumer.in_transaction = False
+
+    def set_shutdown(self) -> None:
+        # With the broker gone, this thread can outlast the loop that it reports to.
+        with suppress(RuntimeError):
+            super().set_shutdown()
+
+
+class _CommittedConsumer(driver.Consumer):
+    logger = logging.getLogger("faust")
+
+    def _new_consumer_thread(self) -> _CommittedThread:
+        return _CommittedThread(self, loop=self.loop, beacon=self.beacon)
+
+
+class _NoTables(TableManager):
+    """Faust waits a second at every start for tables to be declared, and there are none."""
+
+    logger = logging.getLogger("faust")
+
+    async def on_start(self) -> None:
+        await self._update_channels()
+        await self.recovery.start()
+
+
+def _credentials(access: KafkaAccess) -> Any:  # noqa: ANN401
+    if access.user:
+        return faust.SASLCredentials(
+            username=access.user,
+            password=access.password,
+            ssl_context=access.tls,
+            mechanism=access.mechanism,
+        )
+    return access.tls and faust.SSLCredentials(access.tls)
+
+
 class Agent:
     """One role in a consumer group of its own, so that roles scale apart.
 
@@ -44,9 +96,13 @@ class Agent:
     """
 
     def __init__(
-        self, broker: Broker, role: str, make_worker: Callable[[Send], Worker], scratch: Path
+        self, services: Services, role: str, make_worker: Callable[[Send], Worker], scratch: Path
     ) -> None:
-        self._broker = broker
+        self._broker = broker = services.broker
+        self._pulse, self._heard = services.pulse, time.monotonic()
+        self._pulse.beat(role)
+        self._ends: list[int] | None = None
+        session_seconds = seconds_in("LITSIFT_SESSION_SECONDS", _SESSION_SECONDS)
         self._worker = make_worker(self._send)
         self._stream: Any = None
         self._events: list[Any] = []
@@ -54,6 +110,7 @@ class Agent:
         self._app: Any = faust.App(
             broker.name(role),
             broker=[f"kafka://{address}" for address in broker.addresses],
+            broker_credentials=_credentials(broker.access),
             datadir=scratch / role,
             web_enabled=False,
             topic_allow_declare=False,
@@ -61,8 +118,8 @@ class Agent:
             table_standby_replicas=0,
             key_serializer="raw",
             value_serializer="raw",
-            broker_session_timeout=_SESSION_SECONDS,
-            broker_heartbeat_interval=1,
+            broker_session_timeout=session_seconds,
+            broker_heartbeat_interval=session_seconds / 8,
             # The fence makes it safe to give up a partition in the middle of a batch.
             stream_wait_empty=False,
             stream_recovery_delay=0,
@@ -70,9 +127,12 @@ class Agent:
             producer_max_request_size=MAX_MESSAGE_BYTES,
             producer_max_batch_size=1 << 18,
             producer_request_timeout=_SEND_SECONDS,
+            TableManager=_NoTables,
             Monitor=_IdleMonitor,
             loop=asyncio.get_running_loop(),
         )
+        transport: Any = self._app.transport
+        transport.Consumer = _CommittedConsumer
         self._app.agent(self._app.topic(broker.name(self._worker.topic)), name=role)(self._consume)
 
     async def run(self) -> None:
@@ -86,7 +146,12 @@ class Agent:
             for job in jobs:
                 job.cancel()
             # Leaving the group lets the others take over at once, but is not worth a hang.
-            await asyncio.wait([asyncio.ensure_future(self._app.stop())], timeout=_STOP_SECONDS)
+            leaving = asyncio.ensure_future(self._app.stop())
+            deadline = time.monotonic() + _STOP_SECONDS
+            while not leaving.done() and (seconds := deadline - time.monotonic()) > 0:
+                # Another role's failure must not cut this short.
+                with suppress(asyncio.CancelledError):
+                    await asyncio.wait([leaving], timeout=seconds)
 
     async def _consume(self, stream: Any) -> None:  # noqa: ANN401
         """Only gather: if this raised, Faust would start it again at a later record."""
@@ -101,6 +166,7 @@ class Agent:
     async def _work(self) -> None:
         while True:
             events = await self._next_batch()
+            self._heard, self._ends = time.monotonic(), None
             by_partition = defaultdict(list)
             for event in events:
                 raw = event.message
@@ -145,6 +211,7 @@ class Agent:
         app, settled, announced = self._app, time.monotonic(), None
         while True:
             await asyncio.sleep(_TEND_SECONDS)
+            self._pulse.beat(self._worker.role)
             if app.crashed:
                 raise self._broker.failure(repr(app.crash_reason))
             if app.rebalancing or not app.rebalancing_count:
@@ -155,8 +222,21 @@ class Agent:
             if assigned != announced:
                 numbers = ", ".join(str(where.partition) for where in assigned) or "none"
                 log.info("%s: ready, with partitions %s", self._worker.role, numbers)
-                announced = assigned
+                self._pulse.ready(self._worker.role)
+                announced, self._heard, self._ends = assigned, time.monotonic(), None
             for where in assigned:
                 if not app.rebalancing and where in app.consumer.assignment():
                     await self._worker.tend(where.partition, app.consumer.highwater(where))
             settled = time.monotonic()
+            if settled > self._heard + _DEAF_SECONDS and not app.rebalancing:
+                await self._check_hearing()
+
+    async def _check_hearing(self) -> None:
+        """Raise if Faust, idle since the last check, has not heard of records from before it."""
+        consumer = self._app.consumer
+        if self._ends is not None and not self._events:
+            for where in consumer.assignment():
+                ends = self._ends[where.partition : where.partition + 1]
+                if any((consumer.highwater(where) or 0) < end for end in ends):
+                    raise self._broker.failure("the consumer has stopped fetching")
+        self._heard, self._ends = time.monotonic(), await self._worker.ends()

@@ -1,22 +1,25 @@
 """The aggregating worker: LF outputs in, predictions and alerts out, with fenced commits."""
 
 import asyncio
+import random
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import orjson
 
 from lfs import InvalidRecordError
 from streams.aggregate import Round, Update, aggregate, rescore
 from streams.kafka.broker import ALERTS, OUTPUTS, PREDICTIONS, Message, Outgoing
+from streams.kafka.published import note_last_alerts, predictions_after
 from streams.kafka.store import Turn
 from streams.kafka.worker import Send, Services, Worker
 from streams.model import Training
 from streams.outputs import Output, Outputs, parse_output
 from streams.records import decode_object
 from streams.scoring import Record, Scorer
-from streams.states import States
+from streams.states import UNPUBLISHED, States
 from streams.totals import Totals
 
 _REFRESH_SECONDS = 0.25
@@ -25,7 +28,8 @@ _RESCORE_CHUNK = 1000
 # collection grows, and an article's cost stays constant.
 _REST_SECONDS_PER_CHUNK = 0.5
 _MIN_REST_SECONDS = 1.0
-_ALERTS_LOOKED_BACK = 1000
+# Two workers that both take a partition for theirs would otherwise shut each other out for ever.
+_YIELD_SECONDS = 0.2, 1.0
 
 
 @dataclass
@@ -51,10 +55,14 @@ class AggregateWorker(Worker):
         self._refreshed = 0.0
         self._passes: dict[int, _LastPass] = {}
         self._training: Training | None = None
+        self._turns: dict[int, int] = {}
 
     async def tend(self, partition: int, end: int | None) -> None:
         """Also bring the partition's earlier predictions up to date, if the model has moved."""
         await super().tend(partition, end)
+        async with self._locks[partition]:
+            if self._store.latest_turn(partition) != self._turns.get(partition):
+                await self._take_turn(partition)
         last = self._passes.setdefault(partition, _LastPass())
         if time.monotonic() < last.next_allowed:
             return
@@ -64,6 +72,9 @@ class AggregateWorker(Worker):
         rest = 0.0
         while cursor is not None:
             async with self._locks[partition]:
+                # Another worker has taken a turn, and the partition may be its own by now.
+                if self._store.latest_turn(partition) != self._turns.get(partition):
+                    return
                 cursor = await self._rescore_chunk(partition, cursor)
             rest += _REST_SECONDS_PER_CHUNK
             await asyncio.sleep(0)
@@ -90,14 +101,15 @@ class AggregateWorker(Worker):
 
     async def _rescore_chunk(self, partition: int, cursor: int) -> int | None:
         """Return the cursor of the next chunk, or None after the last."""
-        while True:
-            turn = await self._take_turn(partition)
-            following, stored = self._store.scan_states(partition, cursor, _RESCORE_CHUNK)
-            old = States.unpack(list(stored), list(stored.values()), self._lineup)
-            scorer = Scorer.of(self._lineup, self._whole_totals(), self._training)
-            update = rescore(old, scorer, Round(turn.number, self._store.grant_alerts))
-            if not update.change.states.ids or await self._publish_and_commit(turn, update, []):
-                return following or None
+        turn = await self._take_turn(partition)
+        following, stored = self._store.scan_states(partition, cursor, _RESCORE_CHUNK)
+        await self._rescore(turn, States.unpack(list(stored), list(stored.values()), self._lineup))
+        return following or None
+
+    async def _rescore(self, turn: Turn, old: States) -> bool:
+        scorer = Scorer.of(self._lineup, self._whole_totals(), self._training)
+        update = rescore(old, scorer, Round(turn.number, self._store.grant_alerts))
+        return not update.change.states.ids or await self._publish_and_commit(turn, update, [])
 
     def _sort(
         self, partition: int, messages: Sequence[Message]
@@ -118,48 +130,70 @@ class AggregateWorker(Worker):
         return records, strays
 
     async def _take_turn(self, partition: int) -> Turn:
-        self._follow_model()
-        turn = self._store.take_turn(self.role, partition)
-        self._note_totals(partition, turn.totals)
-        if turn.outbox:
-            alerts = await self._ask_broker(self._unpublished, partition, orjson.loads(turn.outbox))
-            await self._send(self._outgoing(ALERTS, partition, alerts))
-            self._store.clear_outbox(partition, turn.outbox)
-        return turn
+        while True:
+            self._follow_model()
+            turn = self._store.take_turn(self.role, partition)
+            self._note_totals(partition, turn.totals)
+            if self._turns.get(partition) == turn.previous or await self._take_over(turn):
+                self._turns[partition] = turn.number
+                return turn
+
+    async def _take_over(self, turn: Turn) -> bool:
+        """Finish what another worker began. Returns whether the turn is still unused.
+
+        A prediction that was published but never committed would otherwise stand for ever.
+        """
+        partition, broker, store = turn.partition, self._broker, self._store
+        self._passes.setdefault(partition, _LastPass()).basis = None
+        await self._ask_broker(note_last_alerts, broker, store, partition)
+        await self._publish_alerts(partition, turn.outbox)
+        if turn.settled is None:
+            return True
+        marks = await self._ask_broker(predictions_after, broker, partition, turn.settled)
+        old = States.unpack(list(marks), store.states(partition, list(marks)), self._lineup)
+        revisions, sequences = (
+            np.array([(mark.revision, mark.sequence) for mark in marks.values()], np.int64)
+            .reshape(-1, 2)
+            .T
+        )
+        # A later revision is about to be read again, and is then published anyway.
+        unrecorded = (sequences > old.header["sequence"]) & (revisions <= old.header["revision"])
+        if not (old := old.take(np.flatnonzero(unrecorded & old.present))).ids:
+            return True
+        old.header["probability"] = UNPUBLISHED
+        if await self._rescore(turn, old):
+            self._turns[partition] = turn.number
+        return False
 
     async def _publish_and_commit(self, turn: Turn, update: Update, strays: list[Outgoing]) -> bool:
         partition, (_, states, difference) = turn.partition, update.change
         await self._send(
             strays + self._outgoing(PREDICTIONS, partition, list(update.predictions()))
         )
-        alerts = update.alerts
-        outbox = orjson.dumps(alerts) if alerts else None
+        outbox = orjson.dumps(update.alerts) if update.alerts else None
         totals = self._totals[partition][1] + difference
         packed = totals.to_bytes(self._lineup) if states.ids else None
         result = turn._replace(totals=packed, outbox=outbox)
         if not self._store.commit(self.role, result, self._lineup.number, states.pack()):
+            self._turns.pop(partition, None)
+            await asyncio.sleep(random.uniform(*_YIELD_SECONDS))  # noqa: S311
             return False
         if packed:
             self._totals[partition] = packed, totals
-        if outbox:
-            await self._send(self._outgoing(ALERTS, partition, alerts))
-            self._store.clear_outbox(partition, outbox)
+        await self._publish_alerts(partition, outbox)
         return True
+
+    async def _publish_alerts(self, partition: int, outbox: bytes | None) -> None:
+        if outbox:
+            alerts = self._store.not_raised(orjson.loads(outbox))
+            await self._send(self._outgoing(ALERTS, partition, alerts))
+            self._store.note_raised(alerts)
+            self._store.clear_outbox(partition, outbox)
 
     def _outgoing(self, topic: str, partition: int, records: list[Record]) -> list[Outgoing]:
         # An id has the same partition in every topic that has as many partitions.
         target = partition % self._broker.partitions[topic]
         return [Outgoing(topic, one["id"].encode(), orjson.dumps(one), target) for one in records]
-
-    def _unpublished(self, partition: int, alerts: list[Record]) -> list[Record]:
-        """Return those of a dead worker's alerts that did not reach the end of the topic."""
-        target = partition % self._broker.partitions[ALERTS]
-        offsets = self._broker.bounds(ALERTS)[target][-len(alerts) - _ALERTS_LOOKED_BACK :]
-        position, published = offsets.start, set[bytes | None]()
-        while position < offsets.stop:
-            messages, position = self._broker.read(ALERTS, target, position, offsets.stop)
-            published.update(message.value for message in messages)
-        return [alert for alert in alerts if orjson.dumps(alert) not in published]
 
     def _whole_totals(self) -> Totals:
         """Add up the partitions' totals. Other workers' are read again on a short timer."""

@@ -21,6 +21,8 @@ from streams.records import (
 _RESENT_HEADER = "litsift-stamp-1"
 _MAX_MERGED_BYTES = 3 * MAX_RECORD_BYTES
 _STAMP = struct.Struct("<qqq")
+# Holds when a replayed dead letter first came, so that it cannot undo what was sent since.
+FIRST_SENT_HEADER = "litsift-time-1"
 
 
 def parse_arrival(message: Message) -> Arrival:
@@ -34,7 +36,15 @@ def parse_arrival(message: Message) -> Arrival:
             article = parse_article(decode_object(message.value, limited=False))
             return Arrival(Copy(article), Stamp(*_STAMP.unpack(resent)), complete=True)
         copy = parse_copy(decode_object(message.value))
-    return Arrival(copy, Stamp.of(copy, message.time, message.offset))
+    return Arrival(copy, Stamp.of(copy, sent_at(message), message.offset))
+
+
+def sent_at(message: Message) -> int:
+    """Return the time, in milliseconds, that places a message among those about its article."""
+    for name, value in message.headers or ():
+        if name == FIRST_SENT_HEADER and value and value.isdigit():
+            return min(int(value[:18]), message.time)
+    return message.time
 
 
 def parse_label_message(message: Message, criteria: Collection[str]) -> Label:

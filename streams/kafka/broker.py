@@ -1,22 +1,22 @@
 """A prefix's topics, and the kafka-python clients that create, fill and read them."""
 
-import os
 import re
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.admin import ConfigResource
 from kafka.errors import KafkaError, OffsetOutOfRangeError, TopicAlreadyExistsError, for_code
 from kafka.partitioner import murmur2
 
 from streams.errors import LitsiftError
+from streams.kafka.connections import KafkaAccess
 from streams.records import Rejection
 
-DEFAULT_ADDRESS = "127.0.0.1:9092"
 # Well above the limit for a record, so that one over that limit reaches the dead letters.
 MAX_MESSAGE_BYTES = 16_000_000
 
@@ -30,6 +30,11 @@ _RETENTION_MS = {
     ALERTS: 365 * _DAY_MS,
     LABELS: -1,
     DEAD_LETTERS: 365 * _DAY_MS,
+}
+# Compaction would drop all but an id's last label, and all but one worker's votes.
+_VITAL_SETTINGS = {
+    LABELS: {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"},
+    OUTPUTS: {"cleanup.policy": "delete"},
 }
 _PREFIX = re.compile(r"[A-Za-z0-9._-]{1,200}")
 _CONNECT_MS = 5000
@@ -79,15 +84,17 @@ class Broker:
         if not _PREFIX.fullmatch(prefix):
             raise LitsiftError("a prefix may hold only letters, digits, dots, dashes and _")
         self.prefix = prefix
-        addresses = (os.environ.get("LITSIFT_KAFKA") or DEFAULT_ADDRESS).split(",")
-        self.addresses = [address.strip().rpartition("://")[2] for address in addresses]
+        self.access = KafkaAccess.from_environment()
+        self.addresses = self.access.addresses
+        # How many partitions of lf-outputs hold states. Any that were added later hold none.
+        self.homes = 0
         self.partitions: dict[str, int] = {}
         self.topic_ids: dict[str, str] = {}
 
     def copy(self) -> "Broker":
         """Return a broker that knows the same topics and has clients of its own."""
         other = Broker(self.prefix)
-        other.partitions, other.topic_ids = self.partitions, self.topic_ids
+        other.partitions, other.topic_ids, other.homes = self.partitions, self.topic_ids, self.homes
         return other
 
     def name(self, topic: str) -> str:
@@ -100,7 +107,8 @@ class Broker:
 
     def partition_of(self, topic: str, key: bytes) -> int:
         """Return the partition that Java clients and kafka-python would choose for a key."""
-        return int(murmur2(key) & 0x7FFFFFFF) % self.partitions[topic]
+        count = self.homes if topic == OUTPUTS else self.partitions[topic]
+        return int(murmur2(key) & 0x7FFFFFFF) % count
 
     def find_topics(self, *, create_with_partitions: int | None = None) -> None:
         """Learn the topics' partitions and ids. Those that are missing are created, if asked."""
@@ -113,6 +121,47 @@ class Broker:
                     raise LitsiftError(f"{self.name(missing[0])} was not created in time")
                 self._create(admin, missing, create_with_partitions)
                 time.sleep(0.1)
+        self.homes = self.partitions.get(OUTPUTS, 0)
+
+    def layout(self) -> dict[str, str]:
+        """Describe the topics that the state in Redis depends on."""
+        ids = self.topic_ids
+        return {ARTICLES: ids[ARTICLES], OUTPUTS: f"{ids[OUTPUTS]}/{self.homes}"}
+
+    def keep_homes(self, layout: Mapping[str, str]) -> None:
+        """Leave every article's state in the partition that an earlier `layout` gave it."""
+        if OUTPUTS in layout:
+            self.homes = int(layout[OUTPUTS].rpartition("/")[2])
+
+    def check_topics(self) -> None:
+        """Raise if a topic has gained partitions, or was made again. No answer is no change."""
+        now = Broker(self.prefix)
+        with suppress(LitsiftError):
+            now.find_topics()
+        for topic, count in now.partitions.items():
+            if now.topic_ids[topic] != self.topic_ids[topic]:
+                raise LitsiftError(f"{self.name(topic)} was made again")
+            if count > self.partitions[topic]:
+                raise LitsiftError(
+                    f"{self.name(topic)} has gained partitions; start again to take them up"
+                )
+
+    def protect_topics(self) -> list[str]:
+        """Set right what would lose records in topics that others made. Returns what was set."""
+        changed = []
+        with self.explained(), closing(KafkaAdminClient(**self._connection)) as admin:
+            asked = [ConfigResource("TOPIC", self.name(topic)) for topic in _VITAL_SETTINGS]
+            found = admin.describe_configs(asked, config_filter="all").get("topic", {})
+            for topic, vital in _VITAL_SETTINGS.items():
+                held = found.get(name := self.name(topic), {})
+                wrong = {k: v for k, v in vital.items() if k in held and held[k]["value"] != v}
+                if not wrong:
+                    continue
+                changed.append(f"{name} needs " + ", ".join(map("=".join, wrong.items())))
+                resource = ConfigResource("TOPIC", name, wrong)
+                if (answer := admin.alter_configs([resource])["topic"][name]) != "OK":
+                    raise LitsiftError(f"{changed[-1]}, which litsift may not set: {answer}")
+        return changed
 
     def send(self, records: Iterable[Outgoing]) -> None:
         """Publish records, and return once the broker has confirmed every one."""
@@ -151,6 +200,13 @@ class Broker:
                     )
         raise LitsiftError(f"{self.place(topic, partition, start)} could not be read in time")
 
+    def messages(self, topic: str, partition: int, offsets: range) -> Iterator[Message]:
+        """Yield the records at these offsets."""
+        position = offsets.start
+        while position < offsets.stop:
+            messages, position = self.read(topic, partition, position, offsets.stop)
+            yield from messages
+
     def poll(self) -> dict[TopicPartition, list[Message]]:
         """Return what `consumer` has fetched."""
         try:
@@ -172,7 +228,8 @@ class Broker:
             **self._connection,
             enable_auto_commit=False,
             auto_offset_reset="none",
-            fetch_max_wait_ms=200,
+            isolation_level="read_committed",
+            fetch_max_wait_ms=50,
             max_poll_records=4000,
         )
 
@@ -203,7 +260,7 @@ class Broker:
 
     @property
     def _connection(self) -> dict[str, Any]:
-        return {"bootstrap_servers": self.addresses, "bootstrap_timeout_ms": _CONNECT_MS}
+        return self.access.options() | {"bootstrap_timeout_ms": _CONNECT_MS}
 
     def _describe(self, admin: KafkaAdminClient) -> list[str]:
         """Note the topics that are ready, and return the others."""
@@ -225,6 +282,8 @@ class Broker:
                 "configs": {
                     "cleanup.policy": "delete",
                     "retention.ms": str(_RETENTION_MS[topic]),
+                    "retention.bytes": "-1",
+                    "unclean.leader.election.enable": "false",
                     "min.insync.replicas": str(max(replicas - 1, 1)),
                     "max.message.bytes": str(MAX_MESSAGE_BYTES),
                     # Copies of an article are ordered by one clock, the broker's.

@@ -1,16 +1,18 @@
 """What other programs do with a served prefix: publish to it, and ask how it stands."""
 
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 import orjson
 
+from streams.errors import LitsiftError
 from streams.kafka.broker import (
     ARTICLES,
     DEAD_LETTERS,
     LABELS,
     OUTPUTS,
+    PREDICTIONS,
     Broker,
     Outgoing,
     dead_letter,
@@ -32,6 +34,8 @@ class Served(NamedTuple):
     alerts: int
     dead_letters: int
     lag: dict[str, int]
+    curated: bool
+    trained_at: int | None
 
 
 def publish(broker: Broker, records: Iterable[Copy | Rejection]) -> None:
@@ -60,20 +64,54 @@ def waiting(broker: Broker, store: RedisStore, reader: str, topic: str) -> int:
     )
 
 
+@contextmanager
+def opened(prefix: str) -> Iterator[tuple[Broker, RedisStore, Lineup]]:
+    """Open a prefix that has been served."""
+    with closing(Broker(prefix)) as broker, closing(RedisStore(prefix)) as store, store.explained():
+        broker.find_topics()
+        if not (settings := store.settings()):
+            check_not_emptied(broker, store)
+            raise LitsiftError(f"the prefix {prefix} has never been served, so it has no task")
+        yield broker, store, Lineup.from_json(settings["lineup"])
+
+
 def inspect(prefix: str) -> Served | None:
     """Return how a prefix stands, or None if it has never been served."""
     with closing(Broker(prefix)) as broker, closing(RedisStore(prefix)) as store, store.explained():
         broker.find_topics()
-        # Upstream first, so that no lag and final totals mean that all is done.
-        readers = ("votes", ARTICLES), (LABELS, LABELS), ("aggregate", OUTPUTS)
-        lag = {reader: waiting(broker, store, reader, topic) for reader, topic in readers}
-        stored = store.totals().values()
-        if not (settings := store.settings()):
-            return None
-        lineup = Lineup.from_json(settings["lineup"])
-        totals = sum(
-            (Totals.from_bytes(part, lineup) for part in stored), Totals.from_bytes(None, lineup)
+        return standing(broker, store)
+
+
+def standing(broker: Broker, store: RedisStore) -> Served | None:
+    """Do the same with open clients."""
+    # Upstream first, so that no lag and final totals mean that all is done.
+    readers = ("votes", ARTICLES), (LABELS, LABELS), ("aggregate", OUTPUTS)
+    lag = {reader: waiting(broker, store, reader, topic) for reader, topic in readers}
+    stored = store.totals().values()
+    if not (settings := store.settings()):
+        check_not_emptied(broker, store)
+        return None
+    lineup = Lineup.from_json(settings["lineup"])
+    totals = sum(
+        (Totals.from_bytes(part, lineup) for part in stored), Totals.from_bytes(None, lineup)
+    )
+    trained_at = settings.get("trained_at")
+    return Served(
+        lineup,
+        totals,
+        Training.from_json(settings.get("training")),
+        int(settings.get("alerts", 0)),
+        sum(map(len, broker.bounds(DEAD_LETTERS))),
+        lag,
+        store.is_curated(),
+        int(trained_at) if trained_at else None,
+    )
+
+
+def check_not_emptied(broker: Broker, store: RedisStore) -> None:
+    """Raise if a prefix has been served, but Redis knows nothing of it."""
+    if any(offsets.stop for offsets in broker.bounds(PREDICTIONS)) and not store.settings():
+        raise LitsiftError(
+            f"{broker.name(PREDICTIONS)} has records, but Redis at {store.address} holds no state "
+            f"for {broker.prefix}; run `litsift rebuild` on the curator's folder"
         )
-        dead_letters = sum(map(len, broker.bounds(DEAD_LETTERS)))
-        training = Training.from_json(settings.get("training"))
-        return Served(lineup, totals, training, int(settings.get("alerts", 0)), dead_letters, lag)

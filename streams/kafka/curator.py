@@ -12,19 +12,22 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import numpy as np
+import orjson
 from kafka import TopicPartition
 
 from lfs import InvalidRecordError
+from lfs.limits import seconds_in
 from streams.aggregate import apply_outputs
 from streams.archive import Archive, Stored
 from streams.curator import admit
 from streams.errors import LitsiftError
 from streams.intake import Admitted
-from streams.kafka.arrivals import parse_arrival, parse_label_message, resend
+from streams.kafka.arrivals import parse_arrival, parse_label_message, resend, sent_at
 from streams.kafka.broker import (
     ALERTS,
     ARTICLES,
     LABELS,
+    OUTPUTS,
     PREDICTIONS,
     ExpiredError,
     Message,
@@ -38,7 +41,11 @@ from streams.records import Rejection, decode_object
 from streams.sharing import follow_groups, log_labels
 
 ROLE = "curator"
-_LEASE_MS = 8000
+# The file's copy of the workers' positions, from which they go on after a rebuild.
+CHECKPOINT = "checkpoint"
+_CHECKPOINT_SECONDS = 2
+_READERS = ("votes", "aggregate")
+_LEASE_SECONDS = 8
 _STANDBY_SECONDS = 0.5
 # Each transaction has a fixed cost, so a trickle is gathered for a moment first.
 _GATHER_SECONDS, _TRICKLE_RECORDS = 0.2, 500
@@ -74,33 +81,54 @@ class Curator:
         self._broker, self._store, self._lineup = services.broker, services.store, services.lineup
         self._holder = uuid.uuid4().hex
         self._backlog: list[range] = []
+        self._labels_read: dict[int, int] = {}
+        self._checkpointed = 0.0
         self._retraining = Retraining(services, archive)
 
     def run(self, stop: threading.Event) -> None:
         """Work until `stop` is set."""
-        working = False
+        working, pulse = False, self._services.pulse
+        lease_ms = round(1000 * seconds_in("LITSIFT_SESSION_SECONDS", _LEASE_SECONDS))
+        pulse.ready(ROLE)
         while not stop.is_set():
+            pulse.beat(ROLE)
             self._store.check_model(self._lineup)
-            if not self._store.hold_lease(self._holder, _LEASE_MS):
+            if not self._store.hold_lease(self._holder, lease_ms):
                 working = False
                 stop.wait(_STANDBY_SECONDS)
                 continue
             if not working:
                 self._begin()
+                self._retraining.begin()
+                log.info("%s: ready, keeping %s", ROLE, self._archive.path)
                 working = True
+            self._save_checkpoint()
             started = time.monotonic()
             taken = self._take_in() + self._have_voted_again()
+            self._note_labels_read()
             taken += self._retraining.step() if self._has_caught_up() else 0
             if taken < _TRICKLE_RECORDS:
                 stop.wait(started + _GATHER_SECONDS - time.monotonic())
         # Shortening the lease lets a standby take over at once.
         self._store.hold_lease(self._holder, 1)
 
+    def catch_up(self) -> None:
+        """Take in all that the topics hold, without a lease or a training."""
+        ends = {
+            TopicPartition(self._broker.name(topic), partition): offsets.stop
+            for topic in _TOPICS
+            for partition, offsets in enumerate(self._broker.bounds(topic))
+        }
+        self._begin()
+        while any(self._broker.consumer.position(where) < end for where, end in ends.items()):
+            self._take_in()
+
     def _begin(self) -> None:
         bounds = {topic: self._broker.bounds(topic) for topic in _TOPICS}
         self._backlog = bounds[ARTICLES]
         starts = {}
         with self._archive.writing():
+            self._forget_lost_topics()
             for topic, partitions in bounds.items():
                 for partition, offsets in enumerate(partitions):
                     if (stored := self._archive.get(_position(topic, partition))) is None:
@@ -109,12 +137,36 @@ class Curator:
         self._broker.consumer.assign(list(starts))
         for where, offset in starts.items():
             self._broker.consumer.seek(where, offset)
-        for partition in range(len(bounds[LABELS])):
-            self._store.advance(
-                LABELS, partition, starts[TopicPartition(self._broker.name(LABELS), partition)]
-            )
-        self._retraining.begin()
-        log.info("%s: ready, keeping %s", ROLE, self._archive.path)
+        self._labels_read = {}
+
+    def _forget_lost_topics(self) -> None:
+        """Offsets mean nothing in a topic that was made again, as after the loss of a cluster."""
+        for topic in (*_TOPICS, OUTPUTS):
+            known, now = self._archive.get(f"topic:{topic}"), self._broker.topic_ids[topic]
+            if known not in (None, now):
+                self._archive.forget(_position(topic, "*"))
+                self._archive.forget(CHECKPOINT)
+            self._archive.put(f"topic:{topic}", now)
+
+    def _save_checkpoint(self) -> None:
+        """All that workers did before these positions is in the topics that the curator reads."""
+        if time.monotonic() > self._checkpointed + _CHECKPOINT_SECONDS:
+            positions = {reader: self._store.positions(reader) for reader in _READERS}
+            packed = orjson.dumps(positions, option=orjson.OPT_NON_STR_KEYS)
+            self._store.check_model(self._lineup)
+            with self._archive.writing():
+                if self._archive.get(CHECKPOINT) != packed:
+                    self._archive.put(CHECKPOINT, packed)
+            self._checkpointed = time.monotonic()
+
+    def _note_labels_read(self) -> None:
+        """The consumer's position, unlike the last record's, is past any transaction marker."""
+        for partition in range(self._broker.partitions[LABELS]):
+            where = TopicPartition(self._broker.name(LABELS), partition)
+            position = self._broker.consumer.position(where)
+            if self._labels_read.get(partition) != position:
+                self._store.advance(LABELS, partition, position)
+                self._labels_read[partition] = position
 
     def _take_in(self) -> int:
         try:
@@ -136,10 +188,9 @@ class Curator:
                 keep[LABELS] = partial(self._keep_labels, where.partition)
                 keep[topic]([message for message in messages if message.offset >= done])
                 self._archive.put(position, max(done, messages[-1].offset + 1))
-        for where, messages in fetched.items():
-            if where.topic == self._broker.name(LABELS):
-                self._store.advance(LABELS, where.partition, messages[-1].offset + 1)
-        return sum(map(len, fetched.values()))
+        taken = sum(map(len, fetched.values()))
+        self._services.pulse.count(ROLE, taken, min(one[0].time for one in fetched.values()))
+        return taken
 
     def _has_caught_up(self) -> bool:
         """Training sooner would be wasted, and new votes could be cast on outdated texts."""
@@ -154,7 +205,7 @@ class Curator:
         for message in messages:
             try:
                 label = parse_label_message(message, self._lineup.columns)
-                entries.append(Entry(label, max(message.time, 1), self._broker.name(LABELS)))
+                entries.append(Entry(label, max(sent_at(message), 1), self._broker.name(LABELS)))
             except InvalidRecordError as error:
                 place = self._broker.place(LABELS, partition, message.offset)
                 dead_letters.append(dead_letter(Rejection.of(error, place, message.value)))
@@ -231,5 +282,5 @@ class Curator:
         return len(chunk)
 
 
-def _position(topic: str, partition: int) -> str:
+def _position(topic: str, partition: int | str) -> str:
     return f"position:{topic}:{partition}"

@@ -1,6 +1,7 @@
 """Serves a prefix: checks the services, then runs the chosen roles in one process."""
 
 import asyncio
+import faulthandler
 import signal
 import sys
 import tempfile
@@ -11,13 +12,16 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import orjson
+
 from lfs import Task, Voter
 from streams.archive import Archive
-from streams.errors import LitsiftError
-from streams.kafka import curator, slow_worker
+from streams.kafka import curator, monitor, slow_worker
 from streams.kafka.agents import Agent
 from streams.kafka.aggregate_worker import AggregateWorker
-from streams.kafka.broker import ARTICLES, OUTPUTS, PREDICTIONS, Broker
+from streams.kafka.broker import Broker
+from streams.kafka.client import check_not_emptied
+from streams.kafka.recovery import recover_revisions
 from streams.kafka.store import RedisStore
 from streams.kafka.vote_worker import VoteWorker
 from streams.kafka.worker import Send, Services, Worker, log
@@ -36,40 +40,47 @@ def serve(
     *,
     partitions: int,
     skip_expired: bool = False,
+    metrics: str | None = None,
 ) -> None:
     """Work until SIGTERM or SIGINT. Any failure ends it, for a supervisor to start it again."""
     with closing(Broker(prefix)) as broker, closing(RedisStore(prefix)) as store, store.explained():
         # A task is compiled before it is registered, so that a broken one displaces no worker.
         voter = Voter(task)
         broker.find_topics(create_with_partitions=partitions)
-        has_history = any(offsets.stop for offsets in broker.bounds(PREDICTIONS))
-        if has_history and not store.settings():
-            raise LitsiftError(
-                f"{broker.name(PREDICTIONS)} has records, but Redis at {store.address} holds no "
-                f"state for {prefix}; restore Redis, or use a new prefix"
-            )
+        check_not_emptied(broker, store)
+        broker.keep_homes(orjson.loads(store.settings().get("topics", b"{}")))
+        for need in broker.protect_topics():
+            log.warning("%s; litsift has set that", need)
         if curator.ROLE in roles:
             with closing(Archive(directory, create=True)) as archive, archive.reading():
                 curator.check_directory(archive, prefix, store.settings().get("identity"))
-        topics = {
-            ARTICLES: broker.topic_ids[ARTICLES],
-            OUTPUTS: f"{broker.topic_ids[OUTPUTS]}/{broker.partitions[OUTPUTS]}",
-        }
-        services = Services(broker, store, store.register(task.spec, topics), skip_expired)
+        services = Services(broker, store, store.register(task.spec, broker.layout()), skip_expired)
+        if skip_expired:
+            services.accept_losses()
+        if store.may_have_lost_writes():
+            if ahead := recover_revisions(broker, store, services.lineup):
+                log.warning("Redis has lost its last writes, on about %d articles", ahead)
+            store.note_recovery()
         if curator.ROLE in roles:
             with closing(Archive(directory, create=True)) as archive:
                 curator.claim_directory(archive, services)
-        log.info("Serving %s as %s, model %d", task.spec.name, prefix, services.lineup.number)
-        run_loop(_run(services, voter, directory, roles))
+        with monitor.answering(services, metrics):
+            try:
+                run_loop(_run(services, voter, directory, roles))
+            finally:
+                faulthandler.cancel_dump_traceback_later()
 
 
 async def _run(services: Services, voter: Voter, directory: Path, roles: Collection[str]) -> None:
     loop, stop, signalled = asyncio.get_running_loop(), threading.Event(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(signalled.set))
+    lineup = services.lineup
+    log.info("Serving %s as %s, model %d", lineup.spec.name, services.broker.prefix, lineup.number)
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="litsift-")))
         jobs: list[asyncio.Future[object]] = [asyncio.ensure_future(signalled.wait())]
+        jobs.append(asyncio.ensure_future(monitor.watch(services)))
         for role in roles:
             # kafka-python's clients must not be shared between threads.
             own = replace(services, broker=stack.enter_context(closing(services.broker.copy())))
@@ -83,9 +94,14 @@ async def _run(services: Services, voter: Voter, directory: Path, roles: Collect
             make: Callable[[Send], Worker] = partial(AggregateWorker, own)
             if role == VoteWorker.role:
                 make = partial(VoteWorker, own, voter=voter)
-            jobs.append(asyncio.ensure_future(Agent(own.broker, role, make, scratch).run()))
+            jobs.append(asyncio.ensure_future(Agent(own, role, make, scratch).run()))
         finished, running = await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED)
         stop.set()
+        for job in finished:
+            if isinstance(error := job.exception(), monitor.StalledError):
+                log.error("%s", error)
+        # A stuck thread cannot be stopped, so this shows where it is and ends the process.
+        faulthandler.dump_traceback_later(monitor.stop_seconds(), exit=True, file=2)
         for job in running:
             job.cancel()
         await asyncio.gather(*running, loop.shutdown_default_executor(), return_exceptions=True)

@@ -1,77 +1,27 @@
 """A prefix's state in Redis. docs/kafka.md lists the keys."""
 
-import os
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 import orjson
 import redis
-from redis.backoff import ConstantBackoff
-from redis.retry import Retry
 
 from lfs.spec import TaskSpec
 from streams.errors import LitsiftError
 from streams.intake import Version
+from streams.kafka import scripts
+from streams.kafka.connections import CONNECT_SECONDS, RedisAccess
 from streams.lineup import Lineup
 from streams.model import Model, Training
+from streams.scoring import Record
 
-DEFAULT_ADDRESS = "127.0.0.1:6379"
 STORE_FORMAT = 2
 # Format 2 only adds to format 1, so a prefix is brought up to date by registering a task.
 _READABLE_FORMATS = (b"1", b"2")
-_CONNECT_SECONDS = 3
 _REPLY_SECONDS = 30
-
-# Sets every field of a hash to its new value, if all still hold their old ones ("" is none).
-# ARGV holds (field, old, new) triples.
-_COMPARE_AND_SET = """
-for i = 1, #ARGV, 3 do
-  if (redis.call('HGET', KEYS[1], ARGV[i]) or '') ~= ARGV[i + 1] then return 0 end
-end
-for i = 1, #ARGV, 3 do redis.call('HSET', KEYS[1], ARGV[i], ARGV[i + 2]) end
-return 1
-"""
-# The fence: only the holder of the partition's latest turn, under the current model, may write.
-_COMMIT = """
-local turn, model, partition, position, totals, outbox = unpack(ARGV, 1, 6)
-if redis.call('HGET', KEYS[1], 'turn') ~= turn then return 0 end
-if redis.call('HGET', KEYS[2], 'model') ~= model then return 0 end
-for i = 7, #ARGV, 2000 do
-  redis.call('HSET', KEYS[3], unpack(ARGV, i, math.min(i + 1999, #ARGV)))
-end
-redis.call('HSET', KEYS[1], 'outbox', outbox)
-if totals ~= '' then redis.call('HSET', KEYS[4], partition, totals) end
-if position ~= '' then redis.call('HSET', KEYS[5], partition, position) end
-return 1
-"""
-_PUBLISH_MODEL = """
-if redis.call('HGET', KEYS[1], 'model') ~= ARGV[1] then return 0 end
-if tonumber(redis.call('HGET', KEYS[1], 'trained') or 0) >= tonumber(ARGV[2]) then return 0 end
-redis.call('HSET', KEYS[1], 'trained', ARGV[2], 'training', ARGV[3])
-redis.call('SET', KEYS[2], ARGV[4])
-return 1
-"""
-_ADVANCE = """
-if tonumber(redis.call('HGET', KEYS[1], ARGV[1]) or -1) < tonumber(ARGV[2]) then
-  redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
-end
-"""
-_GRANT = """
-local left = tonumber(ARGV[2]) - tonumber(redis.call('HGET', KEYS[1], 'alerts') or 0)
-local granted = math.max(math.min(tonumber(ARGV[1]), left), 0)
-redis.call('HINCRBY', KEYS[1], 'alerts', granted)
-return granted
-"""
-_HOLD_LEASE = """
-if (redis.call('GET', KEYS[1]) or ARGV[1]) ~= ARGV[1] then return 0 end
-redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
-return 1
-"""
-
 
 Heads = Mapping[int, Sequence[str]]
 
@@ -79,7 +29,8 @@ Heads = Mapping[int, Sequence[str]]
 class Turn(NamedTuple):
     """The right to make a partition's next commit, until someone takes a later turn.
 
-    `outbox` holds alerts that were committed but are not known to be published.
+    `outbox` holds alerts that were committed but are not known to be published. The states
+    record every prediction with a sequence up to `settled`.
     """
 
     partition: int
@@ -87,6 +38,8 @@ class Turn(NamedTuple):
     position: int | None
     totals: bytes | None
     outbox: bytes | None
+    previous: int
+    settled: int | None
 
 
 class RedisStore:
@@ -94,19 +47,11 @@ class RedisStore:
 
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
-        address = os.environ.get("LITSIFT_REDIS") or DEFAULT_ADDRESS
-        url = address if "://" in address else f"redis://{address}"
-        try:
-            # Messages must not show a password.
-            parts = urlsplit(url)
-            self.address = (
-                f"{parts.hostname}:{parts.port or 6379}" if parts.hostname else parts.path
-            )
-            with self.explained(), _client(url, _CONNECT_SECONDS, retries=0) as impatient:
-                impatient.ping()
-        except ValueError:
-            raise LitsiftError("LITSIFT_REDIS must be host:port or a redis:// URL") from None
-        self._redis = _client(url, _REPLY_SECONDS, retries=2)
+        self._access, self._epoch = RedisAccess(), b""
+        self.address = self._access.address
+        with self.explained(), self._access.client(CONNECT_SECONDS, retries=0) as impatient:
+            impatient.ping()
+        self._redis = self._access.client(_REPLY_SECONDS, retries=2)
 
     def close(self) -> None:
         """Close the connections."""
@@ -137,30 +82,55 @@ class RedisStore:
             for topic, description in orjson.loads(old.get("topics", b"{}")).items():
                 if topics[topic] != description:
                     raise LitsiftError(
-                        f"{self._prefix}.{topic} was made again or repartitioned since Redis "
-                        "began to count it; use a new prefix"
+                        f"{self._prefix}.{topic} was made again since Redis began to count it; "
+                        "run `litsift rebuild --replace` on the curator's folder"
                     )
             trained = int(old.get("trained", 0))
             lineup = Lineup.of(spec, Lineup.from_json(old["lineup"]) if old else None, trained)
-            new = {
-                "format": b"%d" % STORE_FORMAT,
-                "identity": old.get("identity", uuid.uuid4().hex.encode()),
-                "topics": orjson.dumps(topics),
-                "lineup": lineup.to_json(),
-                "model": b"%d" % lineup.number,
-                "trained": b"%d" % trained,
-            }
+            identity = {"identity": old.get("identity", uuid.uuid4().hex.encode())}
+            new = _task_fields(lineup, topics, trained) | identity
             if self._compare_and_set("settings", old, new):
+                self._epoch = old.get("epoch", b"")
                 return lineup
 
     def check_model(self, lineup: Lineup) -> int:
         """Return the number of the last training. Raise if the prefix has another lineup by now."""
-        model, trained = self._redis.hmget(self._key("settings"), ("model", "trained"))
-        if model is None:
+        fields = "model", "trained", "epoch"
+        model, trained, epoch = self._redis.hmget(self._key("settings"), fields)
+        if model is None or (epoch or b"") != self._epoch:
             raise LitsiftError(f"Redis at {self.address} has lost the state of {self._prefix}")
         if int(model) != lineup.number:
             raise LitsiftError(f"a worker with a newer task has taken over {self._prefix}")
         return int(trained or 0)
+
+    def may_have_lost_writes(self) -> bool:
+        """Tell whether the server has restarted since `note_recovery`, or will not say."""
+        noted = self._redis.get(self._key("server"))
+        return not self._access.run or noted != self._access.run.encode()
+
+    def note_recovery(self) -> None:
+        """Note that nothing is left to repair from before this run of the server."""
+        self._redis.set(self._key("server"), self._access.run or "")
+
+    def discard(self) -> None:
+        """Delete the prefix's keys, first the one without which workers stop."""
+        self._redis.delete(self._key("settings"))
+        for key in self._redis.scan_iter(self._key("*"), count=1000):
+            self._redis.unlink(key)
+
+    def reopen(
+        self, lineup: Lineup, topics: Mapping[str, str], identity: bytes, model: Model | None
+    ) -> None:
+        """End a rebuild. A worker from before it will stop when it sees the new epoch."""
+        fields = _task_fields(lineup, topics, model.training.number if model else 0)
+        fields |= {"identity": identity, "epoch": uuid.uuid4().hex.encode()}
+        fields["alerts"] = b"%d" % self._redis.scard(self._key("raised"))
+        if model:
+            self._redis.set(self._key("classifiers"), model.packed)
+            fields["training"] = model.training.to_json()
+            fields["trained_at"] = b"%d" % self._redis.time()[0]
+        self.note_recovery()
+        self._redis.hset(self._key("settings"), mapping=fields)
 
     def training(self) -> Training | None:
         """Return the last training, unless there is none or it is damaged."""
@@ -176,14 +146,14 @@ class RedisStore:
     def publish_model(self, model: Model, lineup: Lineup) -> bool:
         """Make a model the prefix's, unless the task has changed or its number is taken."""
         arguments = lineup.number, model.training.number, model.training.to_json(), model.packed
-        return bool(self._run(_PUBLISH_MODEL, ["settings", "classifiers"], *arguments))
+        return bool(self._run(scripts.PUBLISH_MODEL, ["settings", "classifiers"], *arguments))
 
-    def versions(self, ids: Sequence[str]) -> dict[str, Version]:
+    def versions(self, ids: Collection[str]) -> dict[str, Version]:
         """Return the versions of those of these ids that have been seen."""
         stored = zip(ids, self._values("versions", ids), strict=True)
         return {article_id: Version.from_bytes(data) for article_id, data in stored if data}
 
-    def heads(self, keys: Sequence[int]) -> dict[int, list[str]]:
+    def heads(self, keys: Collection[int]) -> dict[int, list[str]]:
         """Return the ids under these keys of `streams.duplicates`."""
         stored = zip(keys, self._values("versions", list(map(_head_field, keys))), strict=True)
         return {key: ids.decode().split("\n") for key, ids in stored if ids}
@@ -192,12 +162,13 @@ class RedisStore:
         self, old: Mapping[str, Version], new: Mapping[str, Version], old_heads: Heads, heads: Heads
     ) -> bool:
         """Store versions and heads, unless another worker has changed any since they were read."""
-        before, after = (
-            {key: one.to_bytes() for key, one in versions.items()}
-            | {_head_field(key): "\n".join(ids).encode() for key, ids in listed.items()}
-            for versions, listed in ((old, old_heads), (new, heads))
-        )
-        return not after or self._compare_and_set("versions", before, after)
+        after = _packed(new, heads)
+        return not after or self._compare_and_set("versions", _packed(old, old_heads), after)
+
+    def put_versions(self, versions: Mapping[str, Version], heads: Heads) -> None:
+        """Store versions and heads while no worker runs."""
+        if versions:
+            self._redis.hset(self._key("versions"), mapping=_packed(versions, heads))
 
     def positions(self, reader: str) -> dict[int, int]:
         """Return the next offset that a reader needs from each partition it has begun."""
@@ -205,17 +176,25 @@ class RedisStore:
 
     def advance(self, reader: str, partition: int, position: int) -> None:
         """Note that a partition is dealt with before this offset."""
-        self._run(_ADVANCE, [f"positions:{reader}"], partition, position)
+        self._run(scripts.ADVANCE, [f"positions:{reader}"], partition, position)
 
     def take_turn(self, reader: str, partition: int) -> Turn:
         """Shut out every earlier turn at a partition, and read what the next commit builds on."""
-        transaction = self._redis.pipeline()
-        transaction.hincrby(self._key(f"partition:{partition}"), "turn")
-        transaction.hget(self._key(f"positions:{reader}"), partition)
-        transaction.hget(self._key("totals"), partition)
-        transaction.hget(self._key(f"partition:{partition}"), "outbox")
-        number, position, totals, outbox = transaction.execute()
-        return Turn(partition, number, position and int(position), totals, outbox)
+        keys = [f"partition:{partition}", f"positions:{reader}", "totals"]
+        number, position, totals, outbox, previous, settled = self._run(
+            scripts.TAKE_TURN, keys, partition
+        )
+        position, settled = position and int(position), settled and int(settled)
+        return Turn(partition, number, position, totals, outbox, previous, settled)
+
+    def latest_turn(self, partition: int) -> int:
+        """Return the number of the turn that was taken last."""
+        return int(self._redis.hget(self._key(f"partition:{partition}"), "turn") or 0)
+
+    def put_states(self, partition: int, states: Mapping[str, bytes], totals: bytes) -> None:
+        """Store states and their partition's totals while no worker runs."""
+        self._redis.hset(self._key(f"states:{partition}"), mapping=states)
+        self._redis.hset(self._key("totals"), partition, totals)
 
     def states(self, partition: int, ids: Sequence[str]) -> list[bytes | None]:
         """Return the stored state of each id."""
@@ -230,14 +209,37 @@ class RedisStore:
         """Store states with a turn's new position, totals and outbox, if it is still the latest."""
         number = turn.partition
         keys = [f"partition:{number}", "settings", f"states:{number}", "totals"]
-        values = ("" if value is None else value for value in turn[2:])
+        values = ("" if value is None else value for value in turn[2:5])
         fields = chain.from_iterable(states.items())
         arguments = turn.number, model, number, *values, *fields
-        return bool(self._run(_COMMIT, [*keys, f"positions:{reader}"], *arguments))
+        return bool(self._run(scripts.COMMIT, [*keys, f"positions:{reader}"], *arguments))
 
     def clear_outbox(self, partition: int, outbox: bytes) -> None:
         """Note that these alerts are published."""
         self._compare_and_set(f"partition:{partition}", {"outbox": outbox}, {"outbox": b""})
+
+    def not_raised(self, alerts: Iterable[Record]) -> list[Record]:
+        """Return those of these alerts that are not known to be published."""
+        pipeline = self._redis.pipeline(transaction=False)
+        for key, member in map(_raised_entry, alerts := list(alerts)):
+            pipeline.sismember(self._key(key), member)
+        return [one for one, known in zip(alerts, pipeline.execute(), strict=True) if not known]
+
+    def note_raised(self, alerts: Iterable[Record]) -> None:
+        """Note that these alerts are in their topic."""
+        pipeline = self._redis.pipeline(transaction=False)
+        for key, member in map(_raised_entry, alerts):
+            pipeline.sadd(self._key(key), member)
+        pipeline.execute()
+
+    def was_replayed(self, letter: str) -> bool:
+        """Tell whether a dead letter has been sent to its topic again."""
+        return bool(self._redis.sismember(self._key("replayed"), letter))
+
+    def note_replayed(self, letters: Collection[str]) -> None:
+        """Note that these dead letters have."""
+        if letters:
+            self._redis.sadd(self._key("replayed"), *letters)
 
     def totals(self) -> dict[int, bytes]:
         """Return each partition's totals."""
@@ -245,7 +247,7 @@ class RedisStore:
 
     def grant_alerts(self, wanted: int, budget: int) -> int:
         """Take up to `wanted` alerts from the whole collection's budget."""
-        return int(self._run(_GRANT, ["settings"], wanted, budget))
+        return int(self._run(scripts.GRANT, ["settings", "raised"], wanted, budget))
 
     def claim(self, names: Iterable[str], seconds: int) -> list[bool]:
         """Claim pieces of work for a time, and tell which of them nobody else had claimed."""
@@ -256,20 +258,24 @@ class RedisStore:
 
     def hold_lease(self, holder: str, milliseconds: int) -> bool:
         """Take or extend the curator's lease, unless another holds it."""
-        return bool(self._run(_HOLD_LEASE, ["curator"], holder, milliseconds))
+        return bool(self._run(scripts.HOLD_LEASE, ["curator"], holder, milliseconds))
+
+    def is_curated(self) -> bool:
+        """Tell whether a curator holds the lease."""
+        return bool(self._redis.exists(self._key("curator")))
 
     def _compare_and_set(
         self, key: str, old: Mapping[str, bytes], new: Mapping[str, bytes]
     ) -> bool:
         triples = ((field, old.get(field, b""), value) for field, value in new.items())
-        return bool(self._run(_COMPARE_AND_SET, [key], *chain.from_iterable(triples)))
+        return bool(self._run(scripts.COMPARE_AND_SET, [key], *chain.from_iterable(triples)))
 
     def _run(self, script: str, keys: Iterable[str], *arguments: object) -> Any:  # noqa: ANN401
         full_keys = [self._key(key) for key in keys]
         return self._redis.eval(script, len(full_keys), *full_keys, *arguments)
 
-    def _values(self, key: str, fields: Sequence[str]) -> list[bytes | None]:
-        return self._redis.hmget(self._key(key), fields) if fields else []
+    def _values(self, key: str, fields: Collection[str]) -> list[bytes | None]:
+        return self._redis.hmget(self._key(key), list(fields)) if fields else []
 
     def _hash(self, key: str) -> dict[bytes, bytes]:
         return dict(self._redis.hgetall(self._key(key)))
@@ -283,11 +289,23 @@ def _head_field(key: int) -> str:
     return f"\n{key:x}"
 
 
-def _client(url: str, reply_seconds: float, retries: int) -> Any:  # noqa: ANN401
-    return redis.Redis.from_url(
-        url,
-        socket_connect_timeout=_CONNECT_SECONDS,
-        socket_timeout=reply_seconds,
-        retry=Retry(ConstantBackoff(0.5), retries),
-        protocol=2,
-    )
+def _packed(versions: Mapping[str, Version], heads: Heads) -> dict[str, bytes]:
+    listed = {_head_field(key): "\n".join(ids).encode() for key, ids in heads.items()}
+    return {key: one.to_bytes() for key, one in versions.items()} | listed
+
+
+def _raised_entry(alert: Record) -> tuple[str, str]:
+    """An article is alerted once for each revision, and once if it is retracted."""
+    if alert["kind"] == "retracted":
+        return "retractions", alert["id"]
+    return "raised", f"{alert['revision']} {alert['id']}"
+
+
+def _task_fields(lineup: Lineup, topics: Mapping[str, str], trained: int) -> dict[str, bytes]:
+    return {
+        "format": b"%d" % STORE_FORMAT,
+        "topics": orjson.dumps(topics),
+        "lineup": lineup.to_json(),
+        "model": b"%d" % lineup.number,
+        "trained": b"%d" % trained,
+    }

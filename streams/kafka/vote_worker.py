@@ -69,9 +69,9 @@ class VoteWorker(Worker):
             trained, self._voter.classifiers = self._model
             arguments = admitted, self._voter, self._lineup, self._lineup.model_number(trained)
             # Python LFs may be slow, and other partitions' sends must not time out meanwhile.
-            return (
-                await asyncio.to_thread(vote, *arguments) if self._runs_python else vote(*arguments)
-            )
+            if self._runs_python:
+                return await self._in_thread(vote, *arguments)
+            return vote(*arguments)
 
     def _admit(self, arrivals: list[Arrival]) -> list[Admitted]:
         """Copies of one id can be on any partition, so their versions are compared and set."""
@@ -95,6 +95,7 @@ class VoteWorker(Worker):
         for name, (articles, reason) in self._voter.take_failures().items():
             before = self._failures[name]
             self._failures[name] += articles
+            self._services.pulse.lf_failures.labels(name).inc(articles)
             if not before or len(str(self._failures[name])) > len(str(before)):
                 log.warning(
                     "LF %s failed on %d articles; it %s", name, self._failures[name], reason

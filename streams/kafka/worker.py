@@ -6,10 +6,11 @@ import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from streams.kafka.broker import Broker, ExpiredError, Message, Outgoing, dead_letter
+from streams.kafka.pulse import Pulse
 from streams.kafka.store import RedisStore
 from streams.lineup import Lineup
 from streams.records import Rejection
@@ -20,7 +21,7 @@ log = logging.getLogger("litsift")
 Send = Callable[[Iterable[Outgoing]], Awaitable[None]]
 
 _Answer = TypeVar("_Answer")
-_STALL_SECONDS = 5
+_STALL_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,18 @@ class Services:
     store: RedisStore
     lineup: Lineup
     skip_expired: bool = False
+    pulse: Pulse = field(default_factory=Pulse)
+
+    def accept_losses(self) -> None:
+        """Let every worker, now or later, go on without the records that have expired so far."""
+        for topic in self.broker.partitions:
+            for partition, offsets in enumerate(self.broker.bounds(topic)):
+                self.store.advance(f"expired:{self.broker.name(topic)}", partition, offsets.start)
 
     def resume_after(self, error: ExpiredError) -> int:
         """Return the offset after a loss of records if the operator accepts it; else raise."""
-        if not self.skip_expired:
+        accepted = self.store.positions(f"expired:{error.where.topic}")
+        if not self.skip_expired and error.resume_at > accepted.get(error.where.partition, 0):
             raise error
         log.warning("Going on without lost records: %s", str(error).partition(";")[0])
         return error.resume_at
@@ -72,6 +81,7 @@ class Worker(ABC):
                 await self._process(partition, fresh, offsets[-1] + 1)
             else:
                 await self._catch_up(partition, position, max(offsets) + 1)
+            self._services.pulse.count(self.role, len(fresh), fresh[0].time)
 
     async def tend(self, partition: int, end: int | None) -> None:
         """Do a partition's work that no message prompts. `end` is its next offset, if known."""
@@ -83,7 +93,13 @@ class Worker(ABC):
             elif self._stuck.get(partition, (None,))[0] != position:
                 self._stuck[partition] = position, now
             elif now - self._stuck[partition][1] > _STALL_SECONDS:
-                await self._catch_up(partition, position, end)
+                # What lies past an open transaction cannot be read yet.
+                await self._catch_up(partition, position, (await self.ends())[partition])
+                del self._stuck[partition]
+
+    async def ends(self) -> list[int]:
+        """Ask the broker for each partition's next offset."""
+        return [one.stop for one in await self._ask_broker(self._broker.bounds, self.topic)]
 
     @abstractmethod
     async def _process(self, partition: int, messages: Sequence[Message], position: int) -> None:
@@ -94,6 +110,7 @@ class Worker(ABC):
         """Take up the prefix's latest training."""
 
     def _follow_model(self) -> None:
+        self._services.pulse.beat(self.role)
         if (trained := self._store.check_model(self._lineup)) != self._trained:
             self._trained = trained
             self._load_model()
@@ -101,6 +118,15 @@ class Worker(ABC):
     def _dead_letter(self, reason: Exception, partition: int, message: Message) -> Outgoing:
         place = self._broker.place(self.topic, partition, message.offset)
         return dead_letter(Rejection.of(reason, place, message.value))
+
+    async def _in_thread(self, call: Callable[..., _Answer], *arguments: object) -> _Answer:
+        """Do work that may rightly take longer than the watchdog would wait."""
+        work = asyncio.ensure_future(asyncio.to_thread(call, *arguments))
+        while not (await asyncio.wait([work], timeout=1))[0]:
+            self._services.pulse.beat(self.role)
+        # The state that the work began with may be gone by now.
+        self._store.check_model(self._lineup)
+        return work.result()
 
     async def _ask_broker(self, call: Callable[..., _Answer], *arguments: object) -> _Answer:
         """kafka-python blocks, and its clients serve one caller at a time."""
@@ -115,6 +141,7 @@ class Worker(ABC):
 
     async def _catch_up(self, partition: int, position: int, end: int) -> None:
         while position < end:
+            self._follow_model()
             try:
                 messages, position = await self._ask_broker(
                     self._broker.read, self.topic, partition, position, end

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.streams.own_servers import OwnServers
 from tests.streams.runners import Embedded, OnKafka
 from tests.support import FRUIT_TASK, write
 
@@ -15,3 +16,17 @@ def idle_runner(request, tmp_path):
 def runner(idle_runner, tmp_path):
     idle_runner.start(write(tmp_path / "fruit.toml", FRUIT_TASK))
     return idle_runner
+
+
+@pytest.fixture(scope="session")
+def running_servers(tmp_path_factory):
+    with OwnServers(tmp_path_factory.mktemp("servers")) as servers:
+        yield servers
+
+
+@pytest.fixture
+def own_servers(running_servers, monkeypatch):
+    """Points litsift at servers that no one else uses."""
+    for name, value in running_servers.environment.items():
+        monkeypatch.setenv(name, value)
+    return running_servers

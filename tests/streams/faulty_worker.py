@@ -1,45 +1,65 @@
-"""The litsift command with a fault:  python faulty_worker.py FAULT serve ...
+"""The litsift command with traps:  python faulty_worker.py serve ...
 
-The fault strikes at the first aggregate commit that carries alerts.
+A file named like "kill before-commit" in the working folder arms one. The first process to reach
+that step takes the file, notes its id in "struck", and sends itself the signal.
 """
 
 import os
 import signal
 import sys
+import threading
+from pathlib import Path
 
 from litsift.cli import main
+from streams.archive import Archive
+from streams.embedded import EmbeddedRunner
+from streams.kafka import scripts
+from streams.kafka.curator import Curator
 from streams.kafka.store import RedisStore
 
-fault = sys.argv.pop(1)
-commit, clear_outbox = RedisStore.commit, RedisStore.clear_outbox
+SIGNALS = {"kill": signal.SIGKILL, "pause": signal.SIGSTOP, "interrupt": signal.SIGINT, "hang": 0}
 
 
 def strike(step):
-    global fault  # noqa: PLW0603
-    if fault == f"kill-{step}":
-        os.kill(os.getpid(), signal.SIGKILL)
-    if fault == f"pause-{step}":
-        fault = None
-        print("pausing", file=sys.stderr, flush=True)
-        os.kill(os.getpid(), signal.SIGSTOP)
-        return True
-    return False
+    for fault, number in SIGNALS.items():
+        if (trap := Path(f"{fault} {step}")).exists():
+            try:
+                trap.unlink()
+            except FileNotFoundError:
+                return
+            Path("struck").write_text(str(os.getpid()))
+            signal.raise_signal(number) if number else threading.Event().wait()
 
 
-def faulty_commit(self, reader, turn, *rest):
-    woken = turn.outbox and strike("before-commit")
-    accepted = commit(self, reader, turn, *rest)
-    if woken:
-        print(f"late commit accepted: {accepted}", file=sys.stderr, flush=True)
-    if turn.outbox:
-        strike("after-commit")
-    return accepted
+def trap(owner, method, before=None, after=None, when=lambda *_: True):
+    original = getattr(owner, method)
+
+    def trapped(self, *arguments):
+        if before and when(*arguments):
+            strike(before)
+        result = original(self, *arguments)
+        if after and when(*arguments):
+            strike(after)
+        return result
+
+    setattr(owner, method, trapped)
 
 
-def faulty_clear_outbox(self, *arguments):
-    strike("after-alerts")
-    clear_outbox(self, *arguments)
+trap(RedisStore, "replace_versions", after="after-intake")
+trap(RedisStore, "advance", before="after-votes", when=lambda reader, *_: reader == "votes")
+trap(RedisStore, "states", before="after-turn", when=lambda _, ids: ids)
+trap(RedisStore, "commit", before="before-commit", when=lambda _, turn, *rest: turn.totals)
+trap(RedisStore, "commit", after="after-commit", when=lambda _, turn, *rest: turn.outbox)
+trap(RedisStore, "note_raised", before="after-alerts", when=bool)
+trap(RedisStore, "publish_model", after="after-model")
+trap(Curator, "_keep_labels", after="after-labels")
+trap(Archive, "put_articles", after="storing-texts")
+trap(Archive, "put_labels", after="storing-labels")
+trap(Archive, "put_model", after="storing-model")
+trap(EmbeddedRunner, "_train_if_due", after="after-training")
 
-
-RedisStore.commit, RedisStore.clear_outbox = faulty_commit, faulty_clear_outbox
-main()
+if os.environ.get("WITHOUT_FENCE"):
+    FENCE = "redis.call('HGET', KEYS[1], 'turn') ~= turn"
+    assert FENCE in scripts.COMMIT
+    scripts.COMMIT = scripts.COMMIT.replace(FENCE, "false")
+sys.exit(main())

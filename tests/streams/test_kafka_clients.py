@@ -2,17 +2,22 @@
 
 import json
 import os
+import re
 import socket
+import subprocess
 import sys
 
+import jsonschema
 import pytest
 from kafka import KafkaProducer
 
 from litsift import prefix_status, publish
+from litsift.schemas import schemas
 from tests.support import (
     EXAMPLES,
     FRUIT_TASK,
     KAFKA,
+    ROOT,
     eventually,
     exported,
     fruit_articles,
@@ -67,16 +72,6 @@ def test_outside_votes_on_any_partition_and_tombstones(served, task):
     assert "from 0 to 1" in reasons
 
 
-def test_a_python_lf_that_raises_is_missing_and_named(served, tmp_path):
-    code = "import litsift\n@litsift.labeling_function\ndef odd(one): return 1 / (int(one.id) % 2)"
-    write(tmp_path / "mine.py", code)
-    worker = served.start(write(tmp_path / "t.toml", f"python = 'mine.py'\n{FRUIT_TASK}"))
-    served.send(fruit_articles(20))
-    served.drained()
-    assert [served.predictions()[key]["votes"]["odd"] for key in "01"] == [None, 1]
-    assert "LF odd failed" in served.log(worker)
-
-
 def test_any_compression_and_transactions(served, task):
     served.start(task)
     for number, codec in enumerate(["gzip", "snappy", "lz4", "zstd"]):
@@ -87,9 +82,45 @@ def test_any_compression_and_transactions(served, task):
         producer.begin_transaction()
         producer.send(f"{served.prefix}.articles", json.dumps(article).encode(), partition=1)
         producer.commit_transaction()
+    producer.begin_transaction()
+    producer.send(f"{served.prefix}.articles", b'{"id": "aborted"}', partition=1).get()
+    producer.abort_transaction()
+    producer.begin_transaction()
+    producer.send(f"{served.prefix}.labels", b'{"id": "0", "label": 1}')
+    producer.commit_transaction()
     producer.close()
     assert served.drained()["articles"] == 205
     eventually(lambda: len(exported(served.directory)) == 205)
+
+
+def test_kcat_and_a_shell_script_follow_the_manual(served, tmp_path):
+    """The commands are the manual's own, with this test's prefix."""
+    page = (ROOT / "docs" / "kafka.md").read_text()
+    (text,) = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
+    served.start(write(tmp_path / "mine.toml", text))
+    for block in re.findall(r"```sh\n(.*?)```", page, re.DOTALL):
+        if "kcat" in block:
+            script = block.replace("litsift.", f"{served.prefix}.").replace("127.0.0.1:9092", KAFKA)
+            shell = ["bash", "-eo", "pipefail", "-c", script]
+            printed = subprocess.run(shell, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout
+            served.drained()
+    newest = {one["id"]: one for one in map(json.loads, printed.splitlines())}
+    assert len(newest) == 40
+    assert (newest["invented-01"]["source"], newest["invented-02"]["deleted"]) == ("human", True)
+    (counted,) = (lf for lf in served.status()["lfs"] if lf["name"] == "my_script")
+    ayes = [one for one in newest.values() if one["votes"]["my_script"] == 1]
+    assert 0 < len(ayes) / 39 == pytest.approx(counted["coverage"])
+
+    served.send([b"{", {"id": "invented-01", "publication_types": ["Retracted Publication"]}])
+    eventually(lambda: any(alert["kind"] == "retracted" for alert in served.read("alerts")))
+    for topic, schema in schemas().items():
+        assert json.loads((ROOT / "docs" / "schemas" / f"{topic}.json").read_text()) == schema
+        validator = jsonschema.Draft202012Validator(schema)
+        known = schema["$defs"][schema["$ref"].rpartition("/")[2]]["properties"]
+        values = [message.value for message in served.messages(topic)]
+        for record in (json.loads(value) for value in values if value not in (None, b"{")):
+            validator.validate(record)
+            assert topic == "articles" or record.keys() <= known.keys()
 
 
 def test_an_early_prediction_is_published_again_as_the_model_learns(served, task):

@@ -1,0 +1,124 @@
+"""Commands for whoever keeps a collection or a served prefix running."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from litsift.cli.options import (
+    EXIT_REJECTED,
+    Directory,
+    EitherDirectory,
+    EitherPrefix,
+    Partitions,
+    Prefix,
+    SkipExpired,
+    chosen_folder,
+)
+from litsift.defaults import DEFAULT_DIRECTORY, DEFAULT_PARTITIONS, DEFAULT_PREFIX
+
+_FAULTS_SHOWN = 20
+
+
+def verify(directory: EitherDirectory = None, prefix: EitherPrefix = None) -> None:
+    """Check the running sums against a recount. The exit status is 1 if they differ."""
+    from litsift.cli import display
+
+    if folder := chosen_folder(directory, prefix):
+        from litsift import upkeep
+
+        faults = upkeep.verify(folder)
+    else:
+        from litsift import served
+
+        faults = served.verify_prefix(prefix or DEFAULT_PREFIX)
+    for line in faults[:_FAULTS_SHOWN] or ["The sums equal a recount."]:
+        display.say(line, "", display.OUTPUT)
+    if faults:
+        raise typer.Exit(EXIT_REJECTED)
+
+
+def backup(
+    target: Annotated[Path, typer.Argument(metavar="FOLDER", help="A new or empty folder.")],
+    directory: Directory = DEFAULT_DIRECTORY,
+) -> None:
+    """Copy a collection, even while it is in use. For a prefix, copy the curator's folder."""
+    from litsift import upkeep
+    from litsift.cli import display
+
+    upkeep.back_up(directory, target)
+    display.say(f"Backed up {directory} to {target}.")
+
+
+def restore(
+    source: Annotated[Path, typer.Argument(metavar="FOLDER", help="What `backup` made.")],
+    directory: Directory = DEFAULT_DIRECTORY,
+) -> None:
+    """Copy a backup into a new or empty folder."""
+    from litsift import upkeep
+    from litsift.cli import display
+
+    upkeep.back_up(source, directory)
+    display.say(f"Restored {source} to {directory}.")
+    if prefix := upkeep.served_prefix(directory):
+        display.say(f"If Redis has lost {prefix} too, run:  litsift rebuild --dir {directory}")
+
+
+def rebuild(
+    directory: Directory = DEFAULT_DIRECTORY,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Discard what Redis holds for the prefix.")
+    ] = False,
+    partitions: Partitions = DEFAULT_PARTITIONS,
+    skip_expired: SkipExpired = False,
+) -> None:
+    """Make a served prefix's state in Redis anew from the curator's folder."""
+    from litsift import served
+    from litsift.cli import display
+
+    rebuilt = served.rebuild(
+        directory, replace=replace, partitions=partitions, skip_expired=skip_expired
+    )
+    articles = display.counted(rebuilt["articles"], "article")
+    display.say(f"Rebuilt {rebuilt['prefix']} with {articles}. Start its workers.")
+
+
+def dead_letters(prefix: Prefix = DEFAULT_PREFIX) -> None:
+    """Print the dead letters that have not been replayed, as JSON Lines."""
+    from litsift import served
+    from litsift.cli import display
+
+    for letter in served.dead_letters(prefix):
+        display.print_json(letter)
+
+
+def replay(
+    corrected: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="Corrected lines of `dead-letters`.")
+    ] = None,
+    prefix: Prefix = DEFAULT_PREFIX,
+) -> None:
+    """Send dead letters again: corrected ones, or all that an edited task can now use."""
+    from litsift import served
+    from litsift.cli import display
+
+    sent, rejections = served.replay(corrected, prefix=prefix)
+    display.say(f"Sent {display.counted(sent, 'record')} again.")
+    if rejections:
+        display.show_rejections(len(rejections), rejections, f"{prefix}.dead-letters")
+        raise typer.Exit(EXIT_REJECTED)
+
+
+def schemas(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
+    """Write the JSON Schema of each topic's records into a folder."""
+    from litsift.cli import display
+    from litsift.schemas import schemas as all_schemas
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for topic, schema in all_schemas().items():
+        (folder / f"{topic}.json").write_text(json.dumps(schema, indent=2) + "\n")
+    display.say(f"Wrote the schemas to {folder}.")
+
+
+COMMANDS = (verify, backup, restore, rebuild, dead_letters, replay, schemas)

@@ -1,0 +1,136 @@
+"""Where Kafka and Redis are, and how to sign in to them. No message here shows a secret."""
+
+import os
+import ssl
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+import redis
+from redis.backoff import ConstantBackoff
+from redis.retry import Retry
+
+from streams.errors import LitsiftError
+
+DEFAULT_KAFKA, DEFAULT_REDIS = "127.0.0.1:9092", "127.0.0.1:6379"
+CONNECT_SECONDS = 3
+_PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
+_MECHANISMS = ("SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN")
+
+
+@dataclass(frozen=True)
+class KafkaAccess:
+    """What `LITSIFT_KAFKA` and its companions say."""
+
+    addresses: list[str]
+    protocol: str
+    tls: ssl.SSLContext | None
+    mechanism: str
+    user: str
+    password: str = field(repr=False)
+
+    @classmethod
+    def from_environment(cls) -> "KafkaAccess":
+        """Read the settings. A user or a certificate turns TLS on, unless a scheme says no."""
+        setting = os.environ.get("LITSIFT_KAFKA") or DEFAULT_KAFKA
+        if "@" in setting:
+            raise LitsiftError(
+                "LITSIFT_KAFKA holds only addresses; use LITSIFT_KAFKA_USER and "
+                "LITSIFT_KAFKA_PASSWORD"
+            )
+        parts = [address.strip().rpartition("://") for address in setting.split(",")]
+        user, password, authority, certificate, key, mechanism = (
+            os.environ.get(f"LITSIFT_KAFKA_{name}", "")
+            for name in ("USER", "PASSWORD", "CA", "CERT", "KEY", "MECHANISM")
+        )
+        if (protocol := parts[0][0].upper()) not in _PROTOCOLS:
+            protocol = "SASL_SSL" if user else "SSL" if authority or certificate else "PLAINTEXT"
+        if not protocol.startswith("SASL") == bool(user) == bool(password):
+            raise LitsiftError(
+                "SASL needs both LITSIFT_KAFKA_USER and LITSIFT_KAFKA_PASSWORD, and an address "
+                "with no scheme, SASL_SSL:// or SASL_PLAINTEXT://"
+            )
+        if (mechanism := mechanism.upper() or _MECHANISMS[0]) not in _MECHANISMS:
+            raise LitsiftError(f"LITSIFT_KAFKA_MECHANISM must be {' or '.join(_MECHANISMS)}")
+        tls = _tls(authority, certificate, key) if protocol.endswith("SSL") else None
+        return cls([address for *_, address in parts], protocol, tls, mechanism, user, password)
+
+    def options(self) -> dict[str, Any]:
+        """Return the arguments of kafka-python's clients."""
+        options = {
+            "bootstrap_servers": self.addresses,
+            "security_protocol": self.protocol,
+            "ssl_context": self.tls,
+        }
+        sasl = {
+            "sasl_mechanism": self.mechanism,
+            "sasl_plain_username": self.user,
+            "sasl_plain_password": self.password,
+        }
+        return {**options, **(sasl if self.user else {})}
+
+
+def _tls(authority: str, certificate: str, key: str) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=authority or None)
+        if certificate:
+            # Without a password to try, OpenSSL would ask the terminal for one.
+            context.load_cert_chain(certificate, key or None, password="")
+    except OSError as error:
+        raise LitsiftError(
+            f"LITSIFT_KAFKA_CA, _CERT and _KEY must name unencrypted PEM files: {error}"
+        ) from None
+    return context
+
+
+class RedisAccess:
+    """The Redis at `LITSIFT_REDIS`, for as long as it is the same run of the same server.
+
+    A server that has restarted, or a replica that has taken over, may lack the last writes. Work
+    that is under way must not go on as if it had them.
+    """
+
+    def __init__(self) -> None:
+        address = os.environ.get("LITSIFT_REDIS") or DEFAULT_REDIS
+        self._url = address if "://" in address else f"redis://{address}"
+        try:
+            parts = urlsplit(self._url)
+            # An unescaped / ? or # in a password would pass a part of it off as the address.
+            if parts.scheme not in ("redis", "rediss", "unix") or (
+                parts.scheme != "unix" and "@" in parts.path + parts.query + parts.fragment
+            ):
+                raise ValueError
+            self.address = (
+                f"{parts.hostname}:{parts.port or 6379}" if parts.hostname else parts.path
+            )
+            self.client(CONNECT_SECONDS, retries=0).connection_pool.make_connection()
+        except (ValueError, TypeError):
+            raise LitsiftError(
+                "LITSIFT_REDIS must be host:port, or a redis:// or rediss:// URL; a password "
+                "can go in LITSIFT_REDIS_PASSWORD"
+            ) from None
+        # None before the first connection, and empty if the server will not say.
+        self.run: str | None = None
+
+    def client(self, reply_seconds: float, retries: int) -> Any:  # noqa: ANN401
+        """Return a client, which connects when it is first used."""
+        return redis.Redis.from_url(
+            self._url,
+            password=os.environ.get("LITSIFT_REDIS_PASSWORD") or None,
+            socket_connect_timeout=CONNECT_SECONDS,
+            socket_timeout=reply_seconds,
+            retry=Retry(ConstantBackoff(0.5), retries),
+            redis_connect_func=self._greet,
+            protocol=2,
+        )
+
+    def _greet(self, connection: Any) -> None:  # noqa: ANN401
+        connection.on_connect()
+        connection.send_command("INFO", "server")
+        try:
+            run = connection.read_response().partition(b"run_id:")[2][:40].decode()
+        except redis.ResponseError:
+            run = ""
+        if self.run and run != self.run:
+            raise redis.RedisError("it has restarted, and may have lost its last writes")
+        self.run = run

@@ -1,0 +1,56 @@
+"""Reads back what was published last, of which Redis may know nothing after a fault."""
+
+import contextlib
+from collections.abc import Iterator
+
+import msgspec
+
+from streams.kafka.broker import ALERTS, PREDICTIONS, Broker
+from streams.kafka.store import RedisStore
+
+_FIRST_CHUNK, _LARGEST_CHUNK = 200, 20_000
+
+
+class Mark(msgspec.Struct):
+    """What tells one prediction, or one alert, from another."""
+
+    id: str
+    revision: int
+    sequence: int = 0
+    kind: str = ""
+
+
+_decode = msgspec.json.Decoder(Mark).decode
+
+
+def predictions_after(broker: Broker, partition: int, sequence: int) -> dict[str, Mark]:
+    """Return each id's newest prediction among a partition's with a higher `sequence`."""
+    found: list[Mark] = []
+    for marks in _backwards(broker, PREDICTIONS, partition):
+        found += (later := [mark for mark in marks if mark.sequence > sequence])
+        if marks and not later:
+            break
+    return {mark.id: mark for mark in sorted(found, key=lambda mark: mark.sequence)}
+
+
+def note_last_alerts(broker: Broker, store: RedisStore, partition: int) -> None:
+    """Tell Redis of the alerts at the end of a partition that it does not know to be published."""
+    found = []
+    for marks in _backwards(broker, ALERTS, partition):
+        found += (unknown := store.not_raised(map(msgspec.structs.asdict, marks)))
+        if marks and not unknown:
+            break
+    store.note_raised(found)
+
+
+def _backwards(broker: Broker, topic: str, partition: int) -> Iterator[list[Mark]]:
+    """Yield the chunks of the partition that an aggregating one writes to, the last one first."""
+    target, size = partition % broker.partitions[topic], _FIRST_CHUNK
+    unread = broker.bounds(topic)[target]
+    while unread:
+        marks = []
+        for message in broker.messages(topic, target, unread[-size:]):
+            with contextlib.suppress(ValueError):
+                marks.append(_decode(message.value or b""))
+        yield marks
+        unread, size = unread[:-size], min(2 * size, _LARGEST_CHUNK)

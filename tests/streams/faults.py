@@ -1,0 +1,258 @@
+"""The faults, and the long run of them:  python -m tests.streams.faults [FAULTS RECORDS SEED]
+
+Each function does its harm and returns as soon as the workers or servers are on their way back.
+"""
+
+import os
+import random
+import signal
+import statistics
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from kafka import TopicPartition
+from kafka.admin import ConfigResource
+
+from tests.streams.own_servers import OwnServers
+from tests.streams.trial import Trial
+from tests.streams.workload import write_task
+from tests.support import litsift
+
+STEPS = ("after-intake", "after-votes", "after-turn", "before-commit", "after-commit")
+STEPS += ("after-alerts", "after-labels", "after-model")
+LEARNING_ROUND_SIZE = 500
+
+
+def spring(trial, fault, step):
+    """Arm a trap of faulty_worker.py, feed the workers until it strikes, and return its victim."""
+    trap, struck = trial.folder / f"{fault} {step}", trial.folder / "struck"
+    struck.unlink(missing_ok=True)
+    trap.touch()
+    fed = 0.0
+
+    def victim():
+        nonlocal fed
+        if struck.exists() and (pid := struck.read_text()):
+            return next(one for one in trial.workers if one.pid == int(pid))
+        if time.monotonic() > fed + 2:
+            # Enough new articles to bring the budget for an alert.
+            trial.served.send(trial.workload.round(200))
+            trial.served.send(trial.workload.decisions(3), "labels", keyed=True)
+            fed = time.monotonic()
+        return None
+
+    return trial.until(victim, restart=False)
+
+
+def kill_at(step, trial):
+    assert spring(trial, "kill", step).wait(30) == -signal.SIGKILL
+
+
+def pause_at(step, trial):
+    trial.settle()
+    zombie = spring(trial, "pause", step)
+    trial.resume()
+    trial.resume()
+    zombie.send_signal(signal.SIGCONT)
+
+
+def kill_anywhere(trial):
+    trial.send()
+    time.sleep(trial.chance.random() / 2)
+    (victim := trial.chance.choice(trial.workers)).kill()
+    victim.wait()
+
+
+def terminate(trial):
+    trial.send()
+    trial.stop([trial.chance.choice(trial.workers)])
+    trial.start()
+
+
+def join_and_leave(trial):
+    trial.start()
+    trial.send()
+    trial.settle()
+    trial.stop(trial.workers[:1])
+
+
+def restart_the_broker(trial):
+    trial.send()
+    trial.servers.kafka.kill()
+    trial.servers.kafka.start()
+    trial.servers.kafka.wait()
+
+
+def restart_redis(trial, *, losing=False):
+    trial.send()
+    trial.servers.redis.client.save()
+    for _ in range(3 * losing):
+        trial.resume()
+    trial.servers.redis.kill()
+    trial.servers.redis.start()
+    trial.servers.redis.wait()
+    assert [worker.wait(60) for worker in trial.workers] == [2] * len(trial.workers)
+
+
+def empty_redis(trial):
+    trial.send()
+    trial.servers.redis.client.flushall()
+    assert [worker.wait(60) for worker in trial.workers] == [2] * len(trial.workers)
+    trial.send()
+    assert "litsift rebuild" in litsift("status", "--prefix", trial.served.prefix, status=2).stderr
+    litsift("rebuild", "--dir", trial.served.directory)
+
+
+def refuse_sends(topic, trial):
+    """The broker itself rejects what workers send."""
+
+    def limit(size):
+        name = f"{trial.served.prefix}.{topic}"
+        trial.served.admin.alter_configs(
+            [ConfigResource("TOPIC", name, {"max.message.bytes": size})]
+        )
+
+    def one_has_ended():
+        trial.served.send(trial.workload.round(10))
+        return any(worker.poll() is not None for worker in trial.workers)
+
+    limit("70")
+    trial.until(one_has_ended, restart=False)
+    limit("16000000")
+
+
+def poison(trial):
+    for topic in ("articles", "lf-outputs", "labels"):
+        trial.served.send(trial.workload.poisoned(), topic)
+
+
+def hang_an_lf(trial):
+    trial.served.send(trial.workload.hanging())
+
+
+def edit_the_task(trial, *, lfs=True):
+    """One worker starts with the edited file while the others still run the earlier one."""
+    trial.edits += lfs
+    # Each training has every article voted on again, which would take up most of a long run.
+    trial.learns &= not (lfs and trial.round_size > LEARNING_ROUND_SIZE)
+    prevalence = round(trial.chance.uniform(0.2, 0.4), 6)
+    trial.task = write_task(trial.folder, trial.edits, learns=trial.learns, prevalence=prevalence)
+    trial.settle()
+    trial.stop(trial.workers[:1])
+    earlier = trial.workers[:]
+    trial.start()
+    trial.send()
+    for worker in earlier:
+        assert worker.wait(60) == 2
+        assert "newer task" in trial.served.log(worker)
+
+
+def add_partitions(trial):
+    topics = [f"{trial.served.prefix}.{topic}" for topic in ("articles", "lf-outputs")]
+    trial.settle()
+    trial.served.admin.create_partitions(dict.fromkeys(topics, 5))
+    trial.served.forget_partitions()
+    trial.send()
+    for worker in trial.workers:
+        assert worker.wait(60) == 2
+        assert "gained partitions" in trial.served.log(worker)
+
+
+def expire_unread_records(trial):
+    served, count = trial.served, len(trial.workers)
+    trial.drain()
+    trial.stop(trial.workers)
+    served.send(records := trial.workload.round(20), partition=0)
+    served.admin.delete_records({TopicPartition(f"{served.prefix}.articles", 0): -1})
+    served.send(records, partition=0)
+    refusing = served.start(trial.task, wait=False, **trial.environment)
+    assert refusing.wait(60) == 2
+    assert "expired before they were read" in served.log(refusing)
+    trial.options = ["--skip-expired"]
+    trial.start(count)
+    trial.options = []
+
+
+REPEATABLE = {
+    **{f"kill {step}": partial(kill_at, step) for step in STEPS},
+    **{f"pause {step}": partial(pause_at, step) for step in STEPS[:1] + STEPS[2:4]},
+    **{f"refuse {topic}": partial(refuse_sends, topic) for topic in ("lf-outputs", "predictions")},
+    "kill anywhere": kill_anywhere,
+    "terminate": terminate,
+    "join and leave": join_and_leave,
+    "restart the broker": restart_the_broker,
+    "restart Redis": restart_redis,
+    "Redis loses writes": partial(restart_redis, losing=True),
+    "poison": poison,
+    "hang an LF": hang_an_lf,
+    "edit the settings": partial(edit_the_task, lfs=False),
+}
+# These go over the whole collection, or can happen only once.
+FAULTS = REPEATABLE | {
+    "empty Redis": empty_redis,
+    "edit the LFs": edit_the_task,
+    "add partitions": add_partitions,
+    "expire": expire_unread_records,
+}
+
+# Kinds that differ little from one of these are left to the long run.
+_LIKE_OTHERS = ("kill anywhere", "restart Redis", "edit the settings", "refuse lf-outputs")
+_LIKE_OTHERS += ("pause after-turn", "pause after-intake", "terminate")
+SHORT_SCHEDULE = [name for name in FAULTS if name not in _LIKE_OTHERS]
+
+
+def run(trial, names, seed, workers=2):
+    """Inject the faults in order. Returns the seconds until work resumed after each, by name."""
+    trial.chance, trial.edits, trial.learns = random.Random(seed), 0, True
+    trial.start(workers)
+    trial.settle()
+    trial.resume()
+    delays = defaultdict(list)
+    for number, name in enumerate(names, 1):
+        started = time.monotonic()
+        FAULTS[name](trial)
+        returned = time.monotonic()
+        trial.resume()
+        delays[name].append(delay := time.monotonic() - returned)
+        took = time.monotonic() - started
+        print(f"{number} {name}: resumed after {delay:.1f} s, of {took:.1f}", flush=True)
+    return delays
+
+
+def long_schedule(count, seed):
+    chance = random.Random(seed)
+    first, rest = list(FAULTS), ["empty Redis"]
+    while len(first) + len(rest) < count:
+        rest += chance.sample(list(REPEATABLE), len(REPEATABLE))
+    rest = rest[: max(count - len(first), 0)]
+    first.remove("edit the LFs")
+    chance.shuffle(first)
+    chance.shuffle(rest)
+    return [*first[:12], "edit the LFs", *first[12:], *rest][:count]
+
+
+def main(faults=100, records=200_000, seed=0):
+    with tempfile.TemporaryDirectory() as name, OwnServers(Path(name)) as servers:
+        os.environ |= servers.environment | {"LITSIFT_LF_SECONDS": "1"}
+        trial = Trial(Path(name), servers, seed, records // faults * 2 // 3, patience=300)
+        try:
+            delays = run(trial, long_schedule(faults, seed), seed)
+            while trial.workload.records < records:
+                trial.resume()
+            counts = trial.check()
+        finally:
+            trial.served.close()
+    print(f"Exact after {faults} faults and {trial.workload.records:,} records: {counts}")
+    for name, seconds in [*sorted(delays.items()), ("all", [*chain(*delays.values())])]:
+        print(
+            f"| {name} | {len(seconds)} | {statistics.median(seconds):.1f} | {max(seconds):.1f} |"
+        )
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

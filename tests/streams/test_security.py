@@ -1,0 +1,57 @@
+"""TLS and passwords, against a real broker and Redis."""
+
+from contextlib import closing
+
+import pytest
+
+from litsift import LitsiftError, prefix_status, publish
+from tests.streams.own_servers import PASSWORD, USER
+from tests.support import FRUIT_TASK, Served, fruit_articles, write
+
+
+def settings(servers, protocol):
+    certificate = str(servers.certificate)
+    sign_in = {"USER": USER, "PASSWORD": PASSWORD}
+    if protocol == "SSL":
+        sign_in = {"CERT": certificate, "KEY": str(servers.key)}
+    return {
+        "LITSIFT_KAFKA": servers.kafka.addresses[protocol],
+        "LITSIFT_KAFKA_CA": certificate,
+        "LITSIFT_REDIS": f"rediss://{USER}@{servers.redis.tls_address}?ssl_ca_certs={certificate}",
+        "LITSIFT_REDIS_PASSWORD": PASSWORD,
+    } | {f"LITSIFT_KAFKA_{name}": value for name, value in sign_in.items()}
+
+
+@pytest.mark.parametrize("protocol", ["SASL_SSL", "SSL"])
+def test_every_client_signs_in_and_no_log_has_the_password(
+    own_servers, protocol, tmp_path, monkeypatch
+):
+    with closing(Served(tmp_path)) as served:
+        for name, value in settings(own_servers, protocol).items():
+            monkeypatch.setenv(name, value)
+        worker = served.start(write(tmp_path / "fruit.toml", FRUIT_TASK), LITSIFT_DEBUG="1")
+        publish(fruit_articles(30), prefix=served.prefix)
+        assert served.drained()["articles"] == 30
+        assert PASSWORD not in served.log(worker)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({"LITSIFT_KAFKA_PASSWORD": "hunter3"}, "(?i)Kafka at .*authentication"),
+        ({"LITSIFT_KAFKA_CA": ""}, "(?i)Kafka at .*certificate"),
+        ({"LITSIFT_KAFKA_CA": "hunter3.pem"}, "PEM files"),
+        ({"LITSIFT_KAFKA_USER": ""}, "needs both"),
+        ({"LITSIFT_KAFKA": "me:hunter3@127.0.0.1:1"}, "only addresses"),
+        ({"LITSIFT_REDIS_PASSWORD": "hunter3"}, "Redis at .*password"),
+        ({"LITSIFT_REDIS": "rediss://{tls}"}, "Redis at .*certificate"),
+        ({"LITSIFT_REDIS": "redis://:12/hunter3@{tls}"}, "must be host:port"),
+        ({"LITSIFT_REDIS": "redis://{tls}?hunter3=1"}, "must be host:port"),
+    ],
+)
+def test_a_refusal_says_why_and_shows_no_secret(own_servers, monkeypatch, wrong, message):
+    for name, value in (settings(own_servers, "SASL_SSL") | wrong).items():
+        monkeypatch.setenv(name, value.format(tls=own_servers.redis.tls_address))
+    with pytest.raises(LitsiftError, match=message) as refusal:
+        prefix_status("any")
+    assert "hunter" not in str(refusal.value)
