@@ -1,6 +1,5 @@
 """Every approach of the second paper, against the labels of BioSift's annotators."""
 
-
 from benchmarks.common import DATA, print_table, read_records
 from benchmarks.long_covid import collection_of
 from litsift import compare

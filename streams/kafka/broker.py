@@ -14,7 +14,7 @@ from kafka.errors import KafkaError, OffsetOutOfRangeError, TopicAlreadyExistsEr
 from kafka.partitioner import murmur2
 
 from streams.errors import LitsiftError
-from streams.kafka.connections import KafkaAccess
+from streams.kafka.connections import KafkaAccess, LastRefusal
 from streams.records import Rejection
 
 # Well above the limit for a record, so that one over that limit reaches the dead letters.
@@ -40,6 +40,7 @@ _PREFIX = re.compile(r"[A-Za-z0-9._-]{1,200}")
 _CONNECT_MS = 5000
 _PATIENCE_SECONDS = 30
 _MAX_REPLICAS = 3
+_REFUSAL = LastRefusal()
 
 
 class Message(NamedTuple):
@@ -243,10 +244,11 @@ class Broker:
     @contextmanager
     def explained(self) -> Iterator[None]:
         """Turn a client's error into one line that names the address."""
+        _REFUSAL.reason = ""
         try:
             yield
         except (KafkaError, OSError) as error:
-            raise self.failure(error) from error
+            raise self.failure(_REFUSAL.reason or error) from error
 
     def failure(self, reason: object) -> LitsiftError:
         """Return an error that names the address."""

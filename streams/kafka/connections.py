@@ -1,6 +1,8 @@
 """Where Kafka and Redis are, and how to sign in to them. No message here shows a secret."""
 
+import logging
 import os
+import re
 import ssl
 from dataclasses import dataclass, field
 from typing import Any
@@ -68,6 +70,24 @@ class KafkaAccess:
             "sasl_plain_password": self.password,
         }
         return {**options, **(sasl if self.user else {})}
+
+
+class LastRefusal(logging.Filter):
+    """kafka-python only logs a wrong password or certificate, and then raises a timeout."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.reason = ""
+        logger = logging.getLogger("kafka.net.manager")
+        logger.setLevel(logging.WARNING)
+        logger.addFilter(self)
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        """Remember a refusal, and let a line through only if the client's log is wanted."""
+        for argument in record.args or ():
+            if isinstance(argument, Exception) and re.search("Sasl|SSL", reason := str(argument)):
+                self.reason = reason.rpartition("Error: ")[2]
+        return logging.getLogger("kafka").isEnabledFor(record.levelno)
 
 
 def _tls(authority: str, certificate: str, key: str) -> ssl.SSLContext:
