@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from itertools import compress
 
-import msgspec
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
@@ -40,8 +39,8 @@ class Naming:
             return
         self._dates += batch.dates[batch.relevant].tolist()
         self._without_abstract += [not one.abstract for one in articles]
-        for article, vote in zip(articles, self._rules.vote(articles)["names"], strict=True):
-            matches = self._rules.matches(article).get("names", ()) if vote == 1 else ()
+        for article in articles:
+            matches = self._rules.matches(article).get("names", ())
             names = [name for match in matches if (name := _normal(match.text))]
             self._mentions.update(names)
             self._names.append(tuple(set(names)))
@@ -115,8 +114,7 @@ def _naming_lf(task: TaskSpec, name: str | None) -> LFSpec | None:
     if name is not None and name not in rules:
         known = f"choose from {', '.join(rules)}" if rules else "it has none"
         raise LitsiftError(f"the task has no rule, query or grammar called {name}; {known}")
-    lf = rules[name] if name else next((lf for lf in rules.values() if lf.grammar), None)
-    return lf and msgspec.structs.replace(lf, vote="relevant", otherwise="abstain")
+    return rules[name] if name else next((lf for lf in rules.values() if lf.grammar), None)
 
 
 def _normal(name: str) -> str:
