@@ -1,6 +1,6 @@
 """What a collection holds: texts, states, sums, alerts, labels and the model."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -77,13 +77,15 @@ class Archive(Database):
         rows = self._db.execute(f"SELECT * FROM articles WHERE id {_AMONG}", (_json(ids),))
         return {row[1]: _stored(row) for row in rows}
 
-    def articles_after(self, position: int) -> tuple[list[Stored], int]:
+    def articles_after(
+        self, position: int, decode: Callable[[bytes], Article] = _decode_article
+    ) -> tuple[list[Stored], int]:
         """Return the next chunk of articles in order of first arrival, and its last position."""
         rows = self._db.execute(
             "SELECT * FROM articles WHERE position > ? ORDER BY position LIMIT ?",
             (position, CHUNK_ROWS // 4),
         ).fetchall()
-        return [_stored(row) for row in rows], rows[-1][0] if rows else position
+        return [_stored(row, decode) for row in rows], rows[-1][0] if rows else position
 
     def latest_ids(self, count: int) -> Iterator[list[str]]:
         """Yield the ids that arrived last, in chunks."""
@@ -280,6 +282,9 @@ def _json(ids: Iterable[str | int]) -> str:
     return orjson.dumps(list(ids)).decode()
 
 
-def _stored(row: tuple[int, str, bytes, str, str, bytes]) -> Stored:
+def _stored(
+    row: tuple[int, str, bytes, str, str, bytes],
+    decode: Callable[[bytes], Article] = _decode_article,
+) -> Stored:
     _, _, version, imported_from, imported_at, body = row
-    return Stored(_decode_article(body), Version.from_bytes(version), imported_from, imported_at)
+    return Stored(decode(body), Version.from_bytes(version), imported_from, imported_at)
