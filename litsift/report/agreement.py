@@ -60,7 +60,7 @@ def _unanimity(names: list[str], yes: NDArray[np.int64], no: NDArray[np.int64]) 
     return Figure(
         "agreement",
         "Unanimous and split decisions",
-        "Articles on which two or more reviewers gave this decision.",
+        "Each row counts the articles on which two or more reviewers decided it.",
         rows,
         chart,
     )

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import compress
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,6 +17,15 @@ from litsift.report.periods import Dates, date_code
 from streams.archive import Archive, Stored
 from streams.labels import NO_DECISION
 from streams.scoring import Scorer
+
+
+class LeanArticle(Article, frozen=True):
+    """An article whose entities are still JSON. Most repeat, and need decoding only once."""
+
+    entities: tuple[msgspec.Raw, ...] = ()  # type: ignore[assignment]
+
+
+_decode = msgspec.json.Decoder(LeanArticle).decode
 
 
 class Batch(NamedTuple):
@@ -34,9 +44,11 @@ class Batch(NamedTuple):
     met: Mask
     decisions: NDArray[np.int8]
 
-    def articles(self, chosen: Mask) -> list[Article]:
+    def articles(self, chosen: Mask) -> list[LeanArticle]:
         """Return some of the articles."""
-        return [one.article for one in compress(self.stored, chosen.tolist())]
+        return cast(
+            "list[LeanArticle]", [one.article for one in compress(self.stored, chosen.tolist())]
+        )
 
     @property
     def by_people(self) -> Mask:
@@ -47,7 +59,7 @@ class Batch(NamedTuple):
 
 def batches(archive: Archive, scorer: Scorer) -> Iterator[Batch]:
     """Yield the whole collection, in order of first arrival."""
-    chunk, position = archive.articles_after(0)
+    chunk, position = archive.articles_after(0, _decode)
     while chunk:
         states = archive.states([one.article.id for one in chunk], scorer.lineup)
         counted = states.header["counted"]
@@ -64,7 +76,7 @@ def batches(archive: Archive, scorer: Scorer) -> Iterator[Batch]:
             met=scores.by_criterion >= scorer.thresholds,
             decisions=decisions,
         )
-        chunk, position = archive.articles_after(position)
+        chunk, position = archive.articles_after(position, _decode)
 
 
 @lru_cache(maxsize=1 << 16)

@@ -1,6 +1,7 @@
 """The kinds of chart that several sections use, and their drawing as SVG."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -66,7 +67,8 @@ def label(text: str, length: int = 48) -> str:
 
 def legend(axes: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
     """Put a legend to the right of the axes."""
-    axes.legend(handles, list(map(label, names)), loc="upper left", bbox_to_anchor=(1.01, 1))
+    wrapped = [textwrap.fill(label(name, 76), 40, subsequent_indent="  ") for name in names]
+    axes.legend(handles, wrapped, loc="upper left", bbox_to_anchor=(1.01, 1))
 
 
 def bars(
@@ -139,7 +141,7 @@ def heat_map(names: Sequence[str], values: ArrayLike, pattern: str, *, signed: b
     def draw(axes: Axes) -> None:
         axes.pcolormesh(cells, cmap="RdBu", vmin=-top, vmax=top, edgecolor="white")
         for row, column in np.argwhere(~np.isnan(cells)).tolist():
-            colour = "white" if abs(value := cells[row, column]) > 0.6 * top else INK
+            colour = "white" if abs(value := cells[row, column]) > 0.55 * top else INK
             text = pattern.format(value)
             axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour)
         places, labels = np.arange(len(names)) + 0.5, [label(name, 28) for name in names]

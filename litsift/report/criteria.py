@@ -80,7 +80,7 @@ class Criteria:
                 "Correlation",
                 "Pearson's coefficient. A criterion that is always or never met has none.",
                 _square(names, np.ma.masked_invalid(correlation).tolist()),
-                charts.heat_map(names, correlation, "{:.2f}", signed=True) if drawn else None,
+                charts.heat_map(names, correlation, "{:z.2f}", signed=True) if drawn else None,
             ),
         ]
         return section

@@ -11,6 +11,7 @@ from litsift.report import charts
 from litsift.report.parts import Chart, Figure, Row, Section, share_of
 from streams.scoring import Record
 
+FEWEST_OF_A_CLASS = 5
 _NAMES = {"audit": "audit sample", "held_out": "held-out labels"}
 _METRICS = ("auc", "average_precision", "sensitivity", "specificity", "precision", "f1")
 _MOST_POINTS = 500
@@ -19,10 +20,10 @@ _LIMITS = (-0.02, 1.02)
 
 
 def quality_section(evaluation: Record) -> Section:
-    """Return the figures of each sample that has both classes. `evaluation` holds its scores."""
+    """Return the figures of each sample that has enough labels. `evaluation` holds its scores."""
     section = Section("quality", "The model's accuracy")
     for sample in sorted(evaluation["samples"], key=lambda sample: -sample["labels"]):
-        if not 0 < sample["relevant"] < sample["labels"]:
+        if min(sample["relevant"], sample["labels"] - sample["relevant"]) < FEWEST_OF_A_CLASS:
             continue
         name, auc = _NAMES[sample["kind"]], sample["methods"][0]["auc"]
         section.findings.append(
@@ -42,8 +43,9 @@ def quality_section(evaluation: Record) -> Section:
         ]
     if not section.figures:
         section.needs.append(
-            "This needs a relevant and an irrelevant article among the decisions that the model "
-            "never saw: the answered audit alerts, or the share that the task holds out."
+            f"This needs {FEWEST_OF_A_CLASS} relevant and {FEWEST_OF_A_CLASS} irrelevant articles "
+            "among decisions that the model never saw: the answered audit alerts, or the share "
+            "that the task holds out."
         )
     return section
 

@@ -4,9 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import chain
-from typing import Any
+from operator import attrgetter
+from typing import NamedTuple
 
-from lfs import Article
+import msgspec
+
 from lfs.article import entity_view
 from litsift.formats.values import mesh_names
 from litsift.report.batches import Batch
@@ -50,14 +52,18 @@ class Tallies(defaultdict[str, Tally]):
                 (set(map(heading_key, one.mesh)) - {""} for one in articles if one.mesh),
                 relevant=relevant,
             )
-            by_article = [_entity_sets(one) for one in articles if one.entities]
-            for view in set(chain.from_iterable(by_article)):
-                self[view].add((sets.get(view, set()) for sets in by_article), relevant=relevant)
+            by_view: defaultdict[str, list[set[str]]] = defaultdict(list)
+            for article in filter(attrgetter("entities"), articles):
+                mentions = list(map(_mention, map(bytes, article.entities)))
+                for view in set(map(attrgetter("view"), mentions)):
+                    by_view[view].append({one.term for one in mentions if one.view == view})
+            for view, sets in by_view.items():
+                self[view].add(sets, relevant=relevant)
         for article in batch.articles(batch.relevant):
             for heading in article.mesh:
                 self["mesh"].note_name(heading_key(heading), heading_name(heading))
-            for entity in article.entities:
-                self[entity_view(entity)].note_name(_entity_key(entity), _entity_name(entity))
+            for view, term, name in map(_mention, map(bytes, article.entities)):
+                self[view].note_name(term, name)
 
 
 @lru_cache(maxsize=1 << 17)
@@ -82,23 +88,18 @@ def type_and_id(term: str) -> tuple[str, str]:
     return kind, identifier
 
 
-def _entity_sets(article: Article) -> dict[str, set[str]]:
-    sets: dict[str, set[str]] = defaultdict(set)
-    for entity in article.entities:
-        sets[entity_view(entity)].add(_entity_key(entity))
-    return sets
+class _Mention(NamedTuple):
+    view: str
+    term: str
+    name: str
 
 
-def _entity_key(entity: dict[str, Any] | str) -> str:
-    if isinstance(entity, str):
-        return f"\x1f\x1f{entity.casefold()}"
+@lru_cache(maxsize=1 << 18)
+def _mention(stored: bytes) -> _Mention:
+    entity = msgspec.json.decode(stored)
+    fields = {"text": entity} if isinstance(entity, str) else entity
+    identifier = fields.get("id") or fields.get("identifier") or ""
+    name = str(fields.get("name") or fields.get("text") or identifier)
     # Genes and species are numbered alike, so the type is part of the term.
-    if identifier := entity.get("id") or entity.get("identifier"):
-        return f"{entity.get('type') or ''}\x1f{identifier}\x1f"
-    return f"{entity.get('type') or ''}\x1f\x1f{_entity_name(entity).casefold()}"
-
-
-def _entity_name(entity: dict[str, Any] | str) -> str:
-    if isinstance(entity, str):
-        return entity
-    return str(next(filter(None, map(entity.get, ("name", "text", "id", "identifier"))), ""))
+    term = f"{fields.get('type') or ''}\x1f{identifier}\x1f{'' if identifier else name.casefold()}"
+    return _Mention(entity_view(entity), term, name)

@@ -1,6 +1,7 @@
 """The topics of the relevant articles, and their course over time: Leaman et al.'s Figure 5."""
 
 import heapq
+from collections.abc import Sequence
 from operator import itemgetter
 
 import msgspec
@@ -32,7 +33,7 @@ class _Sample:
         self._kept: list[tuple[int, int, Article]] = []
         self._highest = 1 << 64
 
-    def add(self, articles: list[Article], dates: Dates) -> None:
+    def add(self, articles: Sequence[Article], dates: Dates) -> None:
         self.seen += len(articles)
         hashes = id_hashes([one.id for one in articles]).tolist()
         self._kept += [
@@ -76,8 +77,9 @@ class Topics:
             return section
         covered = int(np.any(list(members.values()), axis=0).sum())
         section.findings.append(
-            f"Topics found among {len(terms.names):,} terms: {len(found):,}. "
-            f"{share_of(covered, len(articles))} relevant articles belong to one or more."
+            f"{len(terms.names):,} terms of the relevant articles form {len(found):,} "
+            f"topic{'s' * (len(found) > 1)}, which cover {share_of(covered, len(articles))} "
+            "of those articles."
         )
         if self._relevant.seen > len(articles):
             section.findings.append(
@@ -93,13 +95,13 @@ class Topics:
             "PDC-style distributional clustering of words, phrases and MeSH headings (marked "
             "[mh]). A topic is named by its most central terms. An article may belong to several."
         )
-        section.figures.append(
-            Figure("topics", "The topics, the best supported first", caption, rows)
-        )
         if periods := Periods.spanning(dates):
             section.figures += _courses(members, dates, periods)
         else:
             section.needs.append("Topics over time need relevant articles with dates.")
+        section.figures.append(
+            Figure("topics", "The topics, the best supported first", caption, rows)
+        )
         return section
 
 
