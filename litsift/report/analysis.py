@@ -41,7 +41,7 @@ def analyse(
         agreement = agreement_section(archive, scorer.lineup)
     sections = [
         *(flow.section(), growth.section(), quality, naming.section()),
-        *(enriched_section(tallies, tree), topics.section(), given.section()),
+        *(enriched_section(tallies, tree), topics.section(), given.section(tallies.of("topics"))),
         *(criteria.section(), agreement),
     ]
     made = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z")

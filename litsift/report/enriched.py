@@ -7,7 +7,7 @@ from litsift.report.disorders import dendrogram_figure
 from litsift.report.mesh_tree import MeshTree
 from litsift.report.parts import Figure, Row, Section
 from litsift.report.statistics import FALSE_DISCOVERY_RATE, enrichment
-from litsift.report.tallies import Tallies, Tally, type_and_id
+from litsift.report.tallies import Tallies, Tally
 
 _VIEWS = {
     "mesh": "MeSH headings",
@@ -23,7 +23,8 @@ _TERMS_DRAWN, _TERMS_NAMED = 25, 5
 def enriched_section(tallies: Tallies, tree: MeshTree | None) -> Section:
     """Return a figure for each view, and the dendrogram of its disorders."""
     section = Section("enriched", "Enriched headings and entities")
-    usable = [view for view in _VIEWS if all(tallies[view].articles.values())]
+    every = {view: tallies.of(view) for view in _VIEWS}
+    usable = {view: tally for view, tally in every.items() if tally.relevant and tally.irrelevant}
     if "mesh" not in usable:
         section.needs.append(
             "Enriched headings need MeSH on both relevant and irrelevant articles."
@@ -33,13 +34,9 @@ def enriched_section(tallies: Tallies, tree: MeshTree | None) -> Section:
             "Enriched entities need annotations, such as PubTator's, on both relevant and "
             "irrelevant articles."
         )
-    for view in usable:
-        name, what, (rows, tested) = (
-            view.replace("_", "-"),
-            _VIEWS[view],
-            _enriched(tallies[view], view),
-        )
-        relevant, others = tallies[view].articles.values()
+    for view, tally in usable.items():
+        name, what, (rows, tested) = view.replace("_", "-"), _VIEWS[view], _enriched(tally)
+        relevant, others, _ = tally
         strongest = "; ".join(row["term"] for row in rows[:_TERMS_NAMED])
         section.findings.append(
             f"Among the {relevant:,} relevant and {others:,} irrelevant articles with {what}, "
@@ -60,25 +57,24 @@ def enriched_section(tallies: Tallies, tree: MeshTree | None) -> Section:
     return section
 
 
-def _enriched(tally: Tally, view: str) -> tuple[list[Row], int]:
+def _enriched(tally: Tally) -> tuple[list[Row], int]:
     """Return the terms that pass, the least likely by chance first, and how many were tested."""
-    inside, outside = tally.terms[True], tally.terms[False]
-    terms = sorted(term for term, count in (inside + outside).items() if count >= _FEWEST_ARTICLES)
-    counts = np.array([[side[term] for term in terms] for side in (inside, outside)], int)
-    log_p, adjusted = enrichment(counts[0], counts[1], tally.articles[True], tally.articles[False])
+    tested = [one for one in tally.counts if one.relevant + one.irrelevant >= _FEWEST_ARTICLES]
+    inside, outside = [one.relevant for one in tested], [one.irrelevant for one in tested]
+    log_p, adjusted = enrichment(inside, outside, tally.relevant, tally.irrelevant)
     rows = []
     for at in np.argsort(log_p, kind="stable").tolist():
         if adjusted[at] < FALSE_DISCOVERY_RATE:
-            row: Row = {"term": tally.name(term := terms[at])}
-            if view != "mesh":
-                row["type"], row["id"] = type_and_id(term)
-            row |= {"relevant": inside[term], "irrelevant": outside[term]}
-            row["share of relevant"] = inside[term] / tally.articles[True]
-            row["share of irrelevant"] = outside[term] / tally.articles[False]
-            rows.append(
-                row | {"log10 p": float(log_p[at] / np.log(10)), "adjusted p": float(adjusted[at])}
-            )
-    return rows, len(terms)
+            term, name, relevant, irrelevant = tested[at]
+            row: Row = {"term": name}
+            if term.view != "mesh":
+                row |= {"type": term.type, "id": term.id}
+            row |= {"relevant": relevant, "irrelevant": irrelevant}
+            row["share of relevant"] = relevant / tally.relevant
+            row["share of irrelevant"] = irrelevant / tally.irrelevant
+            row |= {"log10 p": float(log_p[at] / np.log(10)), "adjusted p": float(adjusted[at])}
+            rows.append(row)
+    return rows, len(tested)
 
 
 def _figure(name: str, what: str, rows: list[Row]) -> Figure:

@@ -16,35 +16,30 @@ _TOPICS_TESTED, _TOPICS_DRAWN, _TOPICS_FOLLOWED = 200, 20, 4
 
 
 class GivenTopics:
-    """Counts the articles' own `topics`."""
+    """Keeps the dates of the relevant articles' own `topics`."""
 
     def __init__(self) -> None:
-        self._tally = Tally()
         self._dates: defaultdict[str, list[int]] = defaultdict(list)
 
     def read(self, batch: Batch) -> None:
-        """Count a batch."""
-        for relevant, rows in ((True, batch.relevant), (False, batch.irrelevant)):
-            sets = [set(map(str.strip, one.topics)) - {""} for one in batch.articles(rows)]
-            self._tally.add(sets, relevant=relevant)
-            for topics, date in (
-                zip(sets, batch.dates[rows].tolist(), strict=True) if relevant else ()
-            ):
-                for topic in topics:
-                    self._dates[topic].append(date)
+        """Note a batch's dates."""
+        dates = batch.dates[batch.relevant].tolist()
+        for article, date in zip(batch.articles(batch.relevant), dates, strict=True):
+            for topic in {topic.strip().casefold() for topic in article.topics}:
+                self._dates[topic].append(date)
 
-    def section(self) -> Section:
+    def section(self, tally: Tally) -> Section:
         """Return the topics' rates, and the course of the commonest."""
         section = Section("given-topics", "The sources' own topics")
-        if not self._dates:
+        if not tally.relevant:
             section.needs.append(
                 "This needs relevant articles that carry topics, as LitCovid's do."
             )
             return section
-        rows = self._rates()
+        rows = _rates(tally)
         series = {"relevant": [row["per 1,000 relevant"] for row in rows[:_TOPICS_DRAWN]]}
         caption = "Among the articles that carry any topic."
-        if self._tally.articles[False]:
+        if tally.irrelevant:
             series["irrelevant"] = [row["per 1,000 irrelevant"] for row in rows[:_TOPICS_DRAWN]]
             caption += (
                 " Two-sided Fisher's exact test, adjusted by Benjamini and Hochberg's method."
@@ -53,7 +48,10 @@ class GivenTopics:
         names, colours = [row["topic"] for row in rows], (charts.COLOURS[0], charts.GREY)
         chart = charts.bars(names[:_TOPICS_DRAWN], series, "per 1,000 articles", colours=colours)
         section.figures.append(Figure("topic-rates", "Rates of the topics", caption, rows, chart))
-        dates = {name: np.array(self._dates[name], np.int32) for name in names[:_TOPICS_FOLLOWED]}
+        dates = {
+            name: np.array(self._dates[name.casefold()], np.int32)
+            for name in names[:_TOPICS_FOLLOWED]
+        }
         if periods := Periods.spanning(np.concatenate(list(dates.values()))):
             courses = {name: periods.totals(own) for name, own in dates.items()}
             chart = charts.over_time(periods.labels, courses, "relevant articles", stacked=False)
@@ -66,27 +64,25 @@ class GivenTopics:
             section.needs.append("Their course over time needs relevant articles with dates.")
         return section
 
-    def _rates(self) -> list[Row]:
-        inside, outside = self._tally.terms.values()
-        relevant, others = self._tally.articles.values()
-        both = inside + outside
-        tested = sorted(both, key=lambda topic: (-both[topic], topic))[:_TOPICS_TESTED]
-        rows: list[Row] = [
-            {
-                "topic": topic,
-                "relevant": inside[topic],
-                "per 1,000 relevant": 1000 * inside[topic] / relevant,
+
+def _rates(tally: Tally) -> list[Row]:
+    relevant, others, counts = tally
+    tested = sorted(counts, key=lambda one: -one.relevant - one.irrelevant)[:_TOPICS_TESTED]
+    tested.sort(key=lambda one: -one.relevant)
+    rows: list[Row] = [
+        {"topic": name, "relevant": own, "per 1,000 relevant": 1000 * own / relevant}
+        for _, name, own, _ in tested
+    ]
+    if others:
+        tables = ([[own, relevant - own], [other, others - other]] for _, _, own, other in tested)
+        p = [float(fisher_exact(table).pvalue) for table in tables]
+        for row, one, raw, corrected in zip(rows, tested, p, adjusted(p).tolist(), strict=True):
+            row |= {
+                "irrelevant": one.irrelevant,
+                "per 1,000 irrelevant": 1000 * one.irrelevant / others,
             }
-            for topic in sorted(tested, key=lambda topic: -inside[topic])
-        ]
-        for row in rows if others else ():
-            own, other = row["relevant"], outside[row["topic"]]
-            row |= {"irrelevant": other, "per 1,000 irrelevant": 1000 * other / others}
-            row["p"] = float(fisher_exact([[own, relevant - own], [other, others - other]]).pvalue)
-        if others:
-            for row, value in zip(rows, adjusted([row["p"] for row in rows]).tolist(), strict=True):
-                row["adjusted p"] = value
-        return rows
+            row |= {"p": raw, "adjusted p": corrected}
+    return rows
 
 
 def _differences(rows: list[Row]) -> str:

@@ -1,5 +1,6 @@
 """Puts dates of publication into months, quarters or years, whichever suits their span."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -71,7 +72,9 @@ class Periods(NamedTuple):
 
     def rows(self, series: dict[str, list[float]]) -> list[Row]:
         """Return a row for each period, with a column for each series."""
-        columns = {self.unit: self.labels} | series
+        columns: dict[str, Sequence[object]] = {self.unit: self.labels}
+        # A topic may be called "year" too.
+        columns |= {f"“{name}”" if name == self.unit else name: one for name, one in series.items()}
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def left_out(self, dates: Dates) -> str:

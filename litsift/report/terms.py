@@ -1,6 +1,6 @@
 """Chooses the words, phrases and headings of the relevant articles that topics are made of."""
 
-import re
+import string
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain, pairwise
@@ -26,8 +26,8 @@ _MOST_CHARACTERS = 10_000
 _STEM_LETTERS = 7
 # A word that nearly always stands in one phrase gives way to it.
 _INSIDE_A_PHRASE = 0.8
-# A token is a word, a number or a mark that ends a phrase.
-_TOKEN = re.compile(r"[^\W_]+(?:'[^\W_]+)?|[^\w\s-]")
+# Punctuation ends a phrase, but a hyphen does not.
+_BREAKS = bytes.maketrans(string.punctuation.encode(), b"." * len(string.punctuation))
 _BOILERPLATE = """
     abstract aim aimed aims author authors background compared conclusion conclusions conducted
     copyright design did does elsevier et al findings following importance included including
@@ -92,10 +92,11 @@ def terms_of(article: Article) -> set[str]:
     >>> sorted(terms_of(Article("1", "Brain fog in 30 nurses", mesh=("Fatigue", "Humans"))))
     ['brain', 'brain fog', 'fatigue [mh]', 'fog', 'nurses']
     """
-    text = fold(f"{article.title}. {article.abstract}"[:_MOST_CHARACTERS]).decode()
+    text = fold(f"{article.title}. {article.abstract}"[:_MOST_CHARACTERS])
+    text = text.replace(b"-", b" ").replace(b"'s ", b" ").translate(_BREAKS).replace(b".", b" . ")
     words = [
-        token if len(token) > 1 and not token[0].isdigit() and token not in _STOP_WORDS else ""
-        for token in _TOKEN.findall(text)
+        token if token not in _STOP_WORDS and token[0].isalpha() and len(token) > 1 else ""
+        for token in text.decode().split()
     ]
     pairs = [one and other and f"{one} {other}" for one, other in pairwise(words)]
     triples = (

@@ -297,3 +297,24 @@ def test_a_bad_option_is_explained_and_overwrites_nothing(full, output, options,
     with Collection(full.folder / "c") as collection, pytest.raises(LitsiftError, match=message):
         collection.report(full.folder / output, **options)
     assert (full.folder / output).read_bytes() == before
+
+
+def test_odd_fields_are_counted_as_far_as_they_can_be(tmp_path):
+    entities = ["Fatigue", {"id": ["a", 1], "type": {"b": 2}}, {"text": "FATIGUE"}, {}, {"id": 7}]
+    odd = {"entities": entities, "mesh": ["", "*"], "topics": ["year", " Year", "疲劳" * 300]}
+    dates = ["2021", "March 2019", "9999-99-99", "0001", "unknown", "٢٠٢١"]
+    articles = [
+        {"id": n, "title": "疲劳", "date": dates[n % 6], "label": 1} | odd for n in range(24)
+    ]
+    articles += [{"id": n, "entities": ["Fever"], "label": 0} for n in range(24, 48)]
+    with Collection(tmp_path, "review") as collection:
+        collection.add(articles)
+        collection.label(articles)
+        figures = collection.report(tmp_path / "r.html").figures
+    assert column(figures["enriched-entities"].rows, "term", "relevant") == {
+        "FATIGUE": 24,
+        "['a', 1]": 24,
+        "7": 24,
+    }
+    assert [row["year"] for row in figures["topic-courses"].rows] == ["2019", "2020", "2021"]
+    assert [row["relevant"] for row in figures["topic-rates"].rows] == [24, 24]
