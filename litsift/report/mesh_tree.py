@@ -17,7 +17,7 @@ MESH_URL = "https://nlmpubs.nlm.nih.gov/projects/mesh/"
 # The file of 2025 has under 3,000,000.
 MAX_TREE_BYTES = 50_000_000
 
-_LINE = re.compile(r'"?(.+?)"?[;,\t|] *"?([A-Z]\d\d(?:\.\d+){0,20})"?[;,\t]*')
+_LINE = re.compile(r'"?(.+?)"?[;,\t|] *"?([A-Za-z]\d\d(?:\.\d+){0,20})"?[;,\t]*')
 # Diseases, with signs and symptoms, and mental disorders.
 _DISORDERS = ("C", "F03")
 
@@ -32,7 +32,7 @@ class MeshTree:
 
     def __init__(self, lines: Iterable[str]) -> None:
         matches = (_LINE.fullmatch(line.strip()) for line in lines if len(line) < 1000)
-        self._headings = {found[2]: found[1].strip() for found in matches if found}
+        self._headings = {found[2].upper(): found[1].strip() for found in matches if found}
         self._numbers: dict[str, list[str]] = defaultdict(list)
         for number, heading in self._headings.items():
             if number.startswith(_DISORDERS):
