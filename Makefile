@@ -18,7 +18,7 @@ lint: .venv/has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmarks: .venv/has-benchmarks services-up
+benchmarks: .venv/has-benchmarks .venv/peers/ready services-up
 	$(BIN)/python -m benchmarks
 
 faults: .venv/has-dev services-up tools
@@ -39,6 +39,11 @@ services-down:
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "litsift needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
+
+.venv/peers/ready: benchmarks/peers/requirements.txt | $(BIN)/python
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	touch $@
 
 .venv/has-litsift: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) -e .

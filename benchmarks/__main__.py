@@ -18,7 +18,8 @@ NAMES = (
     "voting_speed",
     "update_speed",
     "reading",
-    "interfaces",
+    "commands",
+    "kafka_speed",
     "review_page",
     "report",
 )

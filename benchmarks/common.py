@@ -4,10 +4,24 @@ import gzip
 import json
 import os
 import random
+import subprocess
+import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
 
-DATA = Path(__file__).parent.parent / os.environ.get("LITSIFT_DATA", "../shared/data")
+from lfs import load_task
+from lfs.patterns import patterns_of
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / os.environ.get("LITSIFT_DATA", "../shared/data")
+PEERS_PYTHON = ROOT / ".venv/peers/bin/python"
+
+
+class Cost(NamedTuple):
+    cpu: float
+    wall: float
+    megabytes: int
 
 
 def read_records(path):
@@ -16,13 +30,47 @@ def read_records(path):
 
 
 def recombined(count, first_id=0, sentences=9):
-    """Yield distinct articles made of real titles and sentences."""
+    """Yield distinct articles made of halves of real titles, and real sentences."""
     records = read_records(DATA / "longcovid/pubmed_2021.jsonl.gz")
     stock = [part for record in records for part in record["abstract"].split(". ") if part]
     chance = random.Random(first_id)
     for number in range(first_id, first_id + count):
         abstract = ". ".join(chance.choices(stock, k=sentences))
-        yield {"id": str(number), "title": chance.choice(records)["title"], "abstract": abstract}
+        start, end = (one["title"].split() for one in chance.choices(records, k=2))
+        title = " ".join(start[: len(start) // 2] + end[len(end) // 2 :])
+        yield {"id": str(number), "title": title, "abstract": abstract}
+
+
+def peer_rules():
+    """Return the longcovid task's rules, but not its grammar, with one expression for each list."""
+
+    def joined(terms, lf):
+        patterns = patterns_of(terms.words, terms.regex)
+        expression = "|".join(f"(?:{one.expression})" for one in patterns)
+        return {"regex": expression, "fields": terms.fields or lf.fields}
+
+    return [
+        {"name": name, "own": joined(lf, lf), "weight": lf.weight or 2}
+        | {key: (terms := getattr(lf, key)) and joined(terms, lf) for key in ("requires", "unless")}
+        | {key: getattr(lf, key) for key in ("needs", "vote", "otherwise")}
+        for name, lf in load_task("longcovid").spec.lfs.items()
+        if lf.words or lf.regex
+    ]
+
+
+def write_peer_rules(folder):
+    (path := folder / "rules.json").write_text(json.dumps(peer_rules()))
+    return path
+
+
+def cost_of(*command):
+    """Run a command to its end."""
+    started, quiet = time.perf_counter(), subprocess.DEVNULL
+    process = subprocess.Popen(list(map(str, command)), stdout=quiet, stderr=quiet, cwd=ROOT)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    megabytes = usage.ru_maxrss // (1 << 20 if sys.platform == "darwin" else 1 << 10)
+    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, megabytes)
 
 
 def timed(work, *arguments, clock=time.process_time):

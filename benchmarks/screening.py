@@ -1,12 +1,13 @@
 """Twelve systematic reviews, replayed ten records a step, in turn with ASReview's default model."""
 
 import json
+import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import DATA, print_table, read_records, timed
+from benchmarks.common import DATA, PEERS_PYTHON, ROOT, print_table, read_records, timed
 from labelmodel.stopping import stopping_test
 from litsift import draft_task, simulate
 
@@ -26,23 +27,11 @@ def ours(records, start, **options):
     return simulate(records, start=[records[row]["id"] for row in start], **options)
 
 
-def asreview_seconds(records, start):
+def asreview_seconds(path, start):
     """Its simulator stops at the last relevant record, while ours goes on to the end."""
-    import asreview  # noqa: PLC0415
-    import pandas as pd  # noqa: PLC0415
-    from asreview.models.models import get_ai_config  # noqa: PLC0415
-
-    def review():
-        texts = pd.DataFrame(records, columns=["title", "abstract"]).fillna("")
-        cycle = asreview.ActiveLearningCycle.from_meta(get_ai_config("elas_u4")["value"])
-        cycle.n_query = 10
-        run = asreview.Simulate(
-            texts, [one["label"] for one in records], cycle, print_progress=False
-        )
-        run.label(list(start))
-        run.review()
-
-    return timed(review)[0]
+    command = PEERS_PYTHON, ROOT / "benchmarks/peers/asreview_time.py", path, *map(str, start)
+    with tempfile.TemporaryDirectory() as folder:
+        return float(subprocess.check_output(command, cwd=folder))
 
 
 def means(runs):
@@ -75,7 +64,7 @@ def with_mean(rows):
 def main():
     quality, others, stops = [], [], []
     for name, theirs in RECORDED.items():
-        records = read_records(FOLDER / f"{name}.jsonl.gz")
+        records = read_records(path := FOLDER / f"{name}.jsonl.gz")
         seconds, runs = zip(
             *(timed(ours, records, start) for start in starts(records)), strict=True
         )
@@ -83,7 +72,7 @@ def main():
         quality.append(
             {"review": name, "loss": loss, "ASReview's": theirs["loss"], "WSS@95": wss95}
             | {"ASReview's ": theirs["wss95"], "seconds": seconds[0]}
-            | {"ASReview's  ": asreview_seconds(records, starts(records)[0])}
+            | {"ASReview's  ": asreview_seconds(path, starts(records)[0])}
         )
         stops += map(stop_of, runs)
         drafted, cold = from_topic(name, records)

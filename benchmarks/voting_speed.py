@@ -1,77 +1,53 @@
-"""The longcovid task's rules and grammar, beside Snorkel's applier with the same rules."""
+"""Voting and scoring with the whole longcovid task, beside Snorkel with scikit-learn."""
 
-import re
+from functools import partial
 
+import numpy as np
 import pandas as pd
 from snorkel.labeling import LabelingFunction, PandasLFApplier
+from snorkel.labeling.model import LabelModel
 
-from benchmarks.common import DATA, print_table, read_records, timed
-from lfs import Voter, find_mentions, load_task, parse_article
+from benchmarks.common import DATA, peer_rules, print_table, read_records, timed
+from benchmarks.long_covid import collection_of
+from benchmarks.peers.plain import TextModels, lowered, voter
 from lfs.grammar import longcovid
-from lfs.patterns import patterns_of
 
 FILES = ("pubmed_2021", "transmission", "hdruk", "keyword_hits")
-BATCH = 2000
 
 
-def searcher(terms, default_fields):
-    """One precompiled expression for each list of terms, as a careful user would write."""
-    patterns = patterns_of(terms.words, terms.regex)
-    search = re.compile("|".join(f"(?:{one.expression})" for one in patterns), re.M).search
-    fields = terms.fields or default_fields
-    return lambda row: any(search(row[field]) for field in fields)
+def apply(applier, records):
+    return applier.apply(pd.DataFrame(map(lowered, records)), progress_bar=False)
 
 
-def snorkel_lf(name, lf):
-    own, classes = searcher(lf, lf.fields), {"relevant": 1, "irrelevant": 0, "abstain": -1}
-    requires = searcher(lf.requires, lf.fields) if lf.requires else lambda row: True
-    unless = searcher(lf.unless, lf.fields) if lf.unless else lambda row: False
-
-    def vote(row):
-        if lf.needs and not all(row[field] for field in lf.needs):
-            return -1
-        return classes[lf.vote if own(row) and requires(row) and not unless(row) else lf.otherwise]
-
-    return LabelingFunction(name, vote)
-
-
-def peer_votes(applier, records):
-    """Lower-casing once is twice as quick as matching without regard to case."""
-    frame = pd.DataFrame(
-        {field: [record[field].lower() for record in records] for field in ("title", "abstract")}
-        | {
-            field: ["\n".join(record.get(field, ())).lower() for record in records]
-            for field in ("mesh", "keywords", "topics")
-        }
-    )
-    return applier.apply(frame, progress_bar=False)
-
-
-def our_votes(voter, articles):
-    batches = [voter.vote(articles[at : at + BATCH]) for at in range(0, len(articles), BATCH)]
-    return pd.concat(pd.DataFrame(batch, columns=voter.names) for batch in batches)
+def peer(applier, label_model, text_models, records):
+    votes = apply(applier, records)
+    return votes, label_model.predict_proba(votes)[:, 1] + text_models.scores(records)
 
 
 def main():
-    task = load_task("longcovid")
-    rules = {name: lf for name, lf in task.spec.lfs.items() if lf.scans_text and not lf.grammar}
-    applier, voter = PandasLFApplier([snorkel_lf(*rule) for rule in rules.items()]), Voter(task)
-    find_mentions("long COVID")
+    rules, training = peer_rules(), read_records(DATA / "longcovid/positives.jsonl.gz")[:500]
+    training += read_records(DATA / "longcovid/cord19.jsonl.gz")
+    applier = PandasLFApplier([LabelingFunction(rule["name"], voter(rule)) for rule in rules])
+    label_model = LabelModel(verbose=False)
+    label_model.fit(votes := apply(applier, training), seed=0, progress_bar=False)
+    text_models = TextModels(training, label_model.predict_proba(votes)[:, 1])
     rows = []
-    for name in FILES:
-        records = read_records(DATA / f"longcovid/{name}.jsonl.gz")
-        # Parses remembered from the last file would flatter this one.
-        longcovid._parsed_length.cache_clear()
-        ours, votes = timed(our_votes, voter, list(map(parse_article, records)))
-        theirs, matrix = timed(peer_votes, applier, records)
-        same = (votes[list(rules)].isin([0, 1]).to_numpy() == (matrix != -1)).mean()
-        rows.append(
-            {
-                "file": name,
-                "litsift, rules and grammar (articles/s)": f"{len(records) / ours:,.0f}",
-                "Snorkel, rules alone": f"{len(records) / theirs:,.0f}",
-                "ratio": f"{theirs / ours:.0f}",
-                "same votes": f"{same:.2%}",
-            }
-        )
-    print_table("Voting", rows)
+    with collection_of(training) as collection:
+        list(collection.classify(training))
+        for name in FILES:
+            records = read_records(DATA / f"longcovid/{name}.jsonl.gz")
+            # Parses remembered from the last file would flatter this one.
+            longcovid._parsed_length.cache_clear()
+            ours, predictions = timed(list, collection.classify(records))
+            theirs, (matrix, _) = timed(partial(peer, applier, label_model, text_models), records)
+            cast = [[one["votes"][rule["name"]] in (0, 1) for rule in rules] for one in predictions]
+            rows.append(
+                {
+                    "file": name,
+                    "litsift (articles/s)": f"{len(records) / ours:,.0f}",
+                    "Snorkel and scikit-learn": f"{len(records) / theirs:,.0f}",
+                    "ratio": f"{theirs / ours:.1f}",
+                    "same rule votes": f"{np.mean(cast == (matrix != -1)):.2%}",
+                }
+            )
+    print_table("Voting and scoring", rows)

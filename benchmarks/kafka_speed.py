@@ -1,0 +1,136 @@
+"""Article to prediction on Kafka, beside Quix Streams and an empty Faust relay."""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import psutil
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+
+from benchmarks.common import PEERS_PYTHON, ROOT, print_table, recombined, write_peer_rules
+from litsift import publish
+from streams.kafka.broker import PREDICTIONS, Broker
+from tests.support import KAFKA, Served, eventually
+
+# The first articles start the workers and train their models, and are not measured.
+WARM_UP, BACKLOG, RATE, SECONDS = 4000, 20_000, 200, 10
+ALL_ROLES = ("votes", "aggregate", "curator")
+
+
+@contextmanager
+def new_prefix():
+    with tempfile.TemporaryDirectory() as folder, closing(Served(Path(folder))) as served:
+        publish(recombined(WARM_UP), prefix=served.prefix)
+        yield served
+
+
+def cpu_seconds(processes):
+    return sum(sum(psutil.Process(one.pid).cpu_times()[:2]) for one in processes)
+
+
+def settle(processes, is_done):
+    """Wait until the work is done and the processes are nearly idle. Returns their CPU time."""
+    eventually(is_done, seconds=900)
+    before = -1.0
+    while (now := cpu_seconds(processes)) > before + 0.15 * len(processes):
+        before = now
+        time.sleep(2)
+    return now
+
+
+def rate(served, processes, is_done):
+    before = settle(processes, lambda: is_done(WARM_UP))
+    publish(recombined(BACKLOG, first_id=WARM_UP), prefix=served.prefix)
+    return BACKLOG / (settle(processes, lambda: is_done(WARM_UP + BACKLOG)) - before)
+
+
+def counted(served):
+    def is_done(count):
+        positions = served.redis.hvals(f"{served.prefix}:positions:votes")
+        return sum(map(int, positions)) >= count and not served.status()["lag"]["aggregate"]
+
+    return is_done
+
+
+def peer_rate(python, name, *arguments):
+    with new_prefix() as served, closing(Broker(served.prefix)) as broker:
+        broker.find_topics()
+        command = [python, "-m", f"benchmarks.peers.{name}", KAFKA, served.prefix, *arguments]
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        process = subprocess.Popen(command, cwd=served.folder, env={"PYTHONPATH": ROOT}, **quiet)
+        try:
+            return rate(served, [process], lambda n: sum(map(len, broker.bounds(PREDICTIONS))) >= n)
+        finally:
+            process.kill()
+            process.wait()
+
+
+def latencies(served):
+    """Seconds from sending an article to reading its first prediction."""
+    topic, sent, delays = f"{served.prefix}.predictions", {}, {}
+    consumer = KafkaConsumer(bootstrap_servers=KAFKA)
+    consumer.assign([TopicPartition(topic, n) for n in consumer.partitions_for_topic(topic)])
+    for where, end in consumer.end_offsets(consumer.assignment()).items():
+        consumer.seek(where, end)
+    articles = list(recombined(RATE * SECONDS, first_id=WARM_UP + BACKLOG))
+
+    def produce():
+        producer, started = KafkaProducer(bootstrap_servers=KAFKA), time.perf_counter() + 1
+        producer.partitions_for(f"{served.prefix}.articles")
+        for number, article in enumerate(articles):
+            time.sleep(max(started + number / RATE - time.perf_counter(), 0))
+            sent[article["id"].encode()] = time.perf_counter()
+            producer.send(f"{served.prefix}.articles", json.dumps(article).encode())
+        producer.close()
+
+    threading.Thread(target=produce).start()
+    for message in consumer:
+        if message.key in sent:
+            delays.setdefault(message.key, time.perf_counter() - sent[message.key])
+        if len(delays) == len(articles):
+            break
+    consumer.close()
+    return list(delays.values())
+
+
+def two_workers():
+    with new_prefix() as served:
+        pair = [served.start("longcovid", "votes", "aggregate") for _ in range(2)]
+        eventually(lambda: all("ready" in served.log(one) for one in pair))
+        settle(pair, lambda: counted(served)(WARM_UP))
+        before = [cpu_seconds([one]) for one in pair]
+        overall = rate(served, pair, counted(served))
+        first, second = (
+            cpu_seconds([one]) - start for one, start in zip(pair, before, strict=True)
+        )
+    return overall, first / (first + second)
+
+
+def main():
+    with new_prefix() as served:
+        workers = [served.start("longcovid", role) for role in ALL_ROLES]
+        ours = rate(served, workers, counted(served))
+        shares = [cpu_seconds([one]) / cpu_seconds(workers) for one in workers]
+        percentiles = statistics.quantiles(latencies(served), n=20)
+    without_curator, share = two_workers()
+    with tempfile.TemporaryDirectory() as folder:
+        (training := Path(folder, "training.json")).write_text(json.dumps([*recombined(WARM_UP)]))
+        quix = peer_rate(PEERS_PYTHON, "quix", write_peer_rules(Path(folder)), training)
+    relay = peer_rate(sys.executable, "relay")
+    rates = {"litsift, all roles": ours, "litsift, no curator and so no learning": without_curator}
+    rows = [
+        {"pipeline": name, "articles per CPU second": f"{value:,.0f}"}
+        | {"against Quix": f"{value / quix:.1f}", "against the relay": f"{value / relay:.0%}"}
+        for name, value in (rates | {"Quix Streams": quix, "an empty Faust relay": relay}).items()
+    ]
+    print_table(f"A backlog of {BACKLOG:,} articles", rows)
+    row = {f"{role}'s CPU": f"{part:.0%}" for role, part in zip(ALL_ROLES, shares, strict=True)}
+    row["the first of two workers"] = f"{share:.0%}"
+    row[f"median latency at {RATE}/s (ms)"] = f"{1000 * percentiles[9]:.0f}"
+    print_table("Shares and latency", [row | {"p95 (ms)": f"{1000 * percentiles[18]:.0f}"}])
