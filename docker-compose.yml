@@ -13,8 +13,8 @@ x-worker: &worker
   restart: unless-stopped
   stop_grace_period: 20s
   healthcheck:
-    test: [CMD, litsift, status, --prefix, litsift]
-    interval: 60s
+    test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:9464/health')"]
+    interval: 30s
     timeout: 20s
     start_period: 20s
 

@@ -20,6 +20,6 @@ def data():
 @pytest.fixture
 def served(tmp_path):
     """A fresh prefix on the Kafka and Redis of `make services-up`."""
-    prefix = Served(tmp_path)
+    prefix = Served(tmp_path, forked=True)
     yield prefix
     prefix.close()

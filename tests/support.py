@@ -14,6 +14,7 @@ import redis
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 
 from litsift import prefix_status
+from tests.forked import Forked
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples" / "invented_articles.jsonl"
@@ -110,7 +111,8 @@ def eventually(condition, seconds=90):
 class Served:
     """Talks to workers as any other program would: through plain kafka-python clients."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, *, forked=False):
+        self._forked = forked
         self.prefix = f"test-{uuid.uuid4().hex[:12]}"
         self.folder = folder
         self.directory = folder / "served"
@@ -125,13 +127,13 @@ class Served:
         log = self.folder / f"worker-{len(self._logs)}.log"
         arguments = ["serve", "--task", task, "--dir", self.directory, "--prefix", self.prefix]
         arguments += [*options, *(part for role in roles for part in ("--role", role))]
+        command = [*command, *map(str, arguments)]
+        environment = os.environ | {"PYTHONPATH": str(ROOT)} | environment
         with log.open("w") as file:
-            worker = subprocess.Popen(
-                [*command, *map(str, arguments)],
-                stderr=file,
-                cwd=self.folder,
-                env=os.environ | {"PYTHONPATH": str(ROOT)} | environment,
-            )
+            if self._forked and "-c" not in command:
+                worker = Forked(command, log, self.folder, environment)
+            else:
+                worker = subprocess.Popen(command, stderr=file, cwd=self.folder, env=environment)
         self._logs[worker] = log
         if wait:
             eventually(lambda: "Serving" in self.log(worker) or worker.poll() is not None)

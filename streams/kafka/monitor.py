@@ -24,8 +24,10 @@ from streams.kafka.worker import Services, log
 from streams.totals import Totals
 
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 9464
-_TOPICS_SECONDS, _STOP_SECONDS = 10, 60
-_UNHEALTHY_SHARE = 0.2
+_STOP_SECONDS = 60
+# As shares of the watchdog's limit: a silence that fails the health check, and the time between
+# two looks at the topics.
+_UNHEALTHY_SHARE, _TOPICS_SHARE = 1 / 5, 1 / 30
 _DRIFT_ARTICLES, _DRIFT_SHARE = 10_000, 0.2
 
 
@@ -52,7 +54,7 @@ async def watch(services: Services) -> None:
         if stalled := silent & suspects:
             raise StalledError(f"the {min(stalled)} role has stalled for {limit:g} seconds")
         suspects = silent
-        if time.monotonic() > looked + _TOPICS_SECONDS:
+        if time.monotonic() > looked + _TOPICS_SHARE * limit:
             await asyncio.to_thread(services.broker.check_topics)
             looked = time.monotonic()
 

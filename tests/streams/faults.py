@@ -21,7 +21,7 @@ from kafka.admin import ConfigResource
 from tests.streams.own_servers import OwnServers
 from tests.streams.trial import Trial
 from tests.streams.workload import write_task
-from tests.support import litsift
+from tests.support import Served, litsift
 
 STEPS = ("after-intake", "after-votes", "after-turn", "before-commit", "after-commit")
 STEPS += ("after-alerts", "after-labels", "after-model")
@@ -239,7 +239,7 @@ def long_schedule(count, seed):
 def main(faults=100, records=200_000, seed=0):
     with tempfile.TemporaryDirectory() as name, OwnServers(Path(name)) as servers:
         os.environ |= servers.environment | {"LITSIFT_LF_SECONDS": "1"}
-        trial = Trial(Path(name), servers, seed, records // faults * 2 // 3, patience=300)
+        trial = Trial(Served(Path(name)), servers, seed, records // faults * 2 // 3, patience=300)
         try:
             delays = run(trial, long_schedule(faults, seed), seed)
             while trial.workload.records < records:

@@ -93,7 +93,6 @@ def test_any_compression_and_transactions(served, task):
     eventually(lambda: len(exported(served.directory)) == 205)
 
 
-@pytest.mark.skip(reason="the manual does not have these commands yet")
 def test_kcat_and_a_shell_script_follow_the_manual(served, tmp_path):
     """The commands are the manual's own, with this test's prefix."""
     page = (ROOT / "docs" / "kafka.md").read_text()

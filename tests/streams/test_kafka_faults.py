@@ -6,16 +6,17 @@ import pytest
 
 from tests.streams import faults
 from tests.streams.trial import Trial
+from tests.support import Served
 
-QUICK = {"LITSIFT_SESSION_SECONDS": "2", "LITSIFT_LF_SECONDS": "0.3"}
+QUICK = {"LITSIFT_SESSION_SECONDS": "2", "LITSIFT_LF_SECONDS": "0.3", "LITSIFT_STALL_SECONDS": "45"}
 
 
 @pytest.fixture
 def trial(own_servers, tmp_path, monkeypatch):
     for name, value in QUICK.items():
         monkeypatch.setenv(name, value)
-    with closing((trial := Trial(tmp_path, own_servers, seed=1, round_size=100)).served):
-        yield trial
+    with closing(Served(tmp_path, forked=True)) as served:
+        yield Trial(served, own_servers, seed=1, round_size=100)
 
 
 def test_the_promise_holds_through_every_kind_of_fault(trial):

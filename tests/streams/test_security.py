@@ -26,7 +26,7 @@ def settings(servers, protocol):
 def test_every_client_signs_in_and_no_log_has_the_password(
     own_servers, protocol, tmp_path, monkeypatch
 ):
-    with closing(Served(tmp_path)) as served:
+    with closing(Served(tmp_path, forked=True)) as served:
         for name, value in settings(own_servers, protocol).items():
             monkeypatch.setenv(name, value)
         worker = served.start(write(tmp_path / "fruit.toml", FRUIT_TASK), LITSIFT_DEBUG="1")

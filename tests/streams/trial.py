@@ -9,7 +9,7 @@ from litsift import Collection, load_task
 from litsift.served import verify_prefix
 from litsift.upkeep import verify
 from tests.streams.workload import Workload, write_task
-from tests.support import Served, eventually
+from tests.support import eventually
 
 FAULTY = [sys.executable, str(Path(__file__).with_name("faulty_worker.py"))]
 PARTITIONS = 4
@@ -18,10 +18,10 @@ PARTITIONS = 4
 class Trial:
     """Each worker is a process with every role, and is started again whenever it ends."""
 
-    def __init__(self, folder, servers, seed, round_size, patience=90, **environment):
-        self.folder, self.servers, self.served = folder, servers, Served(folder)
+    def __init__(self, served, servers, seed, round_size, patience=90):
+        self.folder, self.servers, self.served = served.folder, servers, served
         self.workload, self.round_size, self.patience = Workload(seed), round_size, patience
-        self.task, self.environment, self.options = write_task(folder), environment, []
+        self.task, self.environment, self.options = write_task(self.folder), {}, []
         self.workers, self.ended, self.returned = [], [], 0.0
 
     def start(self, count=1):
