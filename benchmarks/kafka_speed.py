@@ -37,11 +37,12 @@ def cpu_seconds(processes):
 def settle(processes, is_done):
     """Wait until the work is done and the processes are nearly idle. Returns their CPU time."""
     eventually(is_done, seconds=900)
-    before = -1.0
-    while (now := cpu_seconds(processes)) > before + 0.15 * len(processes):
-        before = now
-        time.sleep(2)
-    return now
+    readings = [-9.0, cpu_seconds(processes)]
+    # Longer than the curator's rest between two trainings.
+    while readings[-1] > readings[-2] + 0.4 * len(processes):
+        time.sleep(12)
+        readings.append(cpu_seconds(processes))
+    return readings[-1]
 
 
 def rate(served, processes, is_done):

@@ -1,7 +1,7 @@
 """The aggregate step: new votes, old states and the sums in; new states, sums and outputs out."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from labelmodel.votes import MISSING
 from streams.alerts import Grant, draw_audits, most_uncertain, retraction_alert, uncertain_alerts
 from streams.labels import NO_DECISION
 from streams.lineup import Lineup
-from streams.model import Progress, Training
+from streams.model import Progress
 from streams.outputs import Outputs
 from streams.scoring import Record, Scorer, Scores
 from streams.states import NO_REVISION, Rows, States
@@ -99,17 +99,12 @@ def aggregate(
     outputs: Outputs,
     old: States,
     lineup: Lineup,
-    totals: Totals,
-    training: Training | None,
+    scorer_after: Callable[[Totals], Scorer],
     round_: Round,
 ) -> Update:
-    """Take in a batch of LF outputs, and score it with the whole collection's new `totals`."""
+    """Take in a batch of LF outputs, and score it as the collection stands after its difference."""
     change = apply_outputs(outputs, old, lineup)
-    old, new, scorer = (
-        change.before,
-        change.states,
-        Scorer.of(lineup, totals + change.difference, training),
-    )
+    old, new, scorer = change.before, change.states, scorer_after(change.difference)
     scores = scorer.score(new.votes, new.decisions)
     arrived = np.flatnonzero(new.header["counted"] & (old.header["revision"] == NO_REVISION))
     audited, alerts = draw_audits(new, arrived, scores, round_.grant)

@@ -18,7 +18,7 @@ from streams.labels import Entry, Label
 from streams.lineup import Lineup
 from streams.outputs import Outputs
 from streams.records import Copy
-from streams.scoring import Record
+from streams.scoring import Record, Scorer
 from streams.sharing import follow_groups, log_labels
 from streams.slow import CHUNK, current_texts, slow_outputs, waiting_for_slow_votes
 from streams.states import States
@@ -126,7 +126,10 @@ class EmbeddedRunner:
         archive, lineup = self._archive, self.lineup
         old, totals = archive.states(outputs.ids, lineup), archive.totals(lineup)
         round_ = Round((archive.get("sequence") or 0) + 1, self._grant, uncertain=False)
-        update = aggregate(outputs, old, lineup, totals, archive.training(), round_)
+        training = archive.training()
+        update = aggregate(
+            outputs, old, lineup, lambda added: Scorer.of(lineup, totals + added, training), round_
+        )
         if not (ids := update.change.states.ids):
             return update.change
         archive.put_change(update.change, lineup)

@@ -7,7 +7,7 @@ import asreview
 import pandas as pd
 from asreview.models.models import get_ai_config
 
-records = pd.read_json(sys.argv[1], lines=True, dtype={"title": str})
+records = pd.read_json(sys.argv[1], lines=True, convert_dates=False)
 started = time.process_time()
 cycle = asreview.ActiveLearningCycle.from_meta(get_ai_config("elas_u4")["value"])
 cycle.n_query = 10

@@ -3,6 +3,7 @@
 Commands import what they need when they run, so that `--help` is quick.
 """
 
+import gc
 import logging
 import os
 import sys
@@ -65,6 +66,8 @@ def main() -> None:
     """Run a command. A failure that a user can act on is one line, not a traceback."""
     # The matrices are small, and more threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Batches make many objects and few cycles, so frequent collections would find nothing.
+    gc.set_threshold(50_000, 5, 10)
     # The clients log every retry at length; what matters reaches us as an exception.
     for client in ("kafka", "aiokafka", "faust", "mode", "asyncio", "httpx"):
         logging.getLogger(client).setLevel(logging.INFO if os.environ.get("LITSIFT_DEBUG") else 99)

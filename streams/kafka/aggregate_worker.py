@@ -24,6 +24,10 @@ from streams.totals import Totals
 
 _REFRESH_SECONDS = 0.25
 _RESCORE_CHUNK = 1000
+# Weights are used again for this long, while the collection has grown by less than this share.
+_SAME_SECONDS, _SAME_SHARE = 1.0, 0.01
+# A pass over earlier articles gives way to a backlog of new ones for this long.
+_BACKLOG_RECORDS, _PATIENCE_SECONDS = 1000, 60
 # The rest after a pass over a partition grows with the partition. Passes thus grow rarer as the
 # collection grows, and an article's cost stays constant.
 _REST_SECONDS_PER_CHUNK = 0.5
@@ -56,6 +60,8 @@ class AggregateWorker(Worker):
         self._passes: dict[int, _LastPass] = {}
         self._training: Training | None = None
         self._turns: dict[int, int] = {}
+        self._scorer: tuple[float, Scorer] | None = None
+        self._added = 0
 
     async def tend(self, partition: int, end: int | None) -> None:
         """Also bring the partition's earlier predictions up to date, if the model has moved."""
@@ -64,7 +70,8 @@ class AggregateWorker(Worker):
             if self._store.latest_turn(partition) != self._turns.get(partition):
                 await self._take_turn(partition)
         last = self._passes.setdefault(partition, _LastPass())
-        if time.monotonic() < last.next_allowed:
+        backlog = (end or 0) - self._store.positions(self.role).get(partition, 0)
+        if time.monotonic() < last.next_allowed + _PATIENCE_SECONDS * (backlog > _BACKLOG_RECORDS):
             return
         if (basis := (self._trained, self._whole_totals().digest(learned_too=True))) == last.basis:
             return
@@ -91,13 +98,27 @@ class AggregateWorker(Worker):
             outputs = Outputs.of(records, self._lineup)
             ids = list(dict.fromkeys(outputs.ids))
             old = States.unpack(ids, self._store.states(partition, ids), self._lineup)
-            totals, round_ = self._whole_totals(), Round(turn.number, self._store.grant_alerts)
-            update = aggregate(outputs, old, self._lineup, totals, self._training, round_)
+            round_ = Round(turn.number, self._store.grant_alerts)
+            update = aggregate(outputs, old, self._lineup, self._scorer_after, round_)
             if await self._publish_and_commit(turn._replace(position=position), update, strays):
                 return
 
     def _load_model(self) -> None:
-        self._training = self._store.training()
+        self._training, self._scorer = self._store.training(), None
+
+    def _scorer_after(self, difference: Totals) -> Scorer:
+        """Estimate the weights anew, unless a large collection has only just had that done."""
+        now, added = time.monotonic(), self._added + abs(difference.articles)
+        if (
+            self._scorer
+            and now < self._scorer[0]
+            and added < _SAME_SHARE * self._scorer[1].articles
+        ):
+            self._added = added
+        else:
+            scorer = Scorer.of(self._lineup, self._whole_totals() + difference, self._training)
+            self._scorer, self._added = (now + _SAME_SECONDS, scorer), 0
+        return self._scorer[1]
 
     async def _rescore_chunk(self, partition: int, cursor: int) -> int | None:
         """Return the cursor of the next chunk, or None after the last."""

@@ -11,7 +11,7 @@ from lfs.learned import Classifiers
 from streams.aggregate import apply_outputs
 from streams.archive import Archive
 from streams.curator import Teacher, fresh_votes, training_is_due
-from streams.kafka.broker import OUTPUTS, Outgoing
+from streams.kafka.broker import ARTICLES, OUTPUTS, Outgoing
 from streams.kafka.client import waiting
 from streams.kafka.worker import Services, log
 from streams.model import Model
@@ -23,6 +23,7 @@ _CHUNK = 1000
 # The rest after a round of training and voting, as a multiple of the time that it took.
 _REST_FACTOR = 1.0
 _MIN_REST_SECONDS = 1.0
+_PATIENCE_SECONDS = 60
 
 
 def publish_outputs(outputs: Outputs, archive: Archive, services: Services) -> None:
@@ -48,6 +49,7 @@ class Retraining:
         self._behind: set[str] = set()
         self._started: float | None = None
         self._next_allowed = 0.0
+        self._due_since: float | None = None
 
     def begin(self) -> None:
         """Agree with Redis on the model: another curator may have trained, or Redis lost it."""
@@ -79,10 +81,21 @@ class Retraining:
             self._started, self._next_allowed = None, now + rest
         with self._archive.reading():
             due = now >= self._next_allowed and training_is_due(self._archive, self._lineup)
-        if due:
+        if due and not self._gives_way(now):
             number = self._lineup.model_number(self._services.store.check_model(self._lineup)) + 1
             self._started, self._running = now, self._thread.submit(self._train, number)
         return self._vote_again() if self._behind else 0
+
+    def _gives_way(self, now: float) -> bool:
+        """A model trained amid a burst of articles would at once be due again."""
+        broker, store = self._services.broker, self._services.store
+        backlog = waiting(broker, store, "votes", ARTICLES) + waiting(
+            broker, store, "aggregate", OUTPUTS
+        )
+        self._due_since = (self._due_since or now) if backlog >= _CHUNK else None
+        if self._due_since and now > self._due_since + _PATIENCE_SECONDS:
+            self._due_since = None
+        return self._due_since is not None
 
     def _train(self, number: int) -> Model:
         with closing(Archive(self._archive.path.parent, create=False)) as own, own.reading():
