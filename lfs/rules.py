@@ -120,8 +120,14 @@ class Rules:
 
 def query_hits(queries: Mapping[str, str], articles: Sequence[Article]) -> dict[str, Mask]:
     """Return which articles each query finds."""
-    rules = Rules({name: LFSpec(query=query) for name, query in queries.items()})
-    return {name: votes == 1 for name, votes in rules.vote(articles).items()}
+    return {name: votes == 1 for name, votes in query_votes(queries, articles).items()}
+
+
+def query_votes(
+    queries: Mapping[str, str], articles: Sequence[Article]
+) -> dict[str, NDArray[np.float64]]:
+    """Return each query's votes, as an LF would cast them."""
+    return Rules({name: LFSpec(query=query) for name, query in queries.items()}).vote(articles)
 
 
 def _rule(lf: LFSpec) -> _Rule:

@@ -11,7 +11,7 @@ from labelmodel.metrics import Estimate, calibration, decision_metrics, score_me
 from labelmodel.votes import MISSING, Floats
 from labelmodel.weights import Method
 from lfs.draws import id_hashes
-from lfs.rules import query_hits
+from lfs.rules import query_votes
 from lfs.spec import LFSpec
 from streams.archive import Archive
 from streams.curator import decided, with_texts
@@ -60,8 +60,10 @@ def evaluate(archive: Archive, *, with_scores: bool = False) -> Record:
             result["methods"].append(
                 _row(name, figures | decision_metrics(truth, scores.relevant, weights))
             )
-        for name, hits in query_hits(lineup.spec.comparisons, articles).items():
-            result["methods"].append(_row(name, decision_metrics(truth, hits, weights)))
+        for name, votes in query_votes(lineup.spec.comparisons, articles).items():
+            # A query that has nothing to read has not missed anything.
+            if not np.isnan(votes).all():
+                result["methods"].append(_row(name, decision_metrics(truth, votes == 1, weights)))
         result["calibration"] += [
             one._asdict() | {"observed": _plain(one.observed)}
             for one in calibration(truth, own.probability, weights)
