@@ -115,6 +115,8 @@ def aggregate(
     news |= old.header["lineup"] < lineup.votes_changed_at
     news |= _regrouped(old, new) | (old.header["retracted"] != new.header["retracted"])
     news = (news & new.present) | (old.header["revision"] != new.header["revision"])
+    # After Redis has lost writes, a deletion can come under the revision that it replaces.
+    news |= old.present != new.present
     published = _publish(new, scores, news, round_.sequence)
     alerts += _alert_retractions(old, new, scores)[1] + _alert(new, scores, round_)[1]
     return Update(change, scorer, published, alerts)

@@ -233,7 +233,7 @@ def long_schedule(count, seed):
     first.remove("edit the LFs")
     chance.shuffle(first)
     chance.shuffle(rest)
-    return [*first[:12], "edit the LFs", *first[12:], *rest][:count]
+    return [*first[:3], "edit the LFs", *first[3:], *rest][:count]
 
 
 def main(faults=100, records=200_000, seed=0):

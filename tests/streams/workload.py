@@ -65,7 +65,7 @@ class Workload:
         """Return labels, some of which overrule earlier ones."""
         pool = self._changeable[-2000:] + sorted(self.labels)
         keys = dict.fromkeys(self._random.sample(pool, count))
-        labels = [{"id": key, "label": self._random.randrange(2)} for key in keys]
+        labels = [{"id": key, "label": self._judge(key)} for key in keys]
         self.labels |= {one["id"]: one["label"] for one in labels}
         self.label_log += labels
         self.records += len(labels)
@@ -77,6 +77,12 @@ class Workload:
         self.poison.update(bad)
         self.records += len(bad)
         return [text.encode() for text in bad]
+
+    def _judge(self, key):
+        abstract = self.articles.get(key, {}).get("abstract", "")
+        return int(
+            ("apple" in abstract and "stone" not in abstract) != (self._random.random() < 0.1)
+        )
 
     def _article(self, key):
         relevant = self._random.random() < 0.3
