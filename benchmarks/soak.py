@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks.common import print_table, recombined
+from benchmarks.common import print_table, recombined, timed
 from litsift import publish, publish_labels
-from litsift.served import verify_prefix
+from litsift.served import rebuild, verify_prefix
 from tests.support import Served, eventually
 
 BACKLOG, PER_SECOND, ROLES = 40_000, 20, ("votes", "aggregate", "curator")
@@ -39,26 +39,43 @@ def main(minutes=30.0):
         try:
             articles = distinct(BACKLOG + int(minutes * 60 * PER_SECOND))
             workers = {role: psutil.Process(served.start("longcovid", role).pid) for role in ROLES}
-            backlog(served, workers, articles)
-            soak(served, workers, articles, minutes)
+            costs(served, workers, articles)
+            if minutes:
+                soak(served, workers, articles, minutes)
             sizes(served)
+            rebuilding(served, workers)
         finally:
             served.close()
 
 
-def backlog(served, workers, articles):
-    time.sleep(5)
-    before = {role: cpu(worker) for role, worker in workers.items()}
-    publish(islice(articles, BACKLOG), prefix=served.prefix)
-
-    def quiet():
+def costs(served, workers, articles):
+    def is_idle():
         used = sum(map(cpu, workers.values()))
-        time.sleep(5)
-        return sum(map(cpu, workers.values())) - used < 0.5
+        time.sleep(8)
+        return sum(map(cpu, workers.values())) - used < 0.8
 
-    eventually(quiet, 1200)
-    costs = {role: round((cpu(workers[role]) - before[role]) / BACKLOG * 1e6) for role in ROLES}
-    print_table(f"CPU microseconds an article, for a backlog of {BACKLOG:,} until idle", [costs])
+    def cost(name, send, *records):
+        before = {role: cpu(worker) for role, worker in workers.items()}
+        send(*records, prefix=served.prefix)
+        eventually(is_idle, 1200)
+        spent = {role: cpu(workers[role]) - before[role] for role in ROLES}
+        return {"work": name} | {role: round(spent[role] / BACKLOG * 1e6) for role in ROLES}
+
+    eventually(is_idle)
+    labels = [{"id": 30_000_000 + number, "label": number % 2} for number in range(10)]
+    rows = [cost("taking in", publish, islice(articles, BACKLOG))]
+    rows.append(cost("a round of labels", publish_labels, labels))
+    print_table(f"CPU microseconds for each of {BACKLOG:,} articles, until idle", rows)
+
+
+def rebuilding(served, workers):
+    for worker in workers.values():
+        worker.terminate()
+    psutil.wait_procs(workers.values())
+    seconds, rebuilt = timed(lambda: rebuild(served.directory, replace=True))
+    print(
+        f"\nA rebuild takes {seconds / rebuilt['articles'] * 1e6:.0f} CPU microseconds an article."
+    )
 
 
 def soak(served, workers, articles, minutes):

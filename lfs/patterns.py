@@ -28,6 +28,27 @@ _NEGATION_REACH_BYTES = 100
 _BEYOND_HYPERSCAN = re.compile(r"\(\?(?:<?[=!]|P=|>|\()|\\[1-9]|[*+?}]\+")
 # Hundreds of times what a sound expression needs. Only runaway backtracking gets there.
 _MATCH_SECONDS, _MATCH_SECONDS_PER_BYTE = 0.25, 1e-6
+MAX_UNROLLED = 100_000
+_PIECE = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{(\d+)(?:,\d*)?\}|.", re.DOTALL)
+
+
+def unrolled_length(expression: str) -> int:
+    """Return a valid expression's length with its least repeats written out, as compiling does.
+
+    >>> unrolled_length("a(b[cd]{10,20}){3}")
+    34
+    """
+    lengths, last = [0], 0
+    for piece in _PIECE.finditer(expression):
+        if piece[0] == "(":
+            lengths.append(0)
+            continue
+        if piece[1]:
+            added = last * max(int(piece[1]) - 1, 0)
+        else:
+            last = added = max(lengths.pop(), 1) if piece[0] == ")" and len(lengths) > 1 else 1
+        lengths[-1] += added
+    return sum(lengths)
 
 
 class Pattern:

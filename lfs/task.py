@@ -12,6 +12,8 @@ import msgspec
 from msgspec.structs import replace
 
 from lfs.errors import TaskError
+from lfs.limits import Hung, each_within
+from lfs.patterns import MAX_UNROLLED, unrolled_length
 from lfs.python import LabelingFunction, functions_in
 from lfs.query import QueryError, parse_query
 from lfs.spec import MAX_LFS, TASK_FORMAT, TEXT_VIEWS, CriterionSpec, LFSpec, TaskSpec, Terms
@@ -19,6 +21,10 @@ from lfs.spec import MAX_LFS, TASK_FORMAT, TEXT_VIEWS, CriterionSpec, LFSpec, Ta
 _BUILT_IN = Path(__file__).parent / "tasks"
 _MAX_FILE_BYTES = 5_000_000
 _MAX_EXPRESSION_LENGTH = 16_000
+# tomllib's time and memory grow with the square of a key's parts.
+_MAX_KEY_PARTS = 50
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_ENDLESS_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{_MAX_KEY_PARTS}}}", re.MULTILINE)
 _FRAGMENT = re.compile(r"(?<!\\)\{([A-Za-z_]\w*)\}")
 _OWN_KEYS = {"code", "classifier", "member", "members"}
 _CHOICE_KEYS = {"grammar", "learn", "view", "vote", "otherwise", "method", "fields", "needs"}
@@ -99,7 +105,9 @@ def load_task(source: str | Path) -> Task:
 
 def _document(path: Path) -> dict[str, Any]:
     """Read a task file, laid over the built-in task that it `extends`."""
-    document = tomllib.loads(path.read_text("utf-8-sig"))
+    if _ENDLESS_KEY.search(text := path.read_text("utf-8-sig")):
+        raise TaskError(f"a dotted key may have at most {_MAX_KEY_PARTS} parts")
+    document = tomllib.loads(text)
     if (base := document.pop("extends", None)) is None:
         return document
     if base not in built_in_tasks():
@@ -258,9 +266,11 @@ def _checked_terms(place: str, terms: _Terms, fragments: Mapping[str, str]) -> _
         if "\b" in expression:
             raise TaskError(f"{place}: put {written!r} in single quotes, which keep a backslash")
         try:
-            matches_nothing = re.compile(expression).fullmatch("")
+            (matches_nothing,) = each_within(1, re.compile(expression).fullmatch, [""])
         except (re.error, OverflowError) as error:
             raise TaskError(f"{place}: {written!r} is no regular expression: {error}") from None
+        if isinstance(matches_nothing, Hung) or unrolled_length(expression) > MAX_UNROLLED:
+            raise TaskError(f"{place}: the repeats of {written!r} multiply beyond reason")
         if matches_nothing:
             raise TaskError(f"{place}: {written!r} matches every text, even an empty one")
     return replace(terms, regex=expressions)

@@ -34,7 +34,7 @@ _OTHER_FILES = (
 )
 _XML_START = re.compile(r"<(?:[?!]|[A-Za-z][\w:.-]*[\s>/])")
 _XML_ENCODING = re.compile(r"""<\?xml[^>]*encoding=["'](iso-8859-1|windows-1252|latin-?1)""", re.I)
-_XML_ROOT = re.compile(r"<!--.*?-->|<!ENTITY[^>]*>|<([A-Za-z][\w:.-]*)", re.S)
+_XML_ROOT = re.compile(r"<!--.*?(?:-->|\Z)|<!ENTITY[^>]*+>?|<([A-Za-z][\w:.-]*)", re.S)
 _BIOC_JSON = re.compile(
     r'"PubTator3"\s*:\s*\[|"passages"\s*:\s*\[\s*\{\s*"(?:infons|offset|annotations|bioctype)"'
     r'|"documents"\s*:\s*\[\s*\{[^][]*"passages"'

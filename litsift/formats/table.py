@@ -17,6 +17,8 @@ from litsift.formats.entry import CUT_SHORT, Entry, Fields, UnreadableFileError
 from litsift.formats.values import author_names, pmid_in, terms
 
 HEADER_ROWS = 100
+# A spreadsheet's own limit is 16,384.
+MAX_COLUMNS = 20_000
 _DATE_SAMPLE_ROWS = 1000
 _BROKEN_TEXT = 100_000
 _BLANKS = frozenset(("NA", "N/A", "n/a", "#N/A", "nan", "NaN", "NULL", "null", "None", "-"))
@@ -47,6 +49,8 @@ def read_table(rows: Iterable[Row], name: str, *, labels: bool) -> Iterator[Entr
     if "TITLE" in firsts[:-1] and firsts[firsts.index("TITLE") + 1] in _EMBASE_SECOND_ROWS:
         yield from _fields_in_rows(chain(start, rows), name)
         return
+    if max(len(row.cells) for row in start) > MAX_COLUMNS:
+        raise UnreadableFileError(f"it has more than {MAX_COLUMNS:,} columns")
     header = max(start, key=_header_score)
     below = start[start.index(header) + 1 :]
     if not _header_score(header) and all(_is_lone_pmid(row) for row in start):

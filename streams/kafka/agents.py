@@ -18,6 +18,7 @@ from faust.transport.drivers import aiokafka as driver
 from lfs.limits import seconds_in
 from streams.kafka.broker import MAX_MESSAGE_BYTES, Message, Outgoing
 from streams.kafka.connections import KafkaAccess
+from streams.kafka.monitor import stall_seconds
 from streams.kafka.worker import Send, Services, Worker, log
 
 _BATCH_RECORDS = 4000
@@ -28,7 +29,8 @@ _SESSION_SECONDS = 8
 _SEND_SECONDS = 30
 _REBALANCE_SECONDS = 120
 _STOP_SECONDS = 5
-_DEAF_SECONDS = 30
+# The time between two checks that an idle Faust still fetches, as a share of the watchdog's limit.
+_HEARING_SHARE = 1 / 10
 
 
 class _IdleMonitor(faust.Monitor):
@@ -209,6 +211,7 @@ class Agent:
     async def _watch(self) -> None:
         """Tend the partitions, and notice a Faust that has crashed or stalled without a word."""
         app, settled, announced = self._app, time.monotonic(), None
+        hearing_seconds = _HEARING_SHARE * stall_seconds()
         while True:
             await asyncio.sleep(_TEND_SECONDS)
             self._pulse.beat(self._worker.role)
@@ -228,7 +231,7 @@ class Agent:
                 if not app.rebalancing and where in app.consumer.assignment():
                     await self._worker.tend(where.partition, app.consumer.highwater(where))
             settled = time.monotonic()
-            if settled > self._heard + _DEAF_SECONDS and not app.rebalancing:
+            if settled > self._heard + hearing_seconds and not app.rebalancing:
                 await self._check_hearing()
 
     async def _check_hearing(self) -> None:

@@ -4,11 +4,14 @@ A file named like "kill before-commit" in the working folder arms one. The first
 that step takes the file, notes its id in "struck", and sends itself the signal.
 """
 
+import asyncio
 import os
 import signal
 import sys
 import threading
 from pathlib import Path
+
+from aiokafka.consumer.fetcher import Fetcher
 
 from litsift.cli import main
 from streams.archive import Archive
@@ -58,6 +61,8 @@ trap(Archive, "put_labels", after="storing-labels")
 trap(Archive, "put_model", after="storing-model")
 trap(EmbeddedRunner, "_train_if_due", after="after-training")
 
+if os.environ.get("NEVER_FETCHING"):
+    Fetcher._proc_fetch_request = lambda *_: asyncio.Event().wait()
 if os.environ.get("WITHOUT_FENCE"):
     FENCE = "redis.call('HGET', KEYS[1], 'turn') ~= turn"
     assert FENCE in scripts.COMMIT

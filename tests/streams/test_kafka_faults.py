@@ -4,9 +4,10 @@ from contextlib import closing
 
 import pytest
 
+from litsift import Collection
 from tests.streams import faults
 from tests.streams.trial import Trial
-from tests.support import Served
+from tests.support import Served, read_jsonl
 
 QUICK = {"LITSIFT_SESSION_SECONDS": "2", "LITSIFT_LF_SECONDS": "0.3", "LITSIFT_STALL_SECONDS": "45"}
 
@@ -20,8 +21,19 @@ def trial(own_servers, tmp_path, monkeypatch):
 
 
 def test_the_promise_holds_through_every_kind_of_fault(trial):
-    faults.run(trial, faults.SHORT_SCHEDULE, seed=1)
+    faults.run(trial, [], seed=1, workers=4)
+    trial.stop(trial.workers[2:])
+    faults.run(trial, faults.SHORT_SCHEDULE, seed=1, workers=0)
     assert trial.check()["articles"] > 1500
+
+
+def test_real_abstracts_sent_twice_without_keys_give_the_embedded_sums(served, data, tmp_path):
+    articles = read_jsonl(data / "longcovid/pubmed_2021.jsonl.gz")[:900]
+    served.start("longcovid", "votes", "aggregate")
+    served.send(articles + articles)
+    with Collection(tmp_path / "embedded", "longcovid") as embedded:
+        embedded.add(articles)
+        assert served.drained()["sums"] == embedded.status()["sums"]
 
 
 def test_without_the_fence_the_same_check_fails(trial):

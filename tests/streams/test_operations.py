@@ -87,6 +87,15 @@ def test_the_watchdog_ends_a_worker_that_has_stalled(served, task, tmp_path):
     assert "in _keep_articles" in served.log(worker)
 
 
+def test_a_consumer_that_silently_stops_fetching_ends_its_worker(served, task):
+    worker = served.start(
+        task, "votes", command=FAULTY, NEVER_FETCHING="1", LITSIFT_STALL_SECONDS="6"
+    )
+    served.send(fruit_articles(1))
+    assert worker.wait(60) == 2
+    assert "stopped fetching" in served.log(worker)
+
+
 def test_dead_letters_are_replayed_without_undoing_what_came_later(served, task, tmp_path):
     prefix = "--prefix", served.prefix
     worker = served.start(task)

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 from labelmodel import LabelModel
-from litsift import Collection, LitsiftError
+from lfs import Article, Voter
+from litsift import Collection, LitsiftError, load_task
+from litsift.served import dead_letters
 from tests.streams.runners import recount
 from tests.support import FRUIT_TASK, eventually, fruit_articles, read_jsonl, write
 
@@ -68,6 +70,20 @@ def test_a_prefix_in_redis(served, task, tmp_path):
     served.send([{"id": "2", "label": 1}], "labels")
     eventually(lambda: served.predictions().get("2", {}).get("source") == "human")
     assert served.drained()["sums"] == recount(tmp_path, [*articles, revised])
+
+
+def test_a_task_file():
+    task = load_task(FIXTURES / "task.toml")
+    votes = Voter(task).vote([Article("1", "A randomised trial", "We saw 40 patients, not rats.")])
+    assert (task.spec.name, votes.tolist()) == ("trials", [[1, 1, 0.5, 0.5]])
+
+
+def test_rejections(served, task):
+    stored = (FIXTURES / "rejects.jsonl").read_bytes().splitlines()
+    served.start(task, "curator")
+    served.send(stored, "dead-letters", partition=0)
+    for line, letter in zip(stored, dead_letters(served.prefix), strict=True):
+        assert json.loads(line).items() - letter.items() == {("format", 1)}
 
 
 def test_a_saved_label_model():
