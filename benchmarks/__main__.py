@@ -10,6 +10,7 @@ NAMES = (
     "long_covid",
     "learning",
     "screening",
+    "cold_start",
     "semantic",
     "stopping",
     "biosift",

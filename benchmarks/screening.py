@@ -3,17 +3,15 @@
 import json
 import subprocess
 import tempfile
-from pathlib import Path
 
 import numpy as np
 
 from benchmarks.common import DATA, PEERS_PYTHON, ROOT, print_table, read_records, timed
 from labelmodel.stopping import stopping_test
-from litsift import draft_task, simulate
+from litsift import simulate
 
 FOLDER = DATA / "screening"
 RECORDED = json.loads((FOLDER / "asreview_u4.json").read_text())
-TOPICS = json.loads((FOLDER / "topics.json").read_text())
 RUNS = 3
 
 
@@ -46,13 +44,6 @@ def stop_of(run):
     return read / len(labels), labels[:read].sum() / labels.sum()
 
 
-def from_topic(name, records):
-    with tempfile.TemporaryDirectory() as folder:
-        topic = TOPICS[name]["topic"].partition(" (the source")[0]
-        (task := Path(folder, "task.toml")).write_text(draft_task(name, topic), "utf-8")
-        return simulate(records, task=task), simulate(records)
-
-
 def with_mean(rows):
     return [
         *rows,
@@ -62,7 +53,7 @@ def with_mean(rows):
 
 
 def main():
-    quality, others, stops = [], [], []
+    quality, stops = [], []
     for name, theirs in RECORDED.items():
         records = read_records(path := FOLDER / f"{name}.jsonl.gz")
         seconds, runs = zip(
@@ -70,21 +61,12 @@ def main():
         )
         loss, wss95 = means(runs)
         quality.append(
-            {"review": name, "loss": loss, "ASReview's": theirs["loss"], "WSS@95": wss95}
-            | {"ASReview's ": theirs["wss95"], "seconds": seconds[0]}
-            | {"ASReview's  ": asreview_seconds(path, starts(records)[0])}
+            {"review": name, "loss": loss, "ASReview's loss": theirs["loss"], "WSS@95": wss95}
+            | {"ASReview's WSS@95": theirs["wss95"], "seconds": seconds[0]}
+            | {"ASReview's seconds": asreview_seconds(path, starts(records)[0])}
         )
         stops += map(stop_of, runs)
-        drafted, cold = from_topic(name, records)
-        others.append(
-            {"review": name}
-            | dict(zip(("loss from init", "WSS@95"), means([drafted]), strict=True))
-            | dict(zip(("loss from nothing", "WSS@95 "), means([cold]), strict=True))
-            | {"first 50 from init": drafted.relevant[:50].count(True)}
-            | {"from nothing": cold.relevant[:50].count(True)}
-        )
     print_table("Screening with the review task", with_mean(quality))
-    print_table("With no start labels: a task from `init`, and `review`", with_mean(others))
     read, recall = np.transpose(stops)
     row = {"mean share read": read.mean(), "mean recall": recall.mean(), "lowest": recall.min()}
     print_table(f"Where the stopping test stops, in {len(stops)} runs", [row])

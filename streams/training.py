@@ -157,8 +157,10 @@ class Trainer:
 
     def _fit_labelled(self, lf: LFSpec, labelled: Pool, labels: Labels) -> _Fitted | None:
         vectors = labelled.vectors.get(lf.view)
-        if vectors is None or not (known := vectors.present & (labels != NO_DECISION)).any():
+        # Irrelevant articles alone would only teach it to prefer whatever is odd.
+        if vectors is None or not (vectors.present & (labels == 1)).any():
             return None
+        known = vectors.present & (labels != NO_DECISION)
         ayes, noes = (max(int((labels[known] == label).sum()), 1) for label in (1, 0))
         emphasis = np.where(labels == 1, _RELEVANT_EMPHASIS * noes / ayes, 1.0) * known
         importance = _outside_folds(labelled.hashes, lf.members if lf.members > 1 else _LABEL_FOLDS)
