@@ -54,17 +54,23 @@ def costs(served, workers, articles):
         time.sleep(8)
         return sum(map(cpu, workers.values())) - used < 0.8
 
-    def cost(name, send, *records):
+    def has_trained(labels):
+        trained_on = served.status()["trained_on"]
+        time.sleep(2)
+        return trained_on and trained_on["labels"] >= labels
+
+    def cost(name, send, records, labels):
         before = {role: cpu(worker) for role, worker in workers.items()}
-        send(*records, prefix=served.prefix)
+        send(records, prefix=served.prefix)
+        eventually(lambda: has_trained(labels), 1200)
         eventually(is_idle, 1200)
         spent = {role: cpu(workers[role]) - before[role] for role in ROLES}
         return {"work": name} | {role: round(spent[role] / BACKLOG * 1e6) for role in ROLES}
 
     eventually(is_idle)
     labels = [{"id": 30_000_000 + number, "label": number % 2} for number in range(10)]
-    rows = [cost("taking in", publish, islice(articles, BACKLOG))]
-    rows.append(cost("a round of labels", publish_labels, labels))
+    rows = [cost("taking in", publish, islice(articles, BACKLOG), 0)]
+    rows.append(cost("a round of labels", publish_labels, labels, 1))
     print_table(f"CPU microseconds for each of {BACKLOG:,} articles, until idle", rows)
 
 
