@@ -10,7 +10,7 @@ demo: .venv/has-litsift
 	@echo "Next, try:  $(BIN)/litsift explain invented-03 --dir .demo"
 
 test: lint services-up browser tools
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 3 --dist worksteal
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

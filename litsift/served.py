@@ -18,6 +18,7 @@ from streams.kafka import client, rebuilding
 from streams.kafka import dead_letters as letters
 from streams.kafka.broker import Broker
 from streams.kafka.recount import wrong_partitions
+from streams.kafka.table_ids import TableIds
 from streams.records import Rejection
 from streams.scoring import Record
 
@@ -62,10 +63,12 @@ def publish(
     on_progress: OnProgress | None = None,
 ) -> Published:
     """Send what `Collection.add` would take to Kafka, and wait until the broker has it all."""
-    batches, articles, rejected, first = read_sources(sources, on_progress), 0, 0, list[Rejection]()
-    with closing(Broker(prefix)) as broker:
+    table_ids, articles, rejected, first = TableIds(prefix), 0, 0, list[Rejection]()
+    batches = read_sources(sources, on_progress, table_ids.holdings)
+    with closing(Broker(prefix)) as broker, closing(table_ids):
         broker.find_topics(create_with_partitions=partitions)
         for _, copies, rejections in batches:
+            table_ids.note([copy.article for copy in copies])
             client.publish(broker, [*copies, *rejections])
             articles, rejected = articles + len(copies), rejected + len(rejections)
             first = first or rejections

@@ -38,9 +38,10 @@ def show_labelled(done: Labelled, results: Results | None) -> None:
         say(f"Recorded {counted(done.recorded, 'label')}{repeated}.", "bold")
         status, (_, relevant) = results.status(), results.best(0)
         trained = (status["trained_on"] or {}).get("labels", 0)
+        kept = "; the others are kept for evaluation" * (trained < status["labels"])
         say(
             f"Model {status['model']} is trained on {trained:,} of "
-            f"{counted(status['labels'], 'decision')}; the others are kept for evaluation. "
+            f"{counted(status['labels'], 'decision')}{kept}. "
             f"{relevant:,} of {counted(status['articles'], 'article')} are relevant."
         )
     _show_ids(done.conflicts, "with conflicting decisions, of which the last counts")
@@ -65,7 +66,11 @@ def show_evaluation(evaluation: Record) -> None:
         OUTPUT.line()
         say(f"{_TITLES[sample['kind']]}: {counts}", "bold", OUTPUT)
         if not sample["labels"]:
-            hint = "answer the audit alerts" if drawn else "label more articles"
+            hint = (
+                "answer the audit alerts"
+                if drawn
+                else "label more articles, with `learning.held_out` above 0"
+            )
             say(f"No figures yet: {hint}.", "", OUTPUT)
             continue
         say(sample["meaning"], "", OUTPUT)

@@ -29,7 +29,13 @@ def init(
     from streams.errors import LitsiftError
 
     words = [word for listed in keywords or () for word in listed.replace(";", ",").split(",")]
-    text = draft_task(output.stem, topic, words, query, semantic=semantic)
+    text = draft_task(
+        "my-review" if output.stem == "task" else output.stem,
+        topic,
+        words,
+        query,
+        semantic=semantic,
+    )
     if output.exists():
         raise LitsiftError(f"{output} exists; edit it, or name another file with --output")
     output.write_text(text, "utf-8", "replace")

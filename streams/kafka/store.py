@@ -249,6 +249,14 @@ class RedisStore:
         """Take up to `wanted` alerts from the whole collection's budget."""
         return int(self._run(scripts.GRANT, ["settings", "raised"], wanted, budget))
 
+    def table_rows(self, ids: Sequence[str]) -> list[bytes | None]:
+        """Return what was noted of the table rows that were published under these ids."""
+        return self._values("table-ids", ids)
+
+    def note_table_rows(self, rows: Mapping[str, bytes]) -> None:
+        """Note one or more such rows."""
+        self._redis.hset(self._key("table-ids"), mapping=rows)
+
     def claim(self, names: Iterable[str], seconds: int) -> list[bool]:
         """Claim pieces of work for a time, and tell which of them nobody else had claimed."""
         pipeline = self._redis.pipeline(transaction=False)
