@@ -149,8 +149,8 @@ def answering(services: Services, address: str | None) -> Iterator[None]:
                 kind, body = "application/json", orjson.dumps(roles)
             self.send_response(status)
             self.send_header("Content-Type", kind)
-            self.end_headers()
             with suppress(ConnectionError):
+                self.end_headers()
                 self.wfile.write(body)
 
         def log_message(self, *_: object, **__: object) -> None:

@@ -52,6 +52,8 @@ def rebuild(directory: Path, *, replace: bool, skip_expired: bool, partitions: i
             if held:
                 store.discard()
                 time.sleep(_STOP_SECONDS)
+                # The checkpoint may have moved on meanwhile, and the file must not be behind it.
+                Curator(services, archive).catch_up()
             store.discard()
             if skip_expired:
                 services.accept_losses()

@@ -11,6 +11,7 @@ from kafka.admin import ConfigResource
 from prometheus_client.parser import text_string_to_metric_families
 
 from litsift import Collection, publish
+from litsift.served import verify_prefix
 from tests.streams.runners import recount
 from tests.streams.trial import FAULTY
 from tests.support import (
@@ -135,7 +136,9 @@ def test_a_backup_brings_a_prefix_back_after_kafka_and_redis_are_both_lost(serve
     served.redis.hdel(f"{served.prefix}:totals", 2)
     assert "partition 2 differ" in litsift("verify", "--prefix", served.prefix, status=1).stdout
     assert "--replace" in litsift("rebuild", "--dir", served.directory, status=2).stderr
-    served.stop(worker)
+    litsift("rebuild", "--dir", served.directory, "--replace")
+    assert worker.wait(30) == 2
+    assert verify_prefix(served.prefix) == []
 
     served.delete()
     served.directory = tmp_path / "restored"
