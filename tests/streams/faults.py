@@ -61,6 +61,16 @@ def pause_at(step, trial):
     zombie.send_signal(signal.SIGCONT)
 
 
+def wake_alone(trial):
+    """With the others gone, nothing can cover up a late commit by writing over it."""
+    zombie = spring(trial, "pause", "before-commit")
+    trial.resume()
+    trial.resume()
+    trial.stop(others := [worker for worker in trial.workers if worker is not zombie])
+    zombie.send_signal(signal.SIGCONT)
+    trial.start(len(others))
+
+
 def kill_anywhere(trial):
     trial.send()
     time.sleep(trial.chance.random() / 2)
@@ -202,8 +212,8 @@ FAULTS = REPEATABLE | {
 
 # Kinds that differ little from one of these are left to the long run.
 _LIKE_OTHERS = ("kill anywhere", "restart Redis", "edit the settings", "refuse lf-outputs")
-_LIKE_OTHERS += ("pause after-turn", "pause after-intake", "terminate")
-SHORT_SCHEDULE = [name for name in FAULTS if name not in _LIKE_OTHERS]
+_LIKE_OTHERS += ("pause after-turn", "pause after-intake", "pause before-commit", "terminate")
+SHORT_SCHEDULE = ["wake alone", *(name for name in FAULTS if name not in _LIKE_OTHERS)]
 
 
 def run(trial, names, seed, workers=2):
@@ -215,7 +225,7 @@ def run(trial, names, seed, workers=2):
     delays = defaultdict(list)
     for number, name in enumerate(names, 1):
         started = time.monotonic()
-        FAULTS[name](trial)
+        (FAULTS | {"wake alone": wake_alone})[name](trial)
         returned = time.monotonic()
         trial.resume()
         delays[name].append(delay := time.monotonic() - returned)

@@ -38,6 +38,6 @@ def test_real_abstracts_sent_twice_without_keys_give_the_embedded_sums(served, d
 
 def test_without_the_fence_the_same_check_fails(trial):
     trial.environment["WITHOUT_FENCE"] = "1"
-    faults.run(trial, ["pause before-commit"], seed=1)
+    faults.run(trial, ["wake alone"], seed=1)
     with pytest.raises(AssertionError, match="differ from a recount"):
         trial.check()
