@@ -16,6 +16,13 @@ from lfs.patterns import patterns_of
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / os.environ.get("LITSIFT_DATA", "../shared/data")
 PEERS_PYTHON = ROOT / ".venv/peers/bin/python"
+# A child starts with its parent's peak memory, so a small process stands in between.
+_MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 class Cost(NamedTuple):
@@ -65,12 +72,13 @@ def write_peer_rules(folder):
 
 def cost_of(*command):
     """Run a command to its end."""
-    started, quiet = time.perf_counter(), subprocess.DEVNULL
-    process = subprocess.Popen(list(map(str, command)), stdout=quiet, stderr=quiet, cwd=ROOT)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    megabytes = usage.ru_maxrss // (1 << 20 if sys.platform == "darwin" else 1 << 10)
-    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, megabytes)
+    started = time.perf_counter()
+    measured = subprocess.check_output(
+        [sys.executable, "-c", _MEASURE, *map(str, command)], cwd=ROOT
+    )
+    cpu, peak = map(float, measured.split())
+    megabytes = int(peak) // (1 << 20 if sys.platform == "darwin" else 1 << 10)
+    return Cost(cpu, time.perf_counter() - started, megabytes)
 
 
 def timed(work, *arguments, clock=time.process_time):

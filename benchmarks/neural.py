@@ -8,7 +8,7 @@ from litsift import compare, load_task
 
 # Small models and a sample, so that two processor cores will do.
 NLI, ENCODER = "cross-encoder/nli-MiniLM2-L6-H768", "google/bert_uncased_L-2_H-128_A-2"
-ZERO_SHOT_SAMPLE = 100
+ZERO_SHOT_SAMPLE = 50
 
 
 def main():
