@@ -15,13 +15,13 @@ from streams.intake import Admitted
 from streams.kafka.arrivals import resend
 from streams.kafka.broker import OUTPUTS, Broker, Outgoing
 from streams.kafka.curator import CHECKPOINT, Curator
-from streams.kafka.recovery import recover_revisions
+from streams.kafka.recovery import waiting_outputs
 from streams.kafka.store import RedisStore
 from streams.kafka.worker import Services, log
 from streams.lineup import Lineup
 from streams.outputs import MAX_TITLE_LENGTH
 from streams.scoring import Record
-from streams.states import UNPUBLISHED, States
+from streams.states import NO_REVISION, UNPUBLISHED, States
 from streams.totals import Totals
 
 # Long enough for running workers to find their state gone, and stop.
@@ -65,10 +65,14 @@ class _Rebuilder:
     def __init__(self, services: Services, archive: Archive) -> None:
         self._archive, self._broker, self._store = archive, services.broker, services.store
         self._lineup: Lineup = services.lineup
+        # The highest revision of each id among the outputs that will be read again.
+        self._waiting: dict[str, int] = {}
 
     def run(self) -> int:
         archive, store, lineup = self._archive, self._store, self._lineup
         self._restore_positions()
+        for output in waiting_outputs(self._broker, store, lineup):
+            self._waiting[output.id] = max(output.revision, self._waiting.get(output.id, 0))
         alerts = archive.alerts()
         store.note_raised(alerts)
         articles = self._restore_states(alerts)
@@ -76,7 +80,6 @@ class _Rebuilder:
         for duplicates in (False, True):
             for chunk in self._chunks():
                 self._restore_versions(chunk, duplicates=duplicates)
-        recover_revisions(self._broker, store, lineup)
         # Last, since workers refuse to start without the settings.
         store.reopen(lineup, self._broker.layout(), archive.get("identity"), archive.model())
         return articles
@@ -128,9 +131,10 @@ class _Rebuilder:
         for (article, version, *_), revision, present in zip(*columns, strict=True):
             if (article.id in heads) == duplicates:
                 differs = present == version.deleted
-                if differs or version.revision > revision:
+                # A waiting output may be of another text, and may be forwarded after the new one.
+                outvoting = self._waiting.get(article.id, NO_REVISION - 1) + 1
+                if (latest := max(version.revision, revision + differs, outvoting)) > revision:
                     behind.add(article.id)
-                latest = max(version.revision, revision + differs)
                 admitted.append(Admitted(article, version._replace(revision=latest)))
         store = self._store
         grouped = group(admitted, Index(store.heads, store.versions))

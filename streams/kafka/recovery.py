@@ -23,7 +23,7 @@ def recover_revisions(broker: Broker, store: RedisStore, lineup: Lineup) -> int:
     Redis loses only its last writes, so any output whose version is lost lies past the aggregate
     step's position. With nothing lost this changes nothing, even while workers run.
     """
-    outputs, ahead = _waiting_outputs(broker, store, lineup), 0
+    outputs, ahead = waiting_outputs(broker, store, lineup), 0
     while chunk := list(islice(outputs, _CHUNK)):
         while True:
             old = store.versions([output.id for output in chunk])
@@ -40,7 +40,8 @@ def recover_revisions(broker: Broker, store: RedisStore, lineup: Lineup) -> int:
     return ahead
 
 
-def _waiting_outputs(broker: Broker, store: RedisStore, lineup: Lineup) -> Iterator[Output]:
+def waiting_outputs(broker: Broker, store: RedisStore, lineup: Lineup) -> Iterator[Output]:
+    """Yield the outputs of intake that the aggregate step has yet to read."""
     positions = store.positions("aggregate")
     for partition, offsets in enumerate(broker.bounds(OUTPUTS)):
         unread = range(max(positions.get(partition, 0), offsets.start), offsets.stop)

@@ -11,7 +11,7 @@ from kafka.admin import ConfigResource
 from prometheus_client.parser import text_string_to_metric_families
 
 from litsift import Collection, publish
-from litsift.served import verify_prefix
+from litsift.served import rebuild, verify_prefix
 from tests.streams.runners import recount
 from tests.streams.trial import FAULTY
 from tests.support import (
@@ -152,6 +152,21 @@ def test_a_backup_brings_a_prefix_back_after_kafka_and_redis_are_both_lost(serve
     newest = eventually(lambda: len(found := served.predictions()) == 303 and found)
     assert (newest["0"]["revision"], newest["c"]["duplicate_of"]) == (2, "a")
     eventually(lambda: len(exported(served.directory)) == 303)
+
+
+def test_after_a_rebuild_no_earlier_vote_on_another_text_comes_out_on_top(served, task):
+    curator = served.start(task, "curator")
+    served.send([{"id": "x", "title": "stone"}])
+    earlier = {"id": "x", "revision": 1, "votes": {"apple": 1}, "duplicate_of": ""}
+    for partition in range(4):
+        served.send([earlier], "lf-outputs", partition=partition)
+    served.stop(curator)
+    rebuild(served.directory, replace=True)
+    served.start(task, "votes")
+    eventually(lambda: not served.status()["lag"]["votes"])
+    served.start(task, "aggregate")
+    served.drained()
+    assert served.predictions()["x"]["votes"]["apple"] == 0.5
 
 
 def test_a_labels_topic_that_would_forget_is_set_right(served, task):
