@@ -49,6 +49,7 @@ $(BIN)/python:
 	$(INSTALL) -e .
 	touch $@
 
+# Compiling all of PyTorch takes minutes, and little of it is ever imported.
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) -e '.[$*]'
+	$(INSTALL) --no-compile -e '.[$*]'
 	touch $@
