@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
-from streams.errors import LitsiftError
+from streams.errors import LitsiftError, LockedError
 
 FILE_NAME = "collection.sqlite"
 _APPLICATION_ID = int.from_bytes(b"LSFT")
@@ -143,4 +143,6 @@ class Database:
         try:
             yield
         except (sqlite3.DatabaseError, FileExistsError, PermissionError) as error:
-            raise LitsiftError(f"cannot use {self.path}: {error}") from error
+            locked = getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY"
+            kind = LockedError if locked else LitsiftError
+            raise kind(f"cannot use {self.path}: {error}") from error

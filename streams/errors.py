@@ -3,3 +3,7 @@
 
 class LitsiftError(Exception):
     """Work cannot go on. The message is one line that says why, and needs no traceback."""
+
+
+class LockedError(LitsiftError):
+    """Another process has held a collection's file for too long."""

@@ -63,11 +63,16 @@ def check_directory(archive: Archive, prefix: str, identity: bytes | None) -> No
 def claim_directory(archive: Archive, services: Services) -> None:
     """Make an archive the one that a prefix's curator keeps."""
     prefix, identity = services.broker.prefix, services.store.settings()["identity"]
+    settings: dict[str, bytes | str] = {"identity": identity, "prefix": prefix}
+    settings["lineup"] = services.lineup.to_json()
+    with archive.reading():
+        # A paused curator may hold the lock, and that must not keep other roles from starting.
+        if all(archive.get(name) == value for name, value in settings.items()):
+            return
     with archive.writing():
         check_directory(archive, prefix, identity)
-        archive.put("identity", identity)
-        archive.put("prefix", prefix)
-        archive.put("lineup", services.lineup.to_json())
+        for name, value in settings.items():
+            archive.put(name, value)
 
 
 class Curator:

@@ -16,6 +16,7 @@ import orjson
 
 from lfs import Task, Voter
 from streams.archive import Archive
+from streams.errors import LockedError
 from streams.kafka import curator, monitor, slow_worker
 from streams.kafka.agents import Agent
 from streams.kafka.aggregate_worker import AggregateWorker
@@ -111,4 +112,9 @@ async def _run(services: Services, voter: Voter, directory: Path, roles: Collect
 
 def _curate(services: Services, directory: Path, stop: threading.Event) -> None:
     with closing(Archive(directory, create=False)) as archive, services.broker.explained():
-        curator.Curator(services, archive).run(stop)
+        while not stop.is_set():
+            try:
+                curator.Curator(services, archive).run(stop)
+            except LockedError as error:
+                # Its holder may be paused. Ending the process would stop its other roles too.
+                log.warning("%s: %s; trying again", curator.ROLE, error)

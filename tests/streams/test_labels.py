@@ -1,5 +1,8 @@
 """People's decisions, on both runners."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 
 from litsift import Collection, publish_labels
@@ -70,3 +73,16 @@ def test_bad_labels_become_dead_letters_and_a_tombstone_retracts(served, tmp_pat
     served.send([*bad, (b"x", None)], "labels")
     eventually(lambda: served.predictions()["x"]["source"] == "model")
     assert served.drained()["dead_letters"] == len(bad)
+
+
+def test_a_locked_folder_holds_up_only_the_curator(served, tmp_path):
+    task = write(tmp_path / "fruit.toml", FRUIT_TASK)
+    served.stop(served.start(task))
+    with closing(sqlite3.connect(served.directory / "collection.sqlite")) as paused_curator:
+        paused_curator.execute("BEGIN IMMEDIATE")
+        started = served.start(task, wait=False)
+        served.send([{"id": "x", "title": "stone"}])
+        served.send([{"id": "x", "label": 1}], "labels")
+        eventually(served.predictions, seconds=50)
+    eventually(lambda: served.predictions()["x"]["source"] == "human")
+    assert started.poll() is None
