@@ -1,10 +1,13 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
 
 from tests.support import ROOT, Served
 
+# A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

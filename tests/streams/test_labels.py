@@ -41,7 +41,8 @@ def test_labels_change_the_predictions_of_other_earlier_articles(idle_runner, tm
     assert accuracy(eventually(lambda: len(all_ := runner.published()) == 600 and all_)) < 0.7
     runner.label(labels[:300])
     eventually(lambda: accuracy(runner.published()) > 0.9)
-    assert {runner.published()[one["id"]]["source"] for one in labels[300:]} == {"model"}
+    published = runner.published()
+    assert {published[one["id"]]["source"] for one in labels[300:]} == {"model"}
 
     runner.send([{"id": "new", "title": "Item", "abstract": "orchard w1 w2"}])
     new = shows(runner, "new", relevant=True)
