@@ -128,9 +128,11 @@ class Served:
         arguments = ["serve", "--task", task, "--dir", self.directory, "--prefix", self.prefix]
         arguments += [*options, *(part for role in roles for part in ("--role", role))]
         command = [*command, *map(str, arguments)]
-        environment = os.environ | {"PYTHONPATH": str(ROOT)} | environment
+        # An installed command must find nothing of the checkout.
+        own = command[0] == sys.executable
+        environment = os.environ | {"PYTHONPATH": str(ROOT) * own} | environment
         with log.open("w") as file:
-            if self._forked and "-c" not in command:
+            if self._forked and own and "-c" not in command:
                 worker = Forked(command, log, self.folder, environment)
             else:
                 worker = subprocess.Popen(command, stderr=file, cwd=self.folder, env=environment)

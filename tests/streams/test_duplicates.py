@@ -80,13 +80,16 @@ def test_a_group_is_counted_and_labelled_once_and_outlives_its_head(runner, tmp_
     shows(runner, "c", duplicate_of="a", source="human", relevant=False, note="a field trial")
 
     runner.send([{"id": "a", "deleted": True}])
-    eventually(lambda: runner.articles()["c"].get("duplicate_of") == "b")
-    assert "duplicate_of" not in shows(runner, "b", source="human", relevant=False)
+    # On Kafka, either may be taken in first.
+    regrouped = [None, "b"], ["c", None]
+    eventually(lambda: [runner.articles()[key].get("duplicate_of") for key in "bc"] in regrouped)
+    for key in "bc":
+        shows(runner, key, source="human", relevant=False)
     assert runner.status()["sums"] == recount(tmp_path, [*others, second])
 
     runner.send([third | {"title": "Stone walls of the northern quarries", "doi": "10.1000/c"}])
     assert "duplicate_of" not in shows(runner, "c", source="model")
-    assert runner.status()["articles"] == 32
+    eventually(lambda: runner.status()["articles"] == 32)
 
 
 def test_an_included_article_is_alerted_once_when_it_is_retracted(runner):
