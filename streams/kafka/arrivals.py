@@ -1,4 +1,4 @@
-"""Messages of the articles and labels topics, and articles as the curator sends them again."""
+"""Reads the articles and labels topics' messages, and writes outputs and re-sent articles."""
 
 import struct
 from collections.abc import Collection
@@ -6,8 +6,10 @@ from collections.abc import Collection
 from lfs import Article, InvalidRecordError, parse_article
 from lfs.article import parse_id
 from streams.intake import Admitted, Arrival, Stamp
-from streams.kafka.broker import ARTICLES, Message, Outgoing, dead_letter
+from streams.kafka.broker import ARTICLES, OUTPUTS, Message, Outgoing, dead_letter
 from streams.labels import NO_DECISION, RETRACT, Label, parse_label
+from streams.lineup import Lineup
+from streams.outputs import Outputs
 from streams.records import (
     MAX_RECORD_BYTES,
     Copy,
@@ -60,6 +62,12 @@ def _tombstone_id(message: Message) -> str:
     if not message.key:
         raise InvalidRecordError("no id: a tombstone needs the article's id as its key")
     return parse_id(message.key.decode(errors="replace"))
+
+
+def output_messages(outputs: Outputs, lineup: Lineup) -> list[Outgoing]:
+    """Return a message for each row, keyed by its article's id."""
+    records = zip(outputs.ids, outputs.to_json(lineup), strict=True)
+    return [Outgoing(OUTPUTS, article_id.encode(), value) for article_id, value in records]
 
 
 def resend(current: Admitted) -> Outgoing:

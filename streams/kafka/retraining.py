@@ -11,7 +11,8 @@ from lfs.learned import Classifiers
 from streams.aggregate import apply_outputs
 from streams.archive import Archive
 from streams.curator import Teacher, fresh_votes, training_is_due
-from streams.kafka.broker import ARTICLES, OUTPUTS, Outgoing
+from streams.kafka.arrivals import output_messages
+from streams.kafka.broker import ARTICLES, OUTPUTS
 from streams.kafka.client import waiting
 from streams.kafka.worker import Services, log
 from streams.model import Model
@@ -31,8 +32,7 @@ def publish_outputs(outputs: Outputs, archive: Archive, services: Services) -> N
     lineup = services.lineup
     if not outputs.ids:
         return
-    records = zip(outputs.ids, outputs.to_json(lineup), strict=True)
-    services.broker.send(Outgoing(OUTPUTS, key.encode(), value) for key, value in records)
+    services.broker.send(output_messages(outputs, lineup))
     archive.put_change(apply_outputs(outputs, archive.states(outputs.ids, lineup), lineup), lineup)
 
 

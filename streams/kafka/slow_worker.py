@@ -8,7 +8,7 @@ from pathlib import Path
 from lfs import Voter
 from streams.archive import Archive
 from streams.database import FILE_NAME
-from streams.kafka.broker import OUTPUTS, Outgoing
+from streams.kafka.arrivals import output_messages
 from streams.kafka.worker import Services, log
 from streams.slow import CHUNK, current_texts, slow_outputs, waiting_for_slow_votes
 
@@ -49,6 +49,5 @@ def _vote(ids: list[str], services: Services, voter: Voter, archive: Archive) ->
             archive, [key for key, ours in zip(ids, won, strict=True) if ours]
         )
     outputs = slow_outputs(articles, states, voter, lineup)
-    records = zip(outputs.ids, outputs.to_json(lineup), strict=True)
-    services.broker.send(Outgoing(OUTPUTS, key.encode(), value) for key, value in records)
+    services.broker.send(output_messages(outputs, lineup))
     return len(articles)

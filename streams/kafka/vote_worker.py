@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 from lfs import InvalidRecordError, Voter
 from streams.duplicates import Index, group
 from streams.intake import Admitted, Arrival, Version, intake
-from streams.kafka.arrivals import parse_arrival
-from streams.kafka.broker import ARTICLES, OUTPUTS, Message, Outgoing
+from streams.kafka.arrivals import output_messages, parse_arrival
+from streams.kafka.broker import ARTICLES, Message
 from streams.kafka.store import RedisStore
 from streams.kafka.worker import Send, Services, Worker, log
 from streams.outputs import Outputs
@@ -53,8 +53,7 @@ class VoteWorker(Worker):
             except InvalidRecordError as error:
                 outgoing.append(self._dead_letter(error, partition, message))
         outputs = await self._vote(self._admit(arrivals))
-        records = zip(outputs.ids, outputs.to_json(self._lineup), strict=True)
-        outgoing += [Outgoing(OUTPUTS, article_id.encode(), value) for article_id, value in records]
+        outgoing += output_messages(outputs, self._lineup)
         await self._send(outgoing)
         self._store.advance(self.role, partition, position)
         self._log_failures()
