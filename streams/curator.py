@@ -5,15 +5,16 @@ Its results are LF outputs and models, which a runner stores or publishes.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from lfs import Article
 from lfs.draws import Draw, id_hashes, uniform
 from lfs.learned import Classifiers
-from streams.archive import Archive, Stored
+from streams.archive import Archive
 from streams.intake import Admitted, Arrival, intake
 from streams.labels import NO_DECISION
 from streams.lineup import Lineup
@@ -26,6 +27,7 @@ from streams.training import MIN_ARTICLES, Trainer
 # stays constant for each article.
 _RETRAIN_SHARE = 0.25
 _SAMPLE_ARTICLES = 20_000
+VOTING_CHUNK = 2048
 
 
 def admit(archive: Archive, arrivals: Sequence[Arrival]) -> tuple[list[Admitted], Counter[str]]:
@@ -105,27 +107,40 @@ class Teacher:
         training, classifiers = trainer.train(pool, states.decisions, number)
         return Model.of(msgspec.structs.replace(training, progress=archive.progress()), classifiers)
 
-    def sample_votes(self, classifiers: Classifiers, number: int) -> Outputs:
-        """Return the last training's learned votes on its sample, whose features are at hand."""
+    def sample_votes(self, classifiers: Classifiers, number: int) -> Iterator[Outputs]:
+        """Yield the last training's learned votes on its sample, whose features are at hand."""
         assert self._trainer is not None
-        _, trainer, states = self._trainer
-        hashes, _, vectors = trainer.sample
-        votes = classifiers.vote_on(vectors, hashes, self._lineup.learned)
-        return Outputs.of_later_votes(states, votes, self._lineup.is_learned, number, self._lineup)
+        lineup, (_, trainer, states) = self._lineup, self._trainer
+        for start in range(0, len(states.ids) if lineup.learned else 0, VOTING_CHUNK):
+            rows = np.arange(start, min(start + VOTING_CHUNK, len(states.ids)))
+            hashes, _, vectors = trainer.sample.take(rows)
+            votes = classifiers.vote_on(vectors, hashes, lineup.learned)
+            yield Outputs.of_later_votes(
+                states.take(rows), votes, lineup.is_learned, number, lineup
+            )
+
+
+def is_behind(states: States, number: int) -> NDArray[np.bool_]:
+    """Whether each article's learned votes are from a model before this one."""
+    behind: NDArray[np.bool_] = states.present & (states.header["model"] < number)
+    return behind
+
+
+def all_behind(archive: Archive, lineup: Lineup, number: int) -> Iterator[list[str]]:
+    """Yield the ids of such articles in chunks, some empty. The file may change between two."""
+    for states in archive.all_states(lineup) if lineup.learned else ():
+        ids = states.take(np.flatnonzero(is_behind(states, number))).ids
+        for start in range(0, len(ids) or 1, VOTING_CHUNK):
+            yield ids[start : start + VOTING_CHUNK]
 
 
 def fresh_votes(
-    stored: Iterable[Stored],
-    archive: Archive,
-    lineup: Lineup,
-    classifiers: Classifiers,
-    number: int,
+    ids: Collection[str], archive: Archive, lineup: Lineup, classifiers: Classifiers, number: int
 ) -> Outputs:
-    """Return new learned votes for those of these articles whose own are from an earlier model."""
-    texts = {one.article.id: one.article for one in stored if not one.version.deleted}
-    states = archive.states(texts, lineup)
-    states = states.take(np.flatnonzero(states.present & (states.header["model"] < number)))
-    votes = classifiers.vote([texts[article_id] for article_id in states.ids], lineup.learned)
+    """Return new learned votes for those of these articles that are still behind."""
+    states = archive.states(ids, lineup)
+    articles, states = with_texts(archive, states.take(np.flatnonzero(is_behind(states, number))))
+    votes = classifiers.vote(articles, lineup.learned)
     return Outputs.of_later_votes(states, votes, lineup.is_learned, number, lineup)
 
 
@@ -140,7 +155,8 @@ def sample_ids(archive: Archive, lineup: Lineup) -> Collection[str]:
 
 
 def with_texts(archive: Archive, states: States) -> tuple[list[Article], States]:
-    """Return articles and their states, but for a state that on Kafka is ahead of its text."""
-    stored = archive.articles(states.ids)
-    states = states.take(np.flatnonzero([article_id in stored for article_id in states.ids]))
-    return [stored[article_id].article for article_id in states.ids], states
+    """Return the present articles and their states. On Kafka, a text may not be there yet."""
+    texts = archive.texts(states.ids)
+    has_text = np.array([article_id in texts for article_id in states.ids], bool)
+    states = states.take(np.flatnonzero(states.present & has_text))
+    return [texts[article_id] for article_id in states.ids], states

@@ -10,7 +10,7 @@ from lfs.learned import Classifiers
 from streams.aggregate import Change, Round, aggregate, rescore
 from streams.alerts import most_uncertain
 from streams.archive import Archive, Stored
-from streams.curator import Teacher, admit, fresh_votes, training_is_due
+from streams.curator import Teacher, admit, all_behind, fresh_votes, training_is_due, with_texts
 from streams.duplicates import Index, group
 from streams.errors import LitsiftError
 from streams.intake import Admitted, Arrival, Stamp
@@ -20,7 +20,7 @@ from streams.outputs import Outputs
 from streams.records import Copy
 from streams.scoring import Record, Scorer
 from streams.sharing import follow_groups, log_labels
-from streams.slow import CHUNK, current_texts, slow_outputs, waiting_for_slow_votes
+from streams.slow import CHUNK, slow_outputs, waiting_for_slow_votes
 from streams.states import States
 from streams.vote import vote
 
@@ -181,7 +181,8 @@ class EmbeddedRunner:
                     return
             for start in range(0, len(before := waiting), CHUNK):
                 with archive.reading():
-                    articles, states = current_texts(archive, waiting[start : start + CHUNK])
+                    states = archive.states(waiting[start : start + CHUNK], self.lineup)
+                    articles, states = with_texts(archive, states)
                 outputs = slow_outputs(articles, states, self.voter, self.lineup)
                 with archive.writing():
                     self._aggregate(outputs)
@@ -203,29 +204,28 @@ class EmbeddedRunner:
                     archive.add_to("sequence", 1)
                     archive.put("unfinished", 1)
                     self._changed_ids = None
-                    if self.lineup.learned:
-                        number = model.training.number
-                        self._aggregate(self._teacher.sample_votes(self._classifiers(), number))
+                    number = model.training.number
+                    for votes in self._teacher.sample_votes(self._classifiers(), number):
+                        self._aggregate(votes)
                     return
 
     def _refresh_learned_votes(self) -> None:
         archive, lineup, number = self._archive, self.lineup, 0
-        chunks: Iterator[States] = iter(())
+        chunks: Iterator[list[str]] = iter(())
         while lineup.learned:
             with archive.writing():
                 if number != archive.trained():
-                    chunks, number = archive.all_states(lineup), archive.trained()
+                    chunks = all_behind(archive, lineup, number := archive.trained())
                 if (archive.get("refreshed") or 0) == number:
                     return
                 classifiers = self._classifiers()
-                if (states := next(chunks, None)) is None:
+                if (ids := next(chunks, None)) is None:
                     archive.put("refreshed", number)
                     return
-            if len(rows := (states.present & (states.header["model"] < number)).nonzero()[0]):
+            if ids:
                 # Voting leaves the file free, or a label would have to wait for the whole pass.
                 with archive.reading():
-                    stored = archive.articles(states.take(rows).ids).values()
-                    votes = fresh_votes(stored, archive, lineup, classifiers, number)
+                    votes = fresh_votes(ids, archive, lineup, classifiers, number)
                 with archive.writing():
                     self._aggregate(votes)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
@@ -20,7 +21,7 @@ from streams.states import NO_REVISION, Decisions, States, for_criteria
 MAX_TITLE_LENGTH = 500
 _MAX_MODEL = 2**31
 _UNREPORTED = -1.0
-_NUMBERS = {float, int, bool}
+_VOTES = list[Annotated[float, msgspec.Meta(ge=0, le=1)] | bool | None]
 
 
 class Output(NamedTuple):
@@ -170,18 +171,18 @@ def parse_output(record: Mapping[str, Any], lineup: Lineup) -> Output:
         votes = {
             name: vote for name, vote in votes.items() if lineup.since.get(name, model + 1) <= model
         }
-    if unknown := votes.keys() - lineup.since.keys():
-        raise InvalidRecordError(f"the task declares no LF named {min(unknown)[:100]}")
-    for name, vote in votes.items():
-        if vote is not None and not (type(vote) in _NUMBERS and 0 <= vote <= 1):
-            raise InvalidRecordError(f"the vote of {name} must be a number from 0 to 1, or null")
+    row = _unreported(*lineup.names) | votes
+    if len(row) > len(lineup.names):
+        unknown = min(votes.keys() - lineup.names)
+        raise InvalidRecordError(f"the task declares no LF named {unknown[:100]}")
+    _check_votes(votes)
     return Output(
         article_id,
         NO_REVISION if revision is None else revision,
         model if model and 0 < model < _MAX_MODEL else 0,
         deleted,
         title and title[:MAX_TITLE_LENGTH],
-        [votes.get(name, _UNREPORTED) for name in lineup.names],
+        list(row.values()),
         head if head in (None, "") else parse_id(head),
         record.get("retracted") is True,
         *(
@@ -190,6 +191,25 @@ def parse_output(record: Mapping[str, Any], lineup: Lineup) -> Output:
             else ()
         ),
     )
+
+
+@lru_cache(maxsize=4)
+def _unreported(*names: str) -> dict[str, Any]:
+    return dict.fromkeys(names, _UNREPORTED)
+
+
+def _check_votes(votes: dict[str, Any]) -> None:
+    if not _are_votes(*votes.values()):
+        name = next(name for name, vote in votes.items() if not _are_votes(vote))
+        raise InvalidRecordError(f"the vote of {name} must be a number from 0 to 1, or null")
+
+
+def _are_votes(*values: object) -> bool:
+    try:
+        msgspec.convert(values, _VOTES)
+    except msgspec.ValidationError:
+        return False
+    return True
 
 
 def _parse_decision(value: object, lineup: Lineup) -> tuple[int, list[int]]:

@@ -30,14 +30,6 @@ def waiting_for_slow_votes(archive: Archive) -> list[str]:
     return [article_id for _, article_id in best]
 
 
-def current_texts(archive: Archive, ids: Sequence[str]) -> tuple[list[Article], States]:
-    """Return those of these articles that are present, with their states."""
-    stored, states = archive.articles(ids), archive.states(ids, archive.required_lineup())
-    kept = [one in stored and not stored[one].version.deleted for one in states.ids]
-    states = states.take(np.flatnonzero(states.present & np.array(kept, bool)))
-    return [stored[article_id].article for article_id in states.ids], states
-
-
 def slow_outputs(
     articles: Sequence[Article], states: States, voter: Voter, lineup: Lineup
 ) -> Outputs:

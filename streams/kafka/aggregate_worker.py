@@ -5,6 +5,7 @@ import random
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 import orjson
@@ -14,7 +15,7 @@ from streams.aggregate import Round, Update, aggregate, rescore
 from streams.kafka.broker import ALERTS, OUTPUTS, PREDICTIONS, Message, Outgoing
 from streams.kafka.published import note_last_alerts, predictions_after
 from streams.kafka.store import Turn
-from streams.kafka.worker import Send, Services, Worker
+from streams.kafka.worker import Send, Services, Stretch, Worker
 from streams.model import Training
 from streams.outputs import Output, Outputs, parse_output
 from streams.records import decode_object
@@ -62,11 +63,12 @@ class AggregateWorker(Worker):
         self._turns: dict[int, int] = {}
         self._scorer: tuple[float, Scorer] | None = None
         self._added = 0
+        self._nothing = Totals.from_bytes(None, self._lineup)
 
     async def tend(self, partition: int, end: int | None) -> None:
         """Also bring the partition's earlier predictions up to date, if the model has moved."""
         await super().tend(partition, end)
-        async with self._locks[partition]:
+        async with self._lock:
             if self._store.latest_turn(partition) != self._turns.get(partition):
                 await self._take_turn(partition)
         last = self._passes.setdefault(partition, _LastPass())
@@ -76,9 +78,9 @@ class AggregateWorker(Worker):
         if (basis := (self._trained, self._whole_totals().digest(learned_too=True))) == last.basis:
             return
         cursor: int | None = 0
-        rest = 0.0
+        rest, self._scorer = 0.0, None
         while cursor is not None:
-            async with self._locks[partition]:
+            async with self._lock:
                 # Another worker has taken a turn, and the partition may be its own by now.
                 if self._store.latest_turn(partition) != self._turns.get(partition):
                     return
@@ -88,7 +90,11 @@ class AggregateWorker(Worker):
         last.basis = basis
         last.next_allowed = time.monotonic() + max(rest, _MIN_REST_SECONDS)
 
-    async def _process(self, partition: int, messages: Sequence[Message], position: int) -> None:
+    async def _process(self, stretches: Sequence[Stretch]) -> None:
+        # Partitions wait for the broker's confirmations together, not one after another.
+        await asyncio.gather(*starmap(self._take_in, stretches))
+
+    async def _take_in(self, partition: int, messages: Sequence[Message], position: int) -> None:
         while True:
             turn = await self._take_turn(partition)
             done = turn.position or 0
@@ -128,7 +134,7 @@ class AggregateWorker(Worker):
         return following or None
 
     async def _rescore(self, turn: Turn, old: States) -> bool:
-        scorer = Scorer.of(self._lineup, self._whole_totals(), self._training)
+        scorer = self._scorer_after(self._nothing)
         update = rescore(old, scorer, Round(turn.number, self._store.grant_alerts))
         return not update.change.states.ids or await self._publish_and_commit(turn, update, [])
 
@@ -222,8 +228,7 @@ class AggregateWorker(Worker):
             for partition, stored in self._store.totals().items():
                 self._note_totals(partition, stored)
             self._refreshed = time.monotonic()
-        nothing = Totals.from_bytes(None, self._lineup)
-        return sum((totals for _, totals in self._totals.values()), nothing)
+        return sum((totals for _, totals in self._totals.values()), self._nothing)
 
     def _note_totals(self, partition: int, stored: bytes | None) -> None:
         if partition not in self._totals or self._totals[partition][0] != stored:

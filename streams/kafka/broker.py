@@ -52,6 +52,11 @@ class Message(NamedTuple):
     value: bytes | None
     headers: Any
 
+    @classmethod
+    def list_of(cls, records: Iterable[Any]) -> list["Message"]:
+        """Take over a client's own records."""
+        return [cls(one.offset, one.timestamp, one.key, one.value, one.headers) for one in records]
+
 
 class Outgoing(NamedTuple):
     """A record to publish. Without a `partition`, it goes where its key belongs."""
@@ -217,10 +222,7 @@ class Broker:
             if (first := self.consumer.beginning_offsets([where])[where]) > wanted:
                 raise ExpiredError(where, wanted, first) from None
             raise LitsiftError(f"{where.topic} has lost records up to offset {wanted}") from None
-        return {
-            where: [Message(r.offset, r.timestamp, r.key, r.value, r.headers) for r in records]
-            for where, records in fetched.items()
-        }
+        return {where: Message.list_of(records) for where, records in fetched.items()}
 
     @cached_property
     def consumer(self) -> KafkaConsumer:

@@ -1,16 +1,24 @@
 """The curator's training on Kafka: in its own thread, and paced so that the stream comes first."""
 
 import time
+from collections.abc import Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
 from lfs.learned import Classifiers
 from streams.aggregate import apply_outputs
 from streams.archive import Archive
-from streams.curator import Teacher, fresh_votes, training_is_due
+from streams.curator import (
+    VOTING_CHUNK,
+    Teacher,
+    all_behind,
+    fresh_votes,
+    is_behind,
+    training_is_due,
+)
 from streams.kafka.arrivals import output_messages
 from streams.kafka.broker import ARTICLES, OUTPUTS
 from streams.kafka.client import waiting
@@ -19,8 +27,8 @@ from streams.model import Model
 from streams.outputs import Outputs
 from streams.states import States
 
-# New votes are sent in chunks, each only when the aggregating workers have less than one to do.
-_CHUNK = 1000
+# Training and new votes wait while the workers have this many records to do.
+_BACKLOG = 1000
 # The rest after a round of training and voting, as a multiple of the time that it took.
 _REST_FACTOR = 1.0
 _MIN_REST_SECONDS = 1.0
@@ -44,8 +52,8 @@ class Retraining:
         self._teacher, self._thread = Teacher(self._lineup), ThreadPoolExecutor(1)
         self._running: Future[Model] | None = None
         self._number, self._classifiers = 0, Classifiers()
-        # Where a pass over the archive stands, and the articles that fell behind after it passed.
-        self._position: int | None = None
+        # What is left of a pass over the archive, and the articles that fell behind after it.
+        self._pass: Iterator[Outputs] | None = None
         self._behind: set[str] = set()
         self._started: float | None = None
         self._next_allowed = 0.0
@@ -63,17 +71,17 @@ class Retraining:
 
     def notice(self, states: States) -> None:
         """Note the articles that a worker has voted on with an earlier model."""
-        behind = states.present & (states.header["model"] < self._number)
         if self._lineup.learned:
-            self._behind.update(states.ids[row] for row in np.flatnonzero(behind))
+            rows = np.flatnonzero(is_behind(states, self._number))
+            self._behind.update(states.ids[row] for row in rows.tolist())
 
     def step(self) -> int:
-        """Do the next piece of work without waiting. Returns how many articles it looked at."""
+        """Do the next piece of work without waiting. Returns its size, in articles."""
         if self._running:
             if self._running.done():
                 self._publish(self._running.result())
             return 0
-        if self._position is not None:
+        if self._pass:
             return self._vote_again()
         now = time.monotonic()
         if self._started is not None:
@@ -92,7 +100,7 @@ class Retraining:
         backlog = waiting(broker, store, "votes", ARTICLES) + waiting(
             broker, store, "aggregate", OUTPUTS
         )
-        self._due_since = (self._due_since or now) if backlog >= _CHUNK else None
+        self._due_since = (self._due_since or now) if backlog >= _BACKLOG else None
         if self._due_since and now > self._due_since + _PATIENCE_SECONDS:
             self._due_since = None
         return self._due_since is not None
@@ -108,26 +116,31 @@ class Retraining:
             return
         with self._archive.writing():
             self._adopt(model)
+        assert self._pass
+        self._pass = chain(self._teacher.sample_votes(self._classifiers, self._number), self._pass)
         counts = training.number, training.articles, training.labels
         log.info("curator: published model %d, from %d articles and %d labels", *counts)
 
     def _adopt(self, model: Model) -> None:
         self._archive.put_model(model)
         self._number, self._classifiers = model.training.number, model.classifiers(self._lineup)
-        self._position = 0 if self._lineup.learned else None
+        self._pass = map(self._fresh_votes, all_behind(self._archive, self._lineup, self._number))
         self._behind.clear()
 
     def _vote_again(self) -> int:
         archive, services = self._archive, self._services
-        if waiting(services.broker, services.store, "aggregate", OUTPUTS) >= _CHUNK:
+        if waiting(services.broker, services.store, "aggregate", OUTPUTS) >= _BACKLOG:
             return 0
         with archive.writing():
-            if self._position is None:
-                self._behind -= (ids := set(islice(self._behind, _CHUNK)))
-                chunk = list(archive.articles(ids).values())
-            else:
-                chunk, position = archive.articles_after(self._position)
-                self._position = position if chunk else None
-            votes = fresh_votes(chunk, archive, self._lineup, self._classifiers, self._number)
+            if self._pass is None:
+                self._behind -= (ids := set(islice(self._behind, VOTING_CHUNK)))
+                publish_outputs(self._fresh_votes(ids), archive, services)
+                return len(ids)
+            if (votes := next(self._pass, None)) is None:
+                self._pass = None
+                return 0
             publish_outputs(votes, archive, services)
-        return len(chunk)
+        return VOTING_CHUNK
+
+    def _fresh_votes(self, ids: Collection[str]) -> Outputs:
+        return fresh_votes(ids, self._archive, self._lineup, self._classifiers, self._number)

@@ -5,12 +5,15 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+
 from lfs import Voter
 from streams.archive import Archive
+from streams.curator import with_texts
 from streams.database import FILE_NAME
 from streams.kafka.arrivals import output_messages
 from streams.kafka.worker import Services, log
-from streams.slow import CHUNK, current_texts, slow_outputs, waiting_for_slow_votes
+from streams.slow import CHUNK, slow_outputs, waiting_for_slow_votes
 
 ROLE = "slow"
 # Another worker takes an article over after this long, in case its first one has died.
@@ -42,12 +45,11 @@ def work_slowly(services: Services, voter: Voter, directory: Path, stop: threadi
 def _vote(ids: list[str], services: Services, voter: Voter, archive: Archive) -> int:
     lineup = services.lineup
     with archive.reading():
-        revisions = archive.states(ids, lineup).header["revision"].tolist()
-        claims = [f"{lineup.number}:{n}:{key}" for key, n in zip(ids, revisions, strict=True)]
-        won = services.store.claim(claims, _CLAIM_SECONDS)
-        articles, states = current_texts(
-            archive, [key for key, ours in zip(ids, won, strict=True) if ours]
-        )
+        states = archive.states(ids, lineup)
+        revisions = zip(states.header["revision"].tolist(), ids, strict=True)
+        claims = [f"{lineup.number}:{revision}:{key}" for revision, key in revisions]
+        won = np.flatnonzero(services.store.claim(claims, _CLAIM_SECONDS))
+        articles, states = with_texts(archive, states.take(won))
     outputs = slow_outputs(articles, states, voter, lineup)
     services.broker.send(output_messages(outputs, lineup))
     return len(articles)

@@ -1,16 +1,17 @@
 """The vote worker: articles in, LF outputs out."""
 
-import asyncio
+import heapq
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from operator import attrgetter
 
 from lfs import InvalidRecordError, Voter
 from streams.duplicates import Index, group
 from streams.intake import Admitted, Arrival, Version, intake
 from streams.kafka.arrivals import output_messages, parse_arrival
-from streams.kafka.broker import ARTICLES, Message
+from streams.kafka.broker import ARTICLES, Outgoing
 from streams.kafka.store import RedisStore
-from streams.kafka.worker import Send, Services, Worker, log
+from streams.kafka.worker import Send, Services, Stretch, Worker, log
 from streams.outputs import Outputs
 from streams.vote import vote
 
@@ -40,37 +41,40 @@ class VoteWorker(Worker):
 
     def __init__(self, services: Services, send: Send, voter: Voter) -> None:
         super().__init__(services, send)
-        self._voter, self._voter_lock = voter, asyncio.Lock()
+        self._voter = voter
         self._runs_python = any(lf.code for lf in services.lineup.spec.lfs.values())
         self._failures: Counter[str] = Counter()
-        self._model = 0, voter.classifiers
+        self._model = 0
 
-    async def _process(self, partition: int, messages: Sequence[Message], position: int) -> None:
-        arrivals, outgoing = [], []
-        for message in messages:
-            try:
-                arrivals.append(parse_arrival(message))
-            except InvalidRecordError as error:
-                outgoing.append(self._dead_letter(error, partition, message))
+    async def _process(self, stretches: Sequence[Stretch]) -> None:
+        outgoing: list[Outgoing] = []
+        parsed = (self._arrivals(stretch, outgoing) for stretch in stretches)
+        arrivals = list(heapq.merge(*parsed, key=attrgetter("stamp.time")))
         outputs = await self._vote(self._admit(arrivals))
-        outgoing += output_messages(outputs, self._lineup)
-        await self._send(outgoing)
-        self._store.advance(self.role, partition, position)
+        await self._send(outgoing + output_messages(outputs, self._lineup))
+        for partition, _, end in stretches:
+            self._store.advance(self.role, partition, end)
         self._log_failures()
+
+    def _arrivals(self, stretch: Stretch, dead_letters: list[Outgoing]) -> Iterator[Arrival]:
+        for message in stretch.messages:
+            try:
+                yield parse_arrival(message)
+            except InvalidRecordError as error:
+                dead_letters.append(self._dead_letter(error, stretch.partition, message))
 
     def _load_model(self) -> None:
         if model := self._store.model():
-            self._model = model.training.number, model.classifiers(self._lineup)
+            self._model = model.training.number
+            self._voter.classifiers = model.classifiers(self._lineup)
             log.info("%s: voting with model %d", self.role, model.training.number)
 
     async def _vote(self, admitted: list[Admitted]) -> Outputs:
-        async with self._voter_lock:
-            trained, self._voter.classifiers = self._model
-            arguments = admitted, self._voter, self._lineup, self._lineup.model_number(trained)
-            # Python LFs may be slow, and other partitions' sends must not time out meanwhile.
-            if self._runs_python:
-                return await self._in_thread(vote, *arguments)
-            return vote(*arguments)
+        number = self._lineup.model_number(self._model)
+        # Python LFs may be slow, and the process's other roles must go on meanwhile.
+        if self._runs_python:
+            return await self._in_thread(vote, admitted, self._voter, self._lineup, number)
+        return vote(admitted, self._voter, self._lineup, number)
 
     def _admit(self, arrivals: list[Arrival]) -> list[Admitted]:
         """Copies of one id can be on any partition, so their versions are compared and set."""

@@ -4,10 +4,9 @@ import asyncio
 import logging
 import time
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from streams.kafka.broker import Broker, ExpiredError, Message, Outgoing, dead_letter
 from streams.kafka.pulse import Pulse
@@ -49,6 +48,14 @@ class Services:
         return error.resume_at
 
 
+class Stretch(NamedTuple):
+    """All of a partition's messages from where a worker stands, up to the offset `end`."""
+
+    partition: int
+    messages: Sequence[Message]
+    end: int
+
+
 class Worker(ABC):
     """Reads one topic. Redis, not the consumer group, has the last word on what is done.
 
@@ -63,31 +70,30 @@ class Worker(ABC):
         self._services = services
         self._broker, self._store, self._lineup = services.broker, services.store, services.lineup
         self._send = send
-        self._locks: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._broker_lock = asyncio.Lock()
+        self._lock, self._broker_lock = asyncio.Lock(), asyncio.Lock()
         self._stuck: dict[int, tuple[int, float]] = {}
         self._trained = 0
 
-    async def receive(self, partition: int, messages: Sequence[Message]) -> None:
-        """Deal with the messages that Faust delivered from one partition."""
-        async with self._locks[partition]:
+    async def receive(self, delivered: Mapping[int, Sequence[Message]]) -> None:
+        """Deal with the messages that Faust delivered, by partition."""
+        async with self._lock:
             self._follow_model()
-            position = await self._position(partition)
-            fresh = [message for message in messages if message.offset >= position]
-            if not fresh:
-                return
-            offsets = [message.offset for message in fresh]
-            if offsets == list(range(position, position + len(fresh))):
-                await self._process(partition, fresh, offsets[-1] + 1)
-            else:
-                await self._catch_up(partition, position, max(offsets) + 1)
-            self._services.pulse.count(self.role, len(fresh), fresh[0].time)
+            positions, stretches = await self._positions(delivered), []
+            for partition, messages in delivered.items():
+                position = positions[partition]
+                fresh = [message for message in messages if message.offset >= position]
+                offsets = [message.offset for message in fresh]
+                if offsets != list(range(position, position + len(fresh))):
+                    await self._catch_up(partition, position, max(offsets) + 1)
+                elif fresh:
+                    stretches.append(Stretch(partition, fresh, offsets[-1] + 1))
+            await self._work_on(stretches)
 
     async def tend(self, partition: int, end: int | None) -> None:
         """Do a partition's work that no message prompts. `end` is its next offset, if known."""
-        async with self._locks[partition]:
+        async with self._lock:
             self._follow_model()
-            position, now = await self._position(partition), time.monotonic()
+            position, now = (await self._positions([partition]))[partition], time.monotonic()
             if end is None or position >= end:
                 self._stuck.pop(partition, None)
             elif self._stuck.get(partition, (None,))[0] != position:
@@ -102,8 +108,8 @@ class Worker(ABC):
         return [one.stop for one in await self._ask_broker(self._broker.bounds, self.topic)]
 
     @abstractmethod
-    async def _process(self, partition: int, messages: Sequence[Message], position: int) -> None:
-        """Deal with all of a partition's messages before `position`, and store that position."""
+    async def _process(self, stretches: Sequence[Stretch]) -> None:
+        """Deal with the messages of some partitions, and store where each one ends."""
 
     @abstractmethod
     def _load_model(self) -> None:
@@ -133,11 +139,19 @@ class Worker(ABC):
         async with self._broker_lock:
             return await asyncio.to_thread(call, *arguments)
 
-    async def _position(self, partition: int) -> int:
-        if (position := self._store.positions(self.role).get(partition)) is None:
-            position = (await self._ask_broker(self._broker.bounds, self.topic))[partition].start
-            self._store.advance(self.role, partition, position)
-        return position
+    async def _positions(self, partitions: Iterable[int]) -> dict[int, int]:
+        positions = self._store.positions(self.role)
+        for partition in set(partitions) - positions.keys():
+            bounds = await self._ask_broker(self._broker.bounds, self.topic)
+            positions[partition] = bounds[partition].start
+            self._store.advance(self.role, partition, positions[partition])
+        return positions
+
+    async def _work_on(self, stretches: Sequence[Stretch]) -> None:
+        if stretches:
+            await self._process(stretches)
+        if times := [message.time for one in stretches for message in one.messages]:
+            self._services.pulse.count(self.role, len(times), min(times))
 
     async def _catch_up(self, partition: int, position: int, end: int) -> None:
         while position < end:
@@ -148,4 +162,4 @@ class Worker(ABC):
                 )
             except ExpiredError as error:
                 messages, position = [], self._services.resume_after(error)
-            await self._process(partition, messages, position)
+            await self._work_on([Stretch(partition, messages, position)])
