@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import tempfile
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -35,6 +36,7 @@ class Scanner:
         self._patterns = patterns
         flags = [_flags(pattern, once=not every_hit) for pattern in patterns]
         self._database = _cached_database(patterns, flags)
+        self._threads = threading.local()
 
     def scan(self, texts: Sequence[bytes]) -> Hits:
         """Scan folded texts."""
@@ -46,7 +48,9 @@ class Scanner:
             found[pattern] += text, end
 
         # Scratch space of its own lets each thread scan at the same time.
-        scan, scratch = self._database.scan, hyperscan.Scratch(self._database)
+        if not hasattr(self._threads, "scratch"):
+            self._threads.scratch = hyperscan.Scratch(self._database)
+        scan, scratch = self._database.scan, self._threads.scratch
         for index, text in enumerate(texts):
             if text:
                 scan(text, on_match, 0, index, scratch)

@@ -59,14 +59,16 @@ def field_text(article: Article, field: Field) -> str:
     return _ITEM_BREAK.join(value)
 
 
-def fold(text: str) -> bytes:
+def fold(text: str, table: bytes = _ASCII_FOLD) -> bytes:
     """Return lower-case UTF-8 without accents, with one kind of dash, quote and space.
+
+    `table` takes the place of the last step, which maps the ASCII characters.
 
     >>> fold("Guillain\u2013Barré\\nﬁbrosis")
     b'guillain-barre fibrosis'
     """
     # The codec copies ASCII in C and calls back only for the few other characters.
-    return text.encode("ascii", _ERROR_HANDLER).translate(_ASCII_FOLD)
+    return text.encode("ascii", _ERROR_HANDLER).translate(table)
 
 
 def fold_non_ascii(text: str) -> str:

@@ -23,7 +23,9 @@ FIRST_PAIR = FEATURE_COUNT // 2
 # A word's first letters stand for it, which is stemming enough and fits one machine word.
 _STEM_BYTES = 7
 _STEM_MASKS = (1 << 8 * np.arange(_STEM_BYTES + 1, dtype=np.uint64)) - 1
-_LETTERS_ONLY = bytes(byte if byte > 127 or chr(byte).isalnum() else 0 for byte in range(256))
+_LETTERS_ONLY = bytes(
+    byte if byte > 127 or chr(byte).isalnum() else 0 for byte in range(256)
+).lower()
 _WORD = re.compile(rb"[^\0]+")
 _MIXERS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 # Small enough for the processor's cache, and for a row and a feature to share 32 bits.
@@ -69,21 +71,22 @@ def count_features(articles: Sequence[Article], view: View) -> Counts:
 
 def word_features(text: str) -> tuple[list[tuple[int, int]], NDArray[np.uint32]]:
     """Return the span of each word in `fold(text)`, and its feature."""
-    letters = fold(text).translate(_LETTERS_ONLY)
+    letters = fold(text, _LETTERS_ONLY)
     return [word.span() for word in _WORD.finditer(letters)], _top_bits(_words(letters)[1])
 
 
-def word_sets(folded: Sequence[bytes], size: int) -> NDArray[np.uint8]:
+def word_sets(texts: Sequence[str], size: int) -> NDArray[np.uint8]:
     """Return a row of `size` bytes for each text, with a bit set for each of its words."""
-    words, counts = _words_of_all(folded)
-    bits = np.zeros((len(folded), 8 * size), bool)
-    bits[np.arange(len(folded)).repeat(counts), _top_bits(words) % (8 * size)] = True
+    words, counts = _words_of_all(texts)
+    bits = np.zeros((len(texts), 8 * size), bool)
+    bits[np.arange(len(texts)).repeat(counts), _top_bits(words) % (8 * size)] = True
     return np.packbits(bits, axis=1)
 
 
-def _words_of_all(folded: Sequence[bytes]) -> tuple[NDArray[np.uint64], NDArray[np.intp]]:
+def _words_of_all(texts: Sequence[str]) -> tuple[NDArray[np.uint64], NDArray[np.intp]]:
     """Return the words of some texts, and how many each has."""
-    starts, words = _words(b" ".join(folded).translate(_LETTERS_ONLY))
+    folded = [fold(text, _LETTERS_ONLY) for text in texts]
+    starts, words = _words(b"\0".join(folded))
     ends = starts.searchsorted(np.cumsum([len(text) + 1 for text in folded]))
     return words, np.diff(ends, prepend=0)
 
@@ -98,7 +101,7 @@ def _keys(articles: Sequence[Article], view: View) -> _Keys:
 
 def _text_keys(articles: Sequence[Article]) -> _Keys:
     # The title says most, and counts twice.
-    words, counts = _words_of_all([fold(f"{one.title} {one.text}") for one in articles])
+    words, counts = _words_of_all([f"{one.title} {one.title} {one.abstract}" for one in articles])
     rows = _row_keys(len(articles)).repeat(counts)
     pairs = _top_bits(((words[:-1] >> 29) ^ words[1:]) * _MIXERS[1]) | FIRST_PAIR | rows[1:]
     return np.concatenate((_top_bits(words) | rows, pairs[rows[:-1] == rows[1:]]))
@@ -112,7 +115,7 @@ def _words(letters: bytes) -> tuple[NDArray[np.intp], NDArray[np.uint64]]:
     starts, ends = edges[::2], edges[1::2]
     # Overlapping machine words, one at each byte, give every stem in one read.
     eights = np.ndarray((len(letters) + 1,), "<u8", padded, 1, (1,))
-    stems = eights[starts] & _STEM_MASKS[np.minimum(ends - starts, _STEM_BYTES)]
+    stems = eights[starts] & _STEM_MASKS.take(ends - starts, mode="clip")
     return starts, stems * _MIXERS[0]
 
 

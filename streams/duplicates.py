@@ -132,9 +132,9 @@ def _overlap(one: int, other: int, share: float = _MIN_OVERLAP) -> bool:
 
 
 def _signatures(articles: Sequence[Article]) -> Iterator[bytes]:
-    titles = [fold(_AROUND_TITLE.sub("", _opening(one.title))) for one in articles]
-    authors = [fold(_INITIALS.sub("", one.authors[0])) if one.authors else b"" for one in articles]
-    openings = [fold(_opening(one.abstract)) for one in articles]
+    titles = [_AROUND_TITLE.sub("", _opening(one.title)) for one in articles]
+    authors = [_INITIALS.sub("", one.authors[0]) if one.authors else "" for one in articles]
+    openings = [_opening(one.abstract) for one in articles]
     sets = np.hstack(
         (
             word_sets(titles, _TITLE_BYTES),
@@ -145,7 +145,7 @@ def _signatures(articles: Sequence[Article]) -> Iterator[bytes]:
     rows = sets.view(f"V{sets.shape[1]}")[:, 0].tolist()
     for article, title, words in zip(articles, titles, rows, strict=True):
         doi, year = article.doi and bare_doi(article.doi), _YEAR.search(article.date)
-        keys = _KEYS.pack(_key(doi.encode()), _key(title.translate(None, _NOT_LETTERS)))
+        keys = _KEYS.pack(_key(doi.encode()), _key(fold(title).translate(None, _NOT_LETTERS)))
         yield keys + (int(year[0]) if year else 0).to_bytes(2, "little") + words
 
 

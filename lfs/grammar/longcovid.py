@@ -6,6 +6,8 @@ the result for a run can be remembered.
 
 import re
 from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
 
 import pyparsing as pp
 
@@ -22,9 +24,16 @@ def _any(*classes: str) -> str:
     forms = " ".join(classes).split()
     _known_forms.update(dict.fromkeys(forms))
     # Longest first, so that "long term" is one word and not "long".
-    ordered = "|".join(sorted(forms, key=len, reverse=True)).replace("_", " *")
+    ordered = sorted(forms, key=len, reverse=True)
+    # `re` tries alternatives one by one, so plain words are grouped under their first letter.
+    plain = sorted((form for form in ordered if form.isalpha()), key=itemgetter(0))
+    grouped = (
+        f"{letter}(?:{'|'.join(form[1:] for form in group)})"
+        for letter, group in groupby(plain, itemgetter(0))
+    )
+    either = "|".join((*(form for form in ordered if not form.isalpha()), *grouped))
     # A word ends where its letters do, or runs into the name, as in "postCOVID".
-    return f"(?: *(?:{ordered})(?:(?<![a-z])|(?![a-z])|(?=covid)))"
+    return f"(?: *+(?:{either.replace('_', ' *')})(?:(?<![a-z])|(?![a-z])|(?=covid)))"
 
 
 # What may stand between a name and its noun: "COVID-19 (SARS-CoV-2)-related".

@@ -1,7 +1,7 @@
 """Finds mentions of Long Covid: a fast scan proposes places, and the grammar parses only there."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from lfs.patterns import Pattern
@@ -21,16 +21,19 @@ CANDIDATE = Pattern(
     r"|lasting|chronic|residual|late\b)"
 )
 _REACH_BYTES = 180
-_START = re.compile(rf"(?<![a-z])(?:{_OPENER}|{_CORE}|sars|severe|acute|pasc\b)")
+# `re` skips quickly to a pattern's first character, but not to a look-behind.
+_BEFORE_START = re.compile(rf"[^a-z]({_OPENER}|{_CORE}|sars|severe|acute|pasc\b)")
 _SPACED = bytes.maketrans(b"-_'\"", b"    ")
 
 # "how long COVID-19 survives", "a year-long COVID-19 study", "MERS coronavirus sequelae"
-_OTHER_SENSE_BEFORE = re.compile(
-    r"\b(?:how|as|(?:day|week|month|year|life|hour)s?) +(?=long *(?:co|sars|the))"
-    r"|\b(?:mers|sars|respiratory +syndrome|feline|canine|bovine|murine) +(?=co)"
-    r"|\b(?:simplex|immunodeficiency|type) +(?=virus)"
-    r"|\b(?:acute|short +term) +(?=sequ)"
-)
+_OTHER_SENSES = {
+    r"long *(?:co|sars|the)": "how|as|(?:day|week|month|year|life|hour)s?",
+    "co": "mers|sars|respiratory +syndrome|feline|canine|bovine|murine",
+    "virus": "simplex|immunodeficiency|type",
+    "sequ": "acute|short +term",
+}
+_OPENING = re.compile("|".join(f"({opening})" for opening in _OTHER_SENSES))
+_BEFORE_OPENING = [re.compile(rf"\b(?:{words}) +\Z") for words in _OTHER_SENSES.values()]
 _HOW_IT_ACTS = re.compile(
     r"how +long *covid(?: *19)? +(?:affect|impact|chang|shap|develop|differ|manifest|present"
     r"|is (?:defined|diagnosed|treated|managed|experienced))"
@@ -61,24 +64,21 @@ def mention_spans(folded: bytes, first_end: int, context: list[bytes]) -> Iterat
 
     `context` is the article's folded fields, which tell what an abbreviation stands for.
     """
-    # Imported here because pyparsing is slow to load and many commands never parse.
-    from lfs.grammar.longcovid import mention_length  # noqa: PLC0415
-
-    text = folded.translate(_SPACED).decode("latin-1")
+    # One space ahead, so that every word follows a character that is no letter.
+    text, mention_length = " " + folded.translate(_SPACED).decode("latin-1"), _parser()
     position, is_ours = 0, None
     for end in _candidate_ends(folded, first_end):
         position = max(position, end - _REACH_BYTES)
-        while position < end and (found := _START.search(text, position, end + 1)):
-            start = found.start()
+        while position < end and (found := _BEFORE_START.search(text, position, end + 2)):
+            start = found.start(1)
             length = mention_length(text, start)
             if not length and (short_name := _SHORT_NAME.match(text, start)):
                 is_ours = _is_ours(context) if is_ours is None else is_ours
                 length = len(short_name[0]) * is_ours
             if length and not _has_other_sense(text, start):
-                yield start, start + length
-                position = start + length
+                yield start - 1, (position := start - 1 + length)
             else:
-                position = found.end()
+                position = found.end() - 1
 
 
 def _candidate_ends(folded: bytes, first_end: int) -> Iterator[int]:
@@ -89,11 +89,11 @@ def _candidate_ends(folded: bytes, first_end: int) -> Iterator[int]:
 
 
 def _has_other_sense(text: str, start: int) -> bool:
-    window = max(0, start - _LOOK_BACK_BYTES), start + _LOOK_BACK_BYTES
-    return any(
-        before.end() == start and not _HOW_IT_ACTS.match(text, before.start())
-        for before in _OTHER_SENSE_BEFORE.finditer(text, *window)
-    )
+    if (opening := _OPENING.match(text, start)) is None:
+        return False
+    reach = max(0, start - _LOOK_BACK_BYTES)
+    before = _BEFORE_OPENING[(opening.lastindex or 0) - 1].search(text, reach, start)
+    return before is not None and not _HOW_IT_ACTS.match(text, before.start())
 
 
 def _is_ours(context: list[bytes]) -> bool:
@@ -103,6 +103,14 @@ def _is_ours(context: list[bytes]) -> bool:
         for text in context
         for short in _PASC_DEFINED.finditer(text)
     )
+
+
+@cache
+def _parser() -> Callable[[str, int], int]:
+    # pyparsing is slow to load, and many commands never parse.
+    from lfs.grammar.longcovid import mention_length  # noqa: PLC0415
+
+    return mention_length
 
 
 @cache
