@@ -1,6 +1,6 @@
 """The article that labeling functions vote on, and how one is made from a JSON record."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, Literal
 
 import msgspec
@@ -52,6 +52,18 @@ class Article(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     def retracted(self) -> bool:
         """Whether the publication types say that the article has been retracted."""
         return any(kind.lower() in _RETRACTED for kind in self.publication_types)
+
+    @property
+    def parts(self) -> set[str]:
+        """What a copy can bring by itself: each field, and each annotator's entities."""
+        fields = {name for name in CONTENT_FIELDS if getattr(self, name)} - {"entities"}
+        return fields.union(map(entity_view, self.entities))
+
+    def only(self, parts: Container[str]) -> "Article":
+        """Return this article with nothing but these `parts`."""
+        values = {name: getattr(self, name) for name in CONTENT_FIELDS if name in parts}
+        values["entities"] = tuple(one for one in self.entities if entity_view(one) in parts)
+        return Article(self.id, **values)
 
     def filled_from(self, other: "Article") -> "Article":
         """Return this article with its empty fields taken from `other`.

@@ -71,7 +71,7 @@ class Collection(Results):
         super().__init__(Archive(Path(directory), create=task is not None))
 
     def add(self, *sources: Source, on_progress: OnProgress | None = None) -> Summary:
-        """Add and classify articles: JSON Lines files, dicts or `Article`s, or iterables of these.
+        """Add and classify articles: files, dicts or `Article`s, or iterables of these.
 
         Sending an article again changes nothing, and a changed one replaces itself. A bad record
         is written to the rejects file, and the others go on.

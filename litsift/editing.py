@@ -12,8 +12,10 @@ import numpy as np
 from lfs import Task
 from lfs.text import fold
 from litsift.collection import Collection
+from litsift.upkeep import copy_file
 from streams.archive import Archive
 from streams.curator import lessons, with_texts
+from streams.database import FILE_NAME
 from streams.labels import NO_DECISION
 from streams.scoring import Record
 
@@ -27,12 +29,10 @@ _FALSE_DISCOVERIES = 0.1
 
 def try_task(directory: str | os.PathLike[str], task: str | os.PathLike[str] | Task) -> Record:
     """Run a task on a copy of a collection, and tell what would change."""
-    with (
-        Collection(directory) as now,
-        closing(Archive(Path(directory), create=False)) as archive,
-        tempfile.TemporaryDirectory(prefix="litsift-") as folder,
-    ):
-        archive.copy_to(Path(folder))
+    with Collection(directory) as now, tempfile.TemporaryDirectory(prefix="litsift-") as folder:
+        copy_file(now.directory / FILE_NAME, Path(folder, FILE_NAME))
+        with closing(Archive(Path(folder), create=False)) as copy, copy.writing():
+            copy.forget("prefix")
         with Collection(folder, task) as edited:
             failures = edited.add([]).lf_failures
             result = _differences(now.predictions(), edited.predictions())

@@ -11,7 +11,7 @@ from litsift.formats.choices import ExportFormat
 from litsift.formats.export import Output, write_records
 from litsift.formats.selection import Selection
 from litsift.labelling import labelled_at
-from streams.archive import Archive
+from streams.archive import Archive, Stored
 from streams.errors import LitsiftError
 from streams.labels import NO_DECISION, Entry, decisions_of
 from streams.lineup import Lineup
@@ -57,6 +57,19 @@ def check_output(archive: Archive, output: Output) -> None:
         raise LitsiftError(f"{output} is the collection itself; export to another file")
 
 
+def article_fields(stored: Stored) -> Record:
+    """Return what an export adds to a prediction."""
+    own = msgspec.to_builtins(stored.article)
+    arrival = {"imported_from": stored.imported_from, "imported_at": stored.imported_at}
+    return {"title": "", "abstract": "", **own, **arrival}
+
+
+def entry_fields(entry: Entry) -> Record:
+    """Return what it adds for the last entry of the article's label log."""
+    label, time, _ = entry
+    return {"reviewer": label.reviewer, "note": label.note, "labelled_at": labelled_at(time)}
+
+
 def _can_score(archive: Archive, selection: Selection) -> bool:
     try:
         archive.scorer()
@@ -73,34 +86,22 @@ def _can_score(archive: Archive, selection: Selection) -> bool:
 
 def _unscored(archive: Archive, lineup: Lineup) -> Iterator[Record]:
     """Yield what the texts and the label log say by themselves."""
-    chunk, position = archive.articles_after(0)
-    while chunk:
-        ids = [stored.article.id for stored in chunk]
-        logs, heads = archive.labels(ids), archive.groups(ids)
-        for article, version, imported_from, imported_at in chunk:
-            if version.deleted:
-                continue
-            record: Record = {
-                "id": article.id,
-                "revision": version.revision,
-                "task": lineup.spec.name,
-            }
-            record |= _NO_PREDICTION | _decided(logs.get(article.id, []), lineup)
-            if head := heads.get(article.id):
+    for chunk in archive.all_articles():
+        present = {one.article.id: one for one in chunk if not one.version.deleted}
+        logs, heads = archive.labels(present), archive.groups(present)
+        for key, stored in present.items():
+            record: Record = {"id": key, "revision": stored.version.revision}
+            record |= (
+                {"task": lineup.spec.name} | _NO_PREDICTION | _decided(logs.get(key, []), lineup)
+            )
+            if head := heads.get(key):
                 record["duplicate_of"] = head
-            record |= {"title": "", "abstract": ""} | msgspec.to_builtins(article)
-            yield record | {"imported_from": imported_from, "imported_at": imported_at}
-        chunk, position = archive.articles_after(position)
+            yield record | article_fields(stored)
 
 
 def _decided(log: list[Entry], lineup: Lineup) -> Record:
     decisions = decisions_of(log, list(lineup.columns))
     if max(decisions) == NO_DECISION:
         return {}
-    label, time, _ = log[-1]
-    return decision_fields(decisions, lineup) | {
-        "relevant": None if decisions[0] == NO_DECISION else bool(decisions[0]),
-        "reviewer": label.reviewer,
-        "note": label.note,
-        "labelled_at": labelled_at(time),
-    }
+    relevant = None if decisions[0] == NO_DECISION else bool(decisions[0])
+    return decision_fields(decisions, lineup) | {"relevant": relevant} | entry_fields(log[-1])

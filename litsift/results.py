@@ -8,18 +8,16 @@ from datetime import date
 from pathlib import Path
 from typing import Self
 
-import msgspec
-
 from labelmodel.analysis import Drift, drift
 from labelmodel.stopping import DEFAULT_CONFIDENCE, DEFAULT_RECALL
 from lfs import Task, Voter
 from lfs.article import parse_id
 from litsift.evaluation import evaluate
 from litsift.explanation import Explanation
-from litsift.exporting import check_output, export
+from litsift.exporting import article_fields, check_output, entry_fields, export
 from litsift.formats.export import Output
 from litsift.formats.selection import Selection
-from litsift.labelling import labelled_at, log_records
+from litsift.labelling import log_records
 from litsift.report.parts import Report
 from litsift.status import status_of
 from litsift.stopping import stopping_of
@@ -186,11 +184,8 @@ class Results:
 
 
 def _all_predictions(archive: Archive) -> Iterator[Record]:
-    scorer, position = archive.scorer(), 0
-    while True:
-        chunk, position = archive.articles_after(position)
-        if not chunk:
-            return
+    scorer = archive.scorer()
+    for chunk in archive.all_articles():
         yield from _with_predictions(chunk, archive, scorer)
 
 
@@ -200,14 +195,8 @@ def _with_predictions(articles: list[Stored], archive: Archive, scorer: Scorer) 
     logs = archive.labels(states.ids[row] for row in states.header["decided"].nonzero()[0])
     for prediction in scorer.predictions(states):
         if "model_probability" in prediction and (log := logs.get(prediction["id"])):
-            label, time, _ = log[-1]
-            prediction.update(
-                reviewer=label.reviewer, note=label.note, labelled_at=labelled_at(time)
-            )
-        article, _, imported_from, imported_at = by_id[prediction["id"]]
-        prediction.update(title="", abstract="")
-        prediction.update(msgspec.to_builtins(article))
-        prediction.update(imported_from=imported_from, imported_at=imported_at)
+            prediction.update(entry_fields(log[-1]))
+        prediction.update(article_fields(by_id[prediction["id"]]))
         yield prediction
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelmodel.metrics import score_metrics
-from lfs import Article, InvalidRecordError, Task, load_task
+from lfs import Article, Task, load_task
 from lfs.article import parse_id
 from litsift import ordering
 from litsift.collection import Collection, Summary
@@ -144,12 +144,9 @@ def _gold(articles: Sequence[Article], row_of: dict[str, int], criteria: list[st
     """A group of duplicates is relevant if any of its records is: reviews exclude the copies."""
     gold = np.full((len(set(row_of.values())), 1 + len(criteria)), NO_DECISION, np.int8)
     for article in articles:
-        try:
-            if label := decision_in(article, criteria):
-                row = row_of[article.id]
-                gold[row] = np.maximum(gold[row], decisions_of([Entry(label, 0, "")], criteria))
-        except InvalidRecordError as error:
-            raise LitsiftError(f"article {article.id}: {error}") from None
+        if label := decision_in(article, criteria):
+            row = row_of[article.id]
+            gold[row] = np.maximum(gold[row], decisions_of([Entry(label, 0, "")], criteria))
     return gold
 
 

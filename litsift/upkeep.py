@@ -53,7 +53,7 @@ def back_up(directory: str | os.PathLike[str], target: str | os.PathLike[str]) -
         shutil.copymode(source, copy)
         for file in filter(Path.is_file, source.iterdir()):
             if not file.name.endswith(_SQLITE_COMPANIONS):
-                _copy(file, copy / file.name)
+                copy_file(file, copy / file.name)
         with closing(Archive(copy, create=False)) as archive, archive.reading():
             if archive.damage():
                 raise LitsiftError(f"{source / FILE_NAME} is damaged; `litsift verify` says how")
@@ -62,7 +62,8 @@ def back_up(directory: str | os.PathLike[str], target: str | os.PathLike[str]) -
         copy.rename(target)
 
 
-def _copy(file: Path, copy: Path) -> None:
+def copy_file(file: Path, copy: Path) -> None:
+    """Copy one of a collection's files while it is in use."""
     if file.suffix == ".sqlite":
         try:
             # Unlike a copy of the bytes, this is the database at one moment, with its log.

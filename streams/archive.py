@@ -12,7 +12,7 @@ from lfs.learned import Classifiers
 from streams.aggregate import Change
 from streams.database import Database
 from streams.errors import LitsiftError
-from streams.intake import Admitted, Version
+from streams.intake import Admitted, Origins, Version
 from streams.labels import Entry, Label
 from streams.lineup import Lineup
 from streams.model import Model, Progress, Training
@@ -24,6 +24,7 @@ CHUNK_ROWS = 4096
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _decode_article = msgspec.json.Decoder(Article).decode
 _decode_label = msgspec.json.Decoder(Label).decode
+_decode_origins = msgspec.json.Decoder(Origins).decode
 _encode = msgspec.json.Encoder().encode
 
 
@@ -96,6 +97,15 @@ class Archive(Database):
         ).fetchall()
         return [_stored(row, decode) for row in rows], rows[-1][0] if rows else position
 
+    def all_articles(
+        self, decode: Callable[[bytes], Article] = _decode_article
+    ) -> Iterator[list[Stored]]:
+        """Yield every such chunk."""
+        chunk, position = self.articles_after(0, decode)
+        while chunk:
+            yield chunk
+            chunk, position = self.articles_after(position, decode)
+
     def latest_ids(self, count: int) -> Iterator[list[str]]:
         """Yield the ids that arrived last, in chunks."""
         rows = self._db.execute("SELECT id FROM articles ORDER BY position DESC LIMIT ?", (count,))
@@ -129,6 +139,17 @@ class Archive(Database):
                 for article, version, _ in admitted
             ),
         )
+
+    def origins(self, ids: Iterable[str]) -> dict[str, Origins]:
+        """Return the origins of those of these articles that were merged from several copies."""
+        rows = self._db.execute(f"SELECT * FROM origins WHERE id {_AMONG}", (_json(ids),))
+        return {article_id: _decode_origins(stamps) for article_id, stamps in rows}
+
+    def put_origins(self, origins: Mapping[str, Origins]) -> None:
+        """Replace these articles' origins."""
+        self._db.execute(f"DELETE FROM origins WHERE id {_AMONG}", (_json(origins),))
+        rows = ((article_id, _encode(stamps)) for article_id, stamps in origins.items() if stamps)
+        self._db.executemany("INSERT INTO origins VALUES (?, ?)", rows)
 
     def versions(self, ids: Iterable[str]) -> dict[str, Version]:
         """Return the versions alone."""

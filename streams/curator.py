@@ -15,7 +15,7 @@ from lfs import Article
 from lfs.draws import Draw, id_hashes, uniform
 from lfs.learned import Classifiers
 from streams.archive import Archive
-from streams.intake import Admitted, Arrival, intake
+from streams.intake import Admitted, Arrival, Held, intake
 from streams.labels import NO_DECISION
 from streams.lineup import Lineup
 from streams.model import Model
@@ -38,7 +38,9 @@ def admit(archive: Archive, arrivals: Sequence[Arrival]) -> tuple[list[Admitted]
     known = archive.articles({arrival.copy.article.id for arrival in arrivals})
     versions = {article_id: stored.version for article_id, stored in known.items()}
     texts = {article_id: stored.article for article_id, stored in known.items()}
-    admitted = list(intake(arrivals, versions, texts).values())
+    held = Held(texts, archive.origins(known))
+    admitted = list(intake(arrivals, versions, held).values())
+    archive.put_origins(held.origins)
     outcomes: Counter[str] = Counter()
     for article, version, _ in admitted:
         before = versions.get(article.id)

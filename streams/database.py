@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -38,6 +38,7 @@ _MIGRATIONS = (
         "INSERT OR REPLACE INTO settings SELECT 'voted_with', -1 FROM articles LIMIT 1",
         "DELETE FROM settings WHERE name GLOB 'sent_again:*'",
     ),
+    ("CREATE TABLE origins (id TEXT PRIMARY KEY, stamps BLOB NOT NULL) WITHOUT ROWID",),
 )
 
 
@@ -65,13 +66,6 @@ class Database:
     def close(self) -> None:
         """Close the file."""
         self._db.close()
-
-    def copy_to(self, directory: Path) -> None:
-        """Write a copy that no server keeps."""
-        with self._explained(), closing(sqlite3.connect(directory / FILE_NAME)) as copy:
-            self._db.backup(copy)
-            with copy:
-                copy.execute("DELETE FROM settings WHERE name = 'prefix'")
 
     @contextmanager
     def writing(self) -> Iterator[None]:

@@ -98,31 +98,39 @@ class Admitted(NamedTuple):
     merged: bool = False
 
 
+# The stamp of the copy that brought each part of an article, where that was not the latest copy.
+Origins = dict[str, Stamp]
+
+
+class Held(NamedTuple):
+    """What merging needs: stored `texts` and their `origins`, which intake brings up to date."""
+
+    texts: Mapping[str, Article]
+    origins: dict[str, Origins]
+
+
 def intake(
-    arrivals: Iterable[Arrival],
-    versions: Mapping[str, Version],
-    texts: Mapping[str, Article] | None = None,
+    arrivals: Iterable[Arrival], versions: Mapping[str, Version], held: Held | None = None
 ) -> dict[str, Admitted]:
     """Return the current version of each id that these arrivals change or confirm.
 
-    The same content keeps its revision. A copy never erases a field by lacking it: given the
-    stored `texts`, copies are merged; without them, a thin copy is left to whoever has them.
+    The same content keeps its revision. A copy never erases a field by lacking it: given what is
+    `held`, copies are merged; without that, a thin copy is left to whoever has the text.
     """
     admitted: dict[str, Admitted] = {}
     for arrival in arrivals:
-        article = arrival.copy.article
-        if earlier := admitted.get(article.id):
-            current, text = earlier.version, earlier.article
-        elif article.id in versions:
-            current, text = versions[article.id], (texts or {}).get(article.id, article)
-        else:
-            admitted[article.id] = Admitted(article, _first_version(arrival))
+        key = arrival.copy.article.id
+        earlier = admitted.get(key)
+        if (current := earlier.version if earlier else versions.get(key)) is None:
+            admitted[key] = Admitted(arrival.copy.article, _first_version(arrival))
             continue
-        later = _judge(arrival, current) if texts is None else _merge(arrival, current, text)
+        if held is None:
+            later = _judge(arrival, current)
+        else:
+            text = earlier.article if earlier else held.texts[key]
+            later, held.origins[key] = _merge(arrival, current, text, held.origins.get(key, {}))
         if later:
-            admitted[article.id] = (
-                later._replace(merged=True) if earlier and earlier.merged else later
-            )
+            admitted[key] = later._replace(merged=True) if earlier and earlier.merged else later
     return admitted
 
 
@@ -140,17 +148,27 @@ def _judge(arrival: Arrival, current: Version) -> Admitted | None:
     return Admitted(arrival.copy.article, _next_version(current, arrival.stamp, content, fields))
 
 
-def _merge(arrival: Arrival, current: Version, text: Article) -> Admitted | None:
-    copy, late = arrival.copy, arrival.stamp.precedes(current.stamp)
+def _merge(
+    arrival: Arrival, current: Version, text: Article, origins: Origins
+) -> tuple[Admitted | None, Origins]:
+    """Take each part from the latest copy that has it, in whatever order the copies come."""
+    (copy, stamp, _), late = arrival, arrival.stamp.precedes(current.stamp)
     if copy.deleted or current.deleted:
         if late:
-            return None
-        merged = not copy.deleted
+            return None, origins
+        merged, origins = not copy.deleted, {}
     else:
-        newer, older = (text, copy.article) if late else (copy.article, text)
-        copy = Copy(newer.filled_from(older))
+        brought = {part: origins.get(part, current.stamp) for part in text.parts}
+        own = newer = copy.article
+        if late:
+            kept = {part for part, origin in brought.items() if stamp.precedes(origin)}
+            newer, origins = text, origins | dict.fromkeys(won := own.parts - kept, stamp)
+            copy = Copy(own.only(won).filled_from(text.filled_from(own)))
+        else:
+            origins = {part: brought[part] for part in brought.keys() - own.parts}
+            copy = Copy(own.filled_from(text))
         merged = _content_of(copy.article) != _content_of(newer)
-    return Admitted(copy.article, _next_version(current, arrival.stamp, *_summary(copy)), merged)
+    return Admitted(copy.article, _next_version(current, stamp, *_summary(copy)), merged), origins
 
 
 def _next_version(current: Version, stamp: Stamp, content: int, fields: int) -> Version:

@@ -85,13 +85,18 @@ def parse_revision(value: Any) -> int | None:  # noqa: ANN401
 
 
 def encode_copy(copy: Copy) -> bytes:
-    """Return the JSON record that `parse_copy` would turn back into this copy."""
+    """Return a copy as JSON."""
+    return orjson.dumps(copy_record(copy))
+
+
+def copy_record(copy: Copy) -> dict[str, Any]:
+    """Return the record that `parse_copy` would turn back into this copy."""
     record: dict[str, Any] = msgspec.to_builtins(copy.article)
     if copy.revision is not None:
         record["revision"] = copy.revision
     if copy.deleted:
         record["deleted"] = True
-    return orjson.dumps(record)
+    return record
 
 
 def _check_nesting(level: list[Any]) -> None:

@@ -14,7 +14,7 @@ from rich.table import Table
 
 from litsift.collection import REJECTS_FILE, Summary
 from litsift.explanation import Explanation, Reason
-from litsift.formats.jsonl import check_readable
+from litsift.formats.content import check_readable
 from litsift.results import Results
 from litsift.sources import OnProgress
 from streams.records import Rejection

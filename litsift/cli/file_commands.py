@@ -61,18 +61,12 @@ def convert(files: Files) -> None:
     import msgspec
 
     from litsift.sources import read_sources
+    from streams.records import copy_record
 
     encode, rejected = msgspec.json.Encoder().encode_lines, False
+    always = {"id": "", "title": "", "abstract": ""}
     for _, copies, rejections in read_sources(files):
-        records = [
-            {"id": copy.article.id, "deleted": True}
-            if copy.deleted
-            else {"id": "", "title": "", "abstract": ""} | msgspec.to_builtins(copy.article)
-            for copy in copies
-        ]
-        for record, copy in zip(records, copies, strict=True):
-            if copy.revision is not None:
-                record["revision"] = copy.revision
+        records = [({} if copy.deleted else always) | copy_record(copy) for copy in copies]
         sys.stdout.buffer.write(encode(records))
         for rejection in rejections:
             # The display loads the models, which is slow and is needed for nothing else here.

@@ -2,8 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from http import HTTPStatus
@@ -73,9 +72,9 @@ def pubmed(
 
 
 def _feed(make_feeder: Callable[..., "Feeder"], work: Callable[["Feeder"], "Outcome"]) -> None:
-    from litsift.cli.display import counted, say
+    from litsift.cli.display import bar, counted, say
 
-    with _progress() as on_progress:
+    with bar("Fetching") as on_progress:
         outcome = work(make_feeder(on_progress=on_progress))
     details = {
         "had not changed": outcome.repeats,
@@ -84,17 +83,6 @@ def _feed(make_feeder: Callable[..., "Feeder"], work: Callable[["Feeder"], "Outc
     }
     rest = "".join(f"; {count:,} {what}" for what, count in details.items() if count)
     say(f"PubMed gave {counted(outcome.sent, 'new or revised article')}{rest}.")
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[int, int], None]]:
-    from rich.progress import Progress
-
-    from litsift.cli.display import MESSAGES
-
-    with Progress(console=MESSAGES, transient=True, disable=not MESSAGES.is_terminal) as bar:
-        job = bar.add_task("Fetching", total=None)
-        yield lambda done, total: bar.update(job, completed=done, total=total)
 
 
 class _Target:

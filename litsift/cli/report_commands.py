@@ -1,6 +1,5 @@
 """The command that writes the collection report."""
 
-import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -37,8 +36,6 @@ def report(
     """Write one HTML page on a collection: its flow, accuracy, names, headings and topics."""
     from litsift.cli.display import say
 
-    # The pass makes millions of small objects and no cycles, so collecting often only costs time.
-    gc.set_threshold(100_000)
     with open_results(directory) as results:
         results.report(output, figures=figures, since=since, mesh_tree=mesh_tree, names=names)
     say(f"Wrote {output}" + (f", and its figures to {figures}." if figures else "."))

@@ -3,12 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from lfs import InvalidRecordError
-from litsift.formats.content import check_readable
 from litsift.formats.coronacentral import coronacentral_record, is_coronacentral
 from litsift.formats.entry import Entry, Fields
 from streams.records import MAX_RECORD_BYTES, decode_object
-
-__all__ = ["check_readable", "json_record", "read_jsonl"]
 
 _PADDING = " \t\n\x0c\x1a\ufeff"
 

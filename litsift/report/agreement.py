@@ -1,16 +1,12 @@
 """How far reviewers agree: Kartchner et al.'s Figures 3, 4 and 6, and Cohen's kappa."""
 
-from collections import defaultdict
-from itertools import combinations
-
 import numpy as np
 from numpy.typing import NDArray
 
 from litsift.report import charts
 from litsift.report.parts import Figure, Row, Section, share_of
-from litsift.review.team import Said, Standing, cohens_kappa
+from litsift.review.team import Said, Standing, cohens_kappa, paired_answers
 from streams.archive import Archive
-from streams.labels import NO_DECISION
 from streams.lineup import Lineup
 
 _WHOLE = "whole article"
@@ -99,16 +95,11 @@ def _count_agreed(unanimous: NDArray[np.bool_]) -> Figure:
 
 
 def _pairs(names: list[str], opinions: Opinions) -> list[Row]:
-    answers: defaultdict[tuple[int, str, str], list[tuple[int, int]]] = defaultdict(list)
     written = {key: said.last.label.reviewer for own in opinions for key, said in own.items()}
-    for own in opinions:
-        for one, other in combinations(sorted(own), 2):
-            for at in range(len(names)):
-                if NO_DECISION not in (pair := (own[one].decisions[at], own[other].decisions[at])):
-                    answers[at, one, other].append(pair)
     return [
-        {"decision": names[at], "reviewer": written[one], "other reviewer": written[other]}
+        {"decision": name, "reviewer": written[one], "other reviewer": written[other]}
         | {"articles": len(pairs), "agreed": sum(first == second for first, second in pairs)}
         | {"kappa": cohens_kappa(pairs)}
-        for (at, one, other), pairs in sorted(answers.items())
+        for column, name in enumerate(names)
+        for (one, other), pairs in paired_answers(opinions, column).items()
     ]

@@ -59,8 +59,7 @@ class Batch(NamedTuple):
 
 def batches(archive: Archive, scorer: Scorer) -> Iterator[Batch]:
     """Yield the whole collection, in order of first arrival."""
-    chunk, position = archive.articles_after(0, _decode)
-    while chunk:
+    for chunk in archive.all_articles(_decode):
         states = archive.states([one.article.id for one in chunk], scorer.lineup)
         counted = states.header["counted"]
         stored, decisions = list(compress(chunk, counted.tolist())), states.decisions[counted]
@@ -76,7 +75,6 @@ def batches(archive: Archive, scorer: Scorer) -> Iterator[Batch]:
             met=scores.by_criterion >= scorer.thresholds,
             decisions=decisions,
         )
-        chunk, position = archive.articles_after(position, _decode)
 
 
 @lru_cache(maxsize=1 << 16)

@@ -3,11 +3,10 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import combinations
 
 from litsift.review.recorder import SOURCE
 from litsift.review.schemas import Agreement, Tally
-from litsift.review.team import Standing, cohens_kappa
+from litsift.review.team import Standing, cohens_kappa, paired_answers
 from streams.archive import Archive
 from streams.labels import Entry, Label
 
@@ -74,11 +73,7 @@ class Ledger:
 
     def agreements(self) -> list[Agreement]:
         """Return each pair's agreement on the articles that both decided, before any settling."""
-        answers: defaultdict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
-        for standing in self.standings.values():
-            for one, other in combinations(sorted(standing.opinions), 2):
-                first, second = standing.opinions[one], standing.opinions[other]
-                answers[one, other].append((first.decisions[0], second.decisions[0]))
+        answers = paired_answers(standing.opinions for standing in self.standings.values())
         names = self._names()
         return [
             Agreement(
@@ -87,7 +82,7 @@ class Ledger:
                 agreed=sum(first == second for first, second in pairs),
                 kappa=cohens_kappa(pairs),
             )
-            for (one, other), pairs in sorted(answers.items())
+            for (one, other), pairs in answers.items()
         ]
 
     def _read(self, archive: Archive, ids: list[str]) -> list[str]:

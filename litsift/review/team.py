@@ -5,8 +5,9 @@ a retraction in the name `consensus` follows the second opinion, and a decision 
 settles it. The log is only ever appended to: an undo repeats what stood before.
 """
 
-from collections.abc import Container, Sequence
-from itertools import groupby
+from collections import defaultdict
+from collections.abc import Container, Iterable, Sequence
+from itertools import combinations, groupby
 from typing import NamedTuple
 
 from streams.labels import NO_DECISION, Entry, Label, decisions_of
@@ -102,6 +103,19 @@ def to_append(
     if double and standing.in_conflict and not _is_hold(standing.said.last.label):
         new.append(Label(labels[0].id, NO_DECISION, reviewer=CONSENSUS, note=_DISAGREEMENT))
     return new
+
+
+def paired_answers(
+    opinions: Iterable[dict[str, Said]], column: int = 0
+) -> dict[tuple[str, str], list[tuple[int, int]]]:
+    """Return each two reviewers' answers on the articles where both gave that column's."""
+    answers: defaultdict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
+    for own in opinions:
+        for one, other in combinations(sorted(own), 2):
+            pair = own[one].decisions[column], own[other].decisions[column]
+            if NO_DECISION not in pair:
+                answers[one, other].append(pair)
+    return dict(sorted(answers.items()))
 
 
 def cohens_kappa(pairs: Sequence[tuple[int, int]]) -> float | None:

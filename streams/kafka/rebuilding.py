@@ -1,7 +1,7 @@
 """Makes a prefix's state in Redis anew from the curator's file and the topics."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -78,7 +78,7 @@ class _Rebuilder:
         articles = self._restore_states(alerts)
         # Heads go first, so that each group keeps the one that it had.
         for duplicates in (False, True):
-            for chunk in self._chunks():
+            for chunk in archive.all_articles():
                 self._restore_versions(chunk, duplicates=duplicates)
         # Last, since workers refuse to start without the settings.
         store.reopen(lineup, self._broker.layout(), archive.get("identity"), archive.model())
@@ -116,12 +116,6 @@ class _Rebuilder:
         for row in np.flatnonzero(states.present).tolist():
             if (one := stored.get(states.ids[row])) and not states.title(row):
                 states.titles[row] += one.article.title[:MAX_TITLE_LENGTH].encode()
-
-    def _chunks(self) -> Iterator[list[Stored]]:
-        chunk, position = self._archive.articles_after(0)
-        while chunk:
-            yield chunk
-            chunk, position = self._archive.articles_after(position)
 
     def _restore_versions(self, chunk: Sequence[Stored], *, duplicates: bool) -> None:
         """Store versions and heads, and have those articles voted on whose state is behind."""

@@ -49,6 +49,28 @@ def test_sums_equal_a_recount_after_any_records_and_task_edits(steps):
             assert recount.status()["sums"] == sums
 
 
+ENTITY = st.fixed_dictionaries(
+    {"text": WORDS, "source": st.sampled_from(["pubtator", "coronacentral"])}
+)
+COPY = st.fixed_dictionaries(
+    {"id": st.just("a")},
+    optional={"title": WORDS, "abstract": WORDS, "entities": st.lists(ENTITY, max_size=1)},
+)
+
+
+@given(st.lists(COPY, min_size=3, max_size=5), st.data())
+def test_numbered_copies_merge_alike_in_any_order(copies, data):
+    copies = [copy | {"revision": number} for number, copy in enumerate(copies)]
+    with tempfile.TemporaryDirectory() as name:
+        task, merged = write(Path(name, "task.toml"), FRUIT_TASK), []
+        for folder, order in (("a", copies), ("b", data.draw(st.permutations(copies)))):
+            with Collection(Path(name, folder), task) as collection:
+                collection.add(*order)
+                (article,) = collection.predictions()
+            merged.append([article.get(key) for key in ("title", "abstract", "entities", "votes")])
+    assert merged[0] == merged[1]
+
+
 @given(st.lists(RECORD, max_size=12))
 def test_batching_does_not_change_the_result(records):
     with tempfile.TemporaryDirectory() as name:

@@ -12,6 +12,7 @@ from lfs import Article, Voter
 from litsift import Collection, LitsiftError, load_task
 from litsift.served import dead_letters
 from tests.streams.runners import recount
+from tests.streams.stored import restore_file, restore_prefix
 from tests.support import FRUIT_TASK, eventually, fruit_articles, read_jsonl, write
 
 FIXTURES = Path(__file__).with_name("format1")
@@ -24,8 +25,7 @@ def task(tmp_path):
 
 @pytest.fixture
 def folder(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "collection.sqlite")) as file:
-        file.executescript((FIXTURES / "collection.sql").read_text())
+    restore_file(FIXTURES / "collection.sql", tmp_path)
     return tmp_path
 
 
@@ -55,13 +55,7 @@ def test_a_collection_from_a_later_release_is_refused_and_left_alone(folder):
 
 
 def test_a_prefix_in_redis(served, task, tmp_path):
-    for key, fields in json.loads((FIXTURES / "redis.json").read_text()).items():
-        # The topics are new here, so their ids and offsets cannot be the fixture's.
-        if not key.startswith("positions"):
-            stored = {
-                name: bytes.fromhex(value) for name, value in fields.items() if name != "topics"
-            }
-            served.redis.hset(f"{served.prefix}:{key}", mapping=stored)
+    restore_prefix(FIXTURES / "redis.json", served)
     articles = fruit_articles(60)
     assert served.status()["sums"] == recount(tmp_path, articles)
     served.start(task)

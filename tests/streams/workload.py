@@ -30,7 +30,7 @@ class Workload:
     def __init__(self, seed):
         self._random = random.Random(seed)
         self.articles, self.labels, self.poison, self.records = {}, {}, set(), 0
-        self.label_log, self._changeable, self._to_thin = [], [], []
+        self.label_log, self._changeable = [], []
         self._ids = map(str, range(1, 10**9))
 
     def round(self, size):
@@ -40,22 +40,21 @@ class Workload:
             kind = chance.random()
             if key in self.articles and kind < 0.4:
                 records.append(self.articles[key])
+            elif key in self.articles and kind < 0.5:
+                records.append(thin := {"id": key, "title": f"Thin {chance.choice(list(WORDS))}"})
+                self._put(self.articles[key] | thin)
             elif kind < 0.85:
                 records.append(self._put(self._article(key)))
             else:
                 self.articles.pop(key, None)
                 records.append({"id": key, "deleted": True})
-        for key in self._to_thin:
-            records.append(thin := {"id": key, "title": f"Thin {chance.choice(list(WORDS))}"})
-            self._put(self.articles[key] | thin)
         original = self._article(next(self._ids))
         original["doi"] = f"10.1000/{original['id']}"
         # Whichever of the two becomes the head, the sums are the same.
         if int(original["id"]) % 97 not in (0, 96):
             records += self._put(original), self._put(original | {"id": next(self._ids)})
         new = [self._put(self._article(next(self._ids))) for _ in range(size - len(records))]
-        self._to_thin = [one["id"] for one in new[:2]]
-        self._changeable += [one["id"] for one in new[2:]]
+        self._changeable += [one["id"] for one in new]
         return [self._encoded(record) for record in records + new]
 
     def hanging(self):
