@@ -89,8 +89,10 @@ class Space(msgspec.Struct, frozen=True, dict=True):
         return Vectors(rows, sizes > 0)
 
     def _weighted(self, counts: Counts) -> tuple[Array, Array, Array]:
-        columns = self.column_of.take(counts.features)
-        values = (1 + np.log(counts.counts)) * self.rarity.take(columns)
+        # In place, since fresh memory for a whole sample costs more than the arithmetic.
+        columns, values = self.column_of[counts.features], np.log(counts.counts)
+        values += 1
+        values *= self.rarity[columns]
         filled = np.diff(counts.starts) > 0
         squares = np.zeros(len(filled), np.float32)
         squares[filled] = np.add.reduceat(values * values, counts.starts[:-1][filled])

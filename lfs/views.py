@@ -55,18 +55,15 @@ def count_features(articles: Sequence[Article], view: View) -> Counts:
     if view == "semantic":
         return count_features(articles, "text_and_mesh")._replace(embeddings=embed(articles))
     lengths, features = [np.zeros(1, np.intp)], [np.empty(0, np.int32)]
-    counts: list[NDArray[np.intp]] = [np.empty(0, np.intp)]
+    counts = [np.empty(0, np.float32)]
     for start in range(0, len(articles), _CHUNK_ROWS):
         chunk = articles[start : start + _CHUNK_ROWS]
         keys, times = np.unique(_keys(chunk, view), return_counts=True)
         lengths.append(np.diff(keys.searchsorted(_row_keys(len(chunk) + 1))))
         features.append((keys % FEATURE_COUNT).view(np.int32))
-        counts.append(times)
-    return Counts(
-        np.concatenate(lengths).cumsum(),
-        np.concatenate(features),
-        np.concatenate(counts, dtype=np.float32, casting="unsafe"),
-    )
+        counts.append(times.astype(np.float32))
+    starts = np.concatenate(lengths).cumsum()
+    return Counts(starts, np.concatenate(features), np.concatenate(counts))
 
 
 def word_features(text: str) -> tuple[list[tuple[int, int]], NDArray[np.uint32]]:

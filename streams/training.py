@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labelmodel.gold import Gold, sharpened
 from labelmodel.paper import paper_weights, recalibration
@@ -141,19 +142,20 @@ class Trainer:
             hits = query_hits({"query": lf.query}, articles)["query"]
             targets, rows = 1.0 * hits * (hits.sum() >= _MIN_HITS), rows.copy()
             rows.data *= self._visible_to(lf.query)[rows.indices]
+            rows.eliminate_zeros()
         if np.ptp(targets[vectors.present]) == 0:
             return None
         importance = _outside_folds(self.sample.hashes, _FOLDS) * vectors.present[:, None]
         weights = fit_ridge(rows, targets, importance / _WEAK_PENALTY)
         return self._calibrated(lf, weights, _NO_HASHES)
 
-    def _visible_to(self, query: str) -> Floats:
+    def _visible_to(self, query: str) -> NDArray[np.bool_]:
         """Hide a query's words, and all pairs, as a hash does not tell which pairs hold them."""
         space = self._spaces["text"]
         visible = np.append(space.features < FIRST_PAIR, False)
         for term in parse_query(query).terms():
             visible[space.column_of[word_features(term.text)[1]]] = False
-        return visible.astype(np.float64)
+        return visible
 
     def _fit_labelled(self, lf: LFSpec, labelled: Pool, labels: Labels) -> _Fitted | None:
         vectors = labelled.vectors.get(lf.view)

@@ -18,9 +18,9 @@ from streams.kafka.worker import Send, Services, Worker, log
 
 # Fetching waits while this many records or bytes do.
 _BATCH_RECORDS, _BATCH_BYTES = 4000, 32_000_000
-# A batch has a fixed cost, so a trickle makes no more than one in this time.
-_GATHER_SECONDS = 0.03
-_TEND_SECONDS = 0.25
+# Long enough for the rest of a fetch's partitions to come.
+_GATHER_SECONDS = 0.002
+_TEND_SECONDS = 0.5
 _REBALANCE_SECONDS = 120
 _STOP_SECONDS = 5
 # The time between two checks that an idle Faust still fetches, as a share of the watchdog's limit.
@@ -69,6 +69,7 @@ class Agent:
     async def _consume(self, stream: Any) -> None:  # noqa: ANN401
         """Only gather: if this raised, Faust would start it again at a later record."""
         self._stream = stream.noack()
+        self._app.consumer.gather_seconds = self._worker.gather_seconds
         async for event in self._stream.events():
             self._events.append(event)
             self._has_events.set()
@@ -80,7 +81,7 @@ class Agent:
     async def _work(self) -> None:
         while True:
             await self._has_events.wait()
-            await asyncio.sleep(self._heard + _GATHER_SECONDS - time.monotonic())
+            await asyncio.sleep(_GATHER_SECONDS)
             events, self._events = self._events, []
             self._has_events.clear()
             self._app.consumer.has_room.set()

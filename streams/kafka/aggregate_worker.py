@@ -53,6 +53,8 @@ class AggregateWorker(Worker):
 
     role = "aggregate"
     topic = OUTPUTS
+    # The vote workers send batches already.
+    gather_seconds = 0.015
 
     def __init__(self, services: Services, send: Send) -> None:
         super().__init__(services, send)

@@ -187,7 +187,7 @@ class Broker:
         if not where:
             return []
         with self.explained():
-            starts, ends = self.consumer.beginning_offsets(where), self.consumer.end_offsets(where)
+            starts, ends = self._reader.beginning_offsets(where), self._reader.end_offsets(where)
         return [range(starts[partition], ends[partition]) for partition in where]
 
     def read(self, topic: str, partition: int, start: int, stop: int) -> tuple[list[Message], int]:
@@ -195,12 +195,12 @@ class Broker:
         where = TopicPartition(self.name(topic), partition)
         deadline = time.monotonic() + _PATIENCE_SECONDS
         with self.explained():
-            self.consumer.assign([where])
-            self.consumer.seek(where, start)
+            self._reader.assign([where])
+            self._reader.seek(where, start)
             while time.monotonic() < deadline:
-                records = self.poll().get(where, [])
+                records = poll(self._reader, 0.2).get(where, [])
                 # Transaction markers move the position without giving a record.
-                if (position := self.consumer.position(where)) > start:
+                if (position := self._reader.position(where)) > start:
                     return [record for record in records if record.offset < stop], min(
                         position, stop
                     )
@@ -213,33 +213,16 @@ class Broker:
             messages, position = self.read(topic, partition, position, offsets.stop)
             yield from messages
 
-    def poll(self) -> dict[TopicPartition, list[Message]]:
-        """Return what `consumer` has fetched."""
-        try:
-            fetched = self.consumer.poll(timeout_ms=200)
-        except OffsetOutOfRangeError as error:
-            where, wanted = next(iter(error.args[0].items()))
-            if (first := self.consumer.beginning_offsets([where])[where]) > wanted:
-                raise ExpiredError(where, wanted, first) from None
-            raise LitsiftError(f"{where.topic} has lost records up to offset {wanted}") from None
-        return {where: Message.list_of(records) for where, records in fetched.items()}
-
     @cached_property
-    def consumer(self) -> KafkaConsumer:
-        """A consumer in no group: whoever uses it keeps its offsets."""
-        return KafkaConsumer(
-            **self._connection,
-            enable_auto_commit=False,
-            auto_offset_reset="none",
-            isolation_level="read_committed",
-            fetch_max_wait_ms=50,
-            max_poll_records=4000,
-        )
+    def follower(self) -> KafkaConsumer:
+        """A consumer for `poll` that waits long for records, and so costs little when idle."""
+        return self._new_consumer(fetch_max_wait_ms=1000)
 
     def close(self) -> None:
         """Close the clients that were opened."""
-        if consumer := self.__dict__.pop("consumer", None):
-            consumer.close()
+        for name in ("follower", "_reader"):
+            if consumer := self.__dict__.pop(name, None):
+                consumer.close()
         if producer := self.__dict__.pop("_producer", None):
             producer.close(timeout=1)
 
@@ -257,9 +240,30 @@ class Broker:
         return LitsiftError(f"cannot use Kafka at {','.join(self.addresses)}: {reason}")
 
     @cached_property
+    def _reader(self) -> KafkaConsumer:
+        # A fetch that waits holds up the next request on its connection.
+        return self._new_consumer(fetch_max_wait_ms=50)
+
+    def _new_consumer(self, fetch_max_wait_ms: int) -> KafkaConsumer:
+        """Return a consumer in no group: whoever uses it keeps its offsets."""
+        return KafkaConsumer(
+            **self._connection,
+            enable_auto_commit=False,
+            auto_offset_reset="none",
+            isolation_level="read_committed",
+            fetch_max_wait_ms=fetch_max_wait_ms,
+            max_poll_records=4000,
+            metrics_enabled=False,
+        )
+
+    @cached_property
     def _producer(self) -> KafkaProducer:
         return KafkaProducer(
-            **self._connection, max_request_size=MAX_MESSAGE_BYTES, batch_size=1 << 18, linger_ms=20
+            **self._connection,
+            max_request_size=MAX_MESSAGE_BYTES,
+            batch_size=1 << 18,
+            linger_ms=20,
+            metrics_enabled=False,
         )
 
     @property
@@ -299,6 +303,18 @@ class Broker:
         for result in admin.create_topics(wanted, raise_errors=False)["topics"]:
             if result["error_code"] not in (0, TopicAlreadyExistsError.errno):
                 raise for_code(result["error_code"])(result["error_message"])
+
+
+def poll(consumer: KafkaConsumer, seconds: float) -> dict[TopicPartition, list[Message]]:
+    """Return what a consumer has fetched within a time."""
+    try:
+        fetched = consumer.poll(timeout_ms=1000 * seconds)
+    except OffsetOutOfRangeError as error:
+        where, wanted = next(iter(error.args[0].items()))
+        if (first := consumer.beginning_offsets([where])[where]) > wanted:
+            raise ExpiredError(where, wanted, first) from None
+        raise LitsiftError(f"{where.topic} has lost records up to offset {wanted}") from None
+    return {where: Message.list_of(records) for where, records in fetched.items()}
 
 
 def dead_letter(rejection: Rejection) -> Outgoing:

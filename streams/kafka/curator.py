@@ -32,6 +32,7 @@ from streams.kafka.broker import (
     ExpiredError,
     Message,
     dead_letter,
+    poll,
 )
 from streams.kafka.retraining import Retraining, publish_outputs
 from streams.kafka.worker import Services, log
@@ -49,6 +50,7 @@ _LEASE_SECONDS = 8
 _STANDBY_SECONDS = 0.5
 # Each transaction has a fixed cost, so a trickle is gathered for a moment first.
 _GATHER_SECONDS, _TRICKLE_RECORDS = 0.2, 500
+_WAIT_SECONDS, _BUSY_SECONDS = 0.5, 0.05
 _TOPICS = (ARTICLES, LABELS, PREDICTIONS, ALERTS)
 
 
@@ -92,7 +94,7 @@ class Curator:
 
     def run(self, stop: threading.Event) -> None:
         """Work until `stop` is set."""
-        working, pulse = False, self._services.pulse
+        working, taken, pulse = False, 0, self._services.pulse
         lease_ms = round(1000 * seconds_in("LITSIFT_SESSION_SECONDS", _LEASE_SECONDS))
         pulse.ready(ROLE)
         while not stop.is_set():
@@ -109,7 +111,8 @@ class Curator:
                 working = True
             self._save_checkpoint()
             started = time.monotonic()
-            taken = self._take_in() + self._have_voted_again()
+            taken = self._take_in(_BUSY_SECONDS if taken else _WAIT_SECONDS)
+            taken += self._have_voted_again()
             self._note_labels_read()
             taken += self._retraining.step() if self._has_caught_up() else 0
             if taken < _TRICKLE_RECORDS:
@@ -125,7 +128,7 @@ class Curator:
             for partition, offsets in enumerate(self._broker.bounds(topic))
         }
         self._begin()
-        while any(self._broker.consumer.position(where) < end for where, end in ends.items()):
+        while any(self._broker.follower.position(where) < end for where, end in ends.items()):
             self._take_in()
 
     def _begin(self) -> None:
@@ -139,9 +142,9 @@ class Curator:
                     if (stored := self._archive.get(_position(topic, partition))) is None:
                         self._archive.put(_position(topic, partition), stored := offsets.start)
                     starts[TopicPartition(self._broker.name(topic), partition)] = stored
-        self._broker.consumer.assign(list(starts))
+        self._broker.follower.assign(list(starts))
         for where, offset in starts.items():
-            self._broker.consumer.seek(where, offset)
+            self._broker.follower.seek(where, offset)
         self._labels_read = {}
 
     def _forget_lost_topics(self) -> None:
@@ -168,16 +171,16 @@ class Curator:
         """The consumer's position, unlike the last record's, is past any transaction marker."""
         for partition in range(self._broker.partitions[LABELS]):
             where = TopicPartition(self._broker.name(LABELS), partition)
-            position = self._broker.consumer.position(where)
+            position = self._broker.follower.position(where)
             if self._labels_read.get(partition) != position:
                 self._store.advance(LABELS, partition, position)
                 self._labels_read[partition] = position
 
-    def _take_in(self) -> int:
+    def _take_in(self, seconds: float = _WAIT_SECONDS) -> int:
         try:
-            fetched = self._broker.poll()
+            fetched = poll(self._broker.follower, seconds)
         except ExpiredError as error:
-            self._broker.consumer.seek(error.where, self._services.resume_after(error))
+            self._broker.follower.seek(error.where, self._services.resume_after(error))
             return 0
         if not fetched:
             return 0
@@ -199,7 +202,7 @@ class Curator:
 
     def _has_caught_up(self) -> bool:
         """Training sooner would be wasted, and new votes could be cast on outdated texts."""
-        consumer = self._broker.consumer
+        consumer = self._broker.follower
         return all(
             consumer.position(where) >= (consumer.highwater(where) or 0)
             for where in consumer.assignment()
@@ -275,7 +278,7 @@ class Curator:
                 return 0
         # Articles that the old LFs voted on must all be in the archive first.
         for partition, offsets in enumerate(self._backlog):
-            if self._broker.consumer.position(TopicPartition(name, partition)) < offsets.stop:
+            if self._broker.follower.position(TopicPartition(name, partition)) < offsets.stop:
                 return 0
         with archive.writing():
             progress = f"sent_again:{self._lineup.votes_changed_at}"

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import faust
 from faust.tables import TableManager
@@ -21,6 +21,7 @@ from streams.kafka.connections import KafkaAccess
 # A killed worker's partitions wait this long for their next owner.
 _SESSION_SECONDS = 8
 _SEND_SECONDS = 30
+_GATHERED_BYTES = 1 << 19
 
 
 class _IdleMonitor(faust.Monitor):
@@ -63,6 +64,7 @@ class _BatchConsumer(driver.Consumer):
     def __post_init__(self) -> None:
         self.has_room = asyncio.Event()
         self.has_room.set()
+        self.gather_seconds = 0.0
 
     def _new_consumer_thread(self) -> _CommittedThread:
         return _CommittedThread(self, loop=self.loop, beacon=self.beacon)
@@ -70,10 +72,17 @@ class _BatchConsumer(driver.Consumer):
     async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:  # noqa: ANN401
         await self.has_room.wait()
         fetched = await super()._getmany(active_partitions, timeout)
+        self._pace(flowing=bool(fetched))
         return {
             where: [replace(records[-1], value=Message.list_of(records))]
             for where, records in fetched.items()
         }
+
+    def _pace(self, *, flowing: bool) -> None:
+        """A fetch has a fixed cost, so the broker gathers a trickle. When idle, it need not."""
+        fetcher = cast("Any", self._thread)._consumer._fetcher
+        fetcher._fetch_min_bytes = _GATHERED_BYTES if flowing else 1
+        fetcher._fetch_max_wait_ms = round(1000 * (self.gather_seconds if flowing else 1.5))
 
     async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
         """The offsets between two events are no gap."""

@@ -38,6 +38,7 @@ class VoteWorker(Worker):
 
     role = "votes"
     topic = ARTICLES
+    gather_seconds = 0.05
 
     def __init__(self, services: Services, send: Send, voter: Voter) -> None:
         super().__init__(services, send)

@@ -65,6 +65,8 @@ class Worker(ABC):
 
     role: str
     topic: str
+    # How long a trickle of records may wait for more, since a batch has a fixed cost.
+    gather_seconds: float
 
     def __init__(self, services: Services, send: Send) -> None:
         self._services = services
