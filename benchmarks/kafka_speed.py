@@ -20,13 +20,15 @@ from tests.support import KAFKA, Served, eventually
 
 # The first articles start the workers and train their models, and are not measured.
 WARM_UP, BACKLOG, RATE, SECONDS = 4000, 20_000, 200, 10
+# With this many before it, the backlog is too small a share to bring on a training.
+GROWN = 90_000
 ALL_ROLES = ("votes", "aggregate", "curator")
 
 
 @contextmanager
-def new_prefix():
+def new_prefix(first=WARM_UP):
     with tempfile.TemporaryDirectory() as folder, closing(Served(Path(folder))) as served:
-        publish(recombined(WARM_UP), prefix=served.prefix)
+        publish(recombined(first), prefix=served.prefix)
         yield served
 
 
@@ -36,7 +38,7 @@ def cpu_seconds(processes):
 
 def settle(processes, is_done):
     """Wait until the work is done and the processes are nearly idle. Returns their CPU time."""
-    eventually(is_done, seconds=900)
+    eventually(lambda: time.sleep(1) or is_done(), seconds=900)
     readings = [-9.0, cpu_seconds(processes)]
     # Longer than the curator's rest between two trainings.
     while readings[-1] > readings[-2] + 0.4 * len(processes):
@@ -45,10 +47,10 @@ def settle(processes, is_done):
     return readings[-1]
 
 
-def rate(served, processes, is_done):
-    before = settle(processes, lambda: is_done(WARM_UP))
-    publish(recombined(BACKLOG, first_id=WARM_UP), prefix=served.prefix)
-    return BACKLOG / (settle(processes, lambda: is_done(WARM_UP + BACKLOG)) - before)
+def rate(served, processes, is_done, first=WARM_UP):
+    before = settle(processes, lambda: is_done(first))
+    publish(list(recombined(BACKLOG, first_id=first)), prefix=served.prefix)
+    return BACKLOG / (settle(processes, lambda: is_done(first + BACKLOG)) - before)
 
 
 def counted(served):
@@ -113,6 +115,15 @@ def two_workers():
     return overall, first / (first + second)
 
 
+def trained_beforehand():
+    with new_prefix(GROWN) as served:
+        workers = [served.start("longcovid", role) for role in ALL_ROLES]
+        eventually(lambda: (served.status()["trained_on"] or {}).get("articles"), seconds=900)
+        result = rate(served, workers, counted(served), GROWN)
+        assert served.status()["trained_on"]["articles"] <= GROWN, "it has trained again"
+    return result
+
+
 def main():
     with new_prefix() as served:
         workers = [served.start("longcovid", role) for role in ALL_ROLES]
@@ -124,7 +135,11 @@ def main():
         (training := Path(folder, "training.json")).write_text(json.dumps([*recombined(WARM_UP)]))
         quix = peer_rate(PEERS_PYTHON, "quix", write_peer_rules(Path(folder)), training)
     relay = peer_rate(sys.executable, "relay")
-    rates = {"litsift, all roles": ours, "litsift, no curator and so no learning": without_curator}
+    rates = {
+        "litsift, trained beforehand": trained_beforehand(),
+        "litsift, with a training and new votes on all": ours,
+        "litsift, no curator and so no learning": without_curator,
+    }
     rows = [
         {"pipeline": name, "articles per CPU second": f"{value:,.0f}"}
         | {"against Quix": f"{value / quix:.1f}", "against the relay": f"{value / relay:.0%}"}

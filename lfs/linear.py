@@ -53,7 +53,8 @@ class Space(msgspec.Struct, frozen=True, dict=True):
     def of(cls, counts: Counts) -> "Space":
         """Choose and weigh features by how many articles have them."""
         articles = int(np.count_nonzero(np.diff(counts.starts)))
-        spread = np.bincount(counts.features, minlength=1)
+        spread = np.zeros(FEATURE_COUNT, np.int32)
+        np.add.at(spread, counts.features, np.int32(1))
         features = np.flatnonzero(spread >= _MIN_ARTICLES)
         features = np.sort(features[np.argsort(-spread[features], kind="stable")[:_MAX_FEATURES]])
         rarity = 1 + np.log((1 + articles) / (1 + spread[features]))

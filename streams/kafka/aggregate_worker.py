@@ -77,7 +77,9 @@ class AggregateWorker(Worker):
         backlog = (end or 0) - self._store.positions(self.role).get(partition, 0)
         if time.monotonic() < last.next_allowed + _PATIENCE_SECONDS * (backlog > _BACKLOG_RECORDS):
             return
-        if (basis := (self._trained, self._whole_totals().digest(learned_too=True))) == last.basis:
+        # The default method weighs learned LFs by their training, and not by their sums.
+        sums = self._whole_totals().digest(learned_too=self._lineup.spec.method != "covariance")
+        if (basis := (self._trained, sums)) == last.basis:
             return
         cursor: int | None = 0
         rest, self._scorer = 0.0, None

@@ -8,8 +8,8 @@ import contextlib
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import orjson
@@ -184,18 +184,24 @@ class Curator:
             return 0
         if not fetched:
             return 0
-        keep: dict[str, Callable[[Sequence[Message]], None]] = {
-            ARTICLES: self._keep_articles,
-            PREDICTIONS: self._keep_predictions,
-            ALERTS: self._keep_alerts,
-        }
+        fresh: defaultdict[str, list[Message]] = defaultdict(list)
         with self._archive.writing():
             for where, messages in fetched.items():
                 topic = where.topic.removeprefix(self._broker.name(""))
                 done = self._archive.get(position := _position(topic, where.partition))
-                keep[LABELS] = partial(self._keep_labels, where.partition)
-                keep[topic]([message for message in messages if message.offset >= done])
                 self._archive.put(position, max(done, messages[-1].offset + 1))
+                unread = [message for message in messages if message.offset >= done]
+                if topic == LABELS:
+                    self._keep_labels(where.partition, unread)
+                else:
+                    fresh[topic] += unread
+            for topic, keep in (
+                (ARTICLES, self._keep_articles),
+                (PREDICTIONS, self._keep_predictions),
+                (ALERTS, self._keep_alerts),
+            ):
+                if fresh[topic]:
+                    keep(fresh[topic])
         taken = sum(map(len, fetched.values()))
         self._services.pulse.count(ROLE, taken, min(one[0].time for one in fetched.values()))
         return taken
