@@ -39,7 +39,7 @@ def test_a_collection_keeps_its_predictions_labels_and_classifiers(folder, task)
             assert all(new[key] == old[key] for key in ("id", "votes", "source", "abstract"))
         (again,) = collection.classify(fruit_articles(40)[35])
         assert again["votes"] == EXPORTED[35]["votes"]
-        assert again["votes"]["text"] not in (None, 0.5)
+        assert again["votes"]["text_1"] not in (None, 0.5)
         assert collection.add({"id": "35", "title": "Thin"}).revised == 1
 
 
@@ -57,7 +57,7 @@ def test_a_prefix_keeps_its_model_and_decisions(served, task):
     revised = eventually(lambda: served.predictions().get("3"))
     assert (revised["revision"], revised["model"]) == (2, 2)
     assert revised["label"] == EXPORTED[3]["label"]
-    assert revised["votes"]["text"] is not None
+    assert revised["votes"]["text_1"] is not None
     assert served.drained()["articles"] == 42
 
 
