@@ -18,7 +18,7 @@ from lfs.grammar import longcovid
 from streams.archive import Archive
 
 FILES = ("pubmed_2021", "transmission", "hdruk", "keyword_hits")
-BATCH, TURNS = 2000, 3
+BATCH, TURNS = 2000, 7
 
 
 def apply(applier, records):

@@ -58,10 +58,10 @@ def count_features(articles: Sequence[Article], view: View) -> Counts:
     counts = [np.empty(0, np.float32)]
     for start in range(0, len(articles), _CHUNK_ROWS):
         chunk = articles[start : start + _CHUNK_ROWS]
-        keys, times = np.unique(_keys(chunk, view), return_counts=True)
+        keys, times = _distinct(_keys(chunk, view))
         lengths.append(np.diff(keys.searchsorted(_row_keys(len(chunk) + 1))))
         features.append((keys % FEATURE_COUNT).view(np.int32))
-        counts.append(times.astype(np.float32))
+        counts.append(times)
     starts = np.concatenate(lengths).cumsum()
     return Counts(starts, np.concatenate(features), np.concatenate(counts))
 
@@ -78,6 +78,15 @@ def word_sets(texts: Sequence[str], size: int) -> NDArray[np.uint8]:
     bits = np.zeros((len(texts), 8 * size), bool)
     bits[np.arange(len(texts)).repeat(counts), _top_bits(words) % (8 * size)] = True
     return np.packbits(bits, axis=1)
+
+
+def _distinct(keys: _Keys) -> tuple[_Keys, NDArray[np.float32]]:
+    """Count keys in half the time of `np.unique`, by sorting them in place."""
+    keys.sort()
+    edges = np.ones(len(keys) + 1, bool)
+    np.not_equal(keys[1:], keys[:-1], out=edges[1:-1])
+    starts = np.flatnonzero(edges)
+    return keys.take(starts[:-1]), np.diff(starts).astype(np.float32)
 
 
 def _words_of_all(texts: Sequence[str]) -> tuple[NDArray[np.uint64], NDArray[np.intp]]:

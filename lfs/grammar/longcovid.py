@@ -40,20 +40,25 @@ def _any(*classes: str) -> str:
 _ITS = f"{_ASIDE}?{_any(words.ADJECTIVE_ENDING)}?"
 
 
-def _word(*classes: str) -> pp.ParserElement:
+def _word(*classes: str) -> pp.Regex:
     return pp.Regex(_any(*classes))
 
 
-def _up_to(count: int, *classes: str) -> pp.ParserElement:
+def _up_to(count: int, *classes: str) -> pp.Regex:
     return pp.Regex(f"{_any(*classes)}{{0,{count}}}")
 
 
-def _not_before(*classes: str) -> pp.ParserElement:
+def _not_before(*classes: str) -> pp.Regex:
     return pp.Regex(f"(?!{_ITS}{_any(*classes)})")
 
 
-def _covid_name() -> pp.ParserElement:
-    """Any name of COVID-19 or its virus. One token, as pyparsing pays for each that it tries."""
+def _joined(*tokens: pp.Regex) -> pp.Regex:
+    """The same as their sum in one token, as pyparsing pays for each that it tries."""
+    return pp.Regex("".join(f" *+(?>{token.pattern})" for token in tokens))
+
+
+def _covid_name() -> pp.Regex:
+    """Any name of COVID-19 or its virus."""
     core = _any(words.COVID_CORE)
     first_sars = f"{_any(words.FIRST_SARS)}(?!{_ASIDE}?{_any(words.SECOND_SARS_MARK)})"
     lead_in = _any(words.NAME_QUALIFIER, words.ILLNESS, words.YEAR, words.CAUSE)
@@ -69,7 +74,7 @@ def _grammar() -> pp.ParserElement:
     its = pp.Regex(_ITS)
     covid_name = _covid_name()
     covid = covid_name + _not_before(words.LONG_EVENT, words.NOT_THE_ILLNESS)
-    of_covid = _word(words.AFTER) + _up_to(1, words.DETERMINER) + covid
+    of_covid = _joined(_word(words.AFTER), _up_to(1, words.DETERMINER)) + covid
     lasting = _word(words.LASTING)
     ailment = _word(words.AILMENT, words.SEQUELAE, words.HAULER)
     effect = _word(words.AILMENT, words.SEQUELAE, words.EFFECT)
@@ -82,13 +87,15 @@ def _grammar() -> pp.ParserElement:
 
     # "long-term outcomes of COVID-19", "persistent COVID-19 symptoms", "prolonged COVID-19"
     description = lasting + (
-        modifiers + effect + (aside + of_covid | covid)
-        | covid + (its + modifiers + effect | phrase_end)
+        _joined(modifiers, effect) + (aside + of_covid | covid)
+        | covid + (_joined(its, modifiers, effect) | phrase_end)
     )
     # "long COVID", "post-acute COVID-19 syndrome", "long- or post-COVID"
-    name = _word(words.LONG) + or_other + covid_name + _not_before(words.LONG_EVENT) + condition
+    name = _joined(
+        _word(words.LONG), or_other, covid_name, _not_before(words.LONG_EVENT), condition
+    )
     # "post-COVID-19 condition", "post-COVID neurological syndrome"
-    post_name = _word(words.POST) + covid_name + its + modifiers + ailment
+    post_name = _joined(_word(words.POST), covid_name, its, modifiers, ailment)
     # "sequelae of SARS-CoV-2"
     sequelae_of = _word(words.SEQUELAE) + of_covid
     # "COVID-19 long-term effects", "COVID-19 sequelae", "COVID long-haulers"
@@ -96,7 +103,7 @@ def _grammar() -> pp.ParserElement:
         covid_name
         + its
         + (
-            lasting + modifiers + effect
+            _joined(lasting, modifiers, effect)
             | _up_to(3, words.BODY_SYSTEM, words.CONDITION) + _word(words.SEQUELAE, words.HAULER)
             | _word(words.LONG_HAUL) + (ailment | phrase_end)
         )
