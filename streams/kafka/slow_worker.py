@@ -2,7 +2,9 @@
 
 import threading
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +14,15 @@ from streams.archive import Archive
 from streams.curator import with_texts
 from streams.database import FILE_NAME
 from streams.kafka.arrivals import output_messages
+from streams.kafka.store import RedisStore
 from streams.kafka.worker import Services, log
 from streams.slow import CHUNK, slow_outputs, waiting_for_slow_votes
 
 ROLE = "slow"
-# Another worker takes an article over after this long, in case its first one has died.
-_CLAIM_SECONDS = 600
+# A claim lasts this long unless it is renewed, in case its worker has died.
+_CLAIM_SECONDS = 8
+# The longest that claims are renewed, and how long they hold while the votes are on their way.
+_LONGEST_SECONDS = 600
 _MIN_REST_SECONDS, _REST_FACTOR = 0.5, 10
 
 
@@ -50,6 +55,26 @@ def _vote(ids: list[str], services: Services, voter: Voter, archive: Archive) ->
         claims = [f"{lineup.number}:{revision}:{key}" for revision, key in revisions]
         won = np.flatnonzero(services.store.claim(claims, _CLAIM_SECONDS))
         articles, states = with_texts(archive, states.take(won))
-    outputs = slow_outputs(articles, states, voter, lineup)
-    services.broker.send(output_messages(outputs, lineup))
+    if articles:
+        with _renewing(services.store, ours := [claims[row] for row in won]):
+            outputs = slow_outputs(articles, states, voter, lineup)
+            services.broker.send(output_messages(outputs, lineup))
+        services.store.renew(ours, _LONGEST_SECONDS)
     return len(articles)
+
+
+@contextmanager
+def _renewing(store: RedisStore, claims: list[str]) -> Iterator[None]:
+    done, deadline = threading.Event(), time.monotonic() + _LONGEST_SECONDS
+
+    def renew() -> None:
+        while not done.wait(_CLAIM_SECONDS / 4) and time.monotonic() < deadline:
+            store.renew(claims, _CLAIM_SECONDS)
+
+    with ThreadPoolExecutor(1) as thread:
+        renewal = thread.submit(renew)
+        try:
+            yield
+        finally:
+            done.set()
+        renewal.result()

@@ -264,6 +264,13 @@ class RedisStore:
             pipeline.set(self._key(f"claim:{name}"), 1, nx=True, ex=seconds)
         return list(map(bool, pipeline.execute()))
 
+    def renew(self, names: Iterable[str], seconds: int) -> None:
+        """Have claims last this long from now."""
+        pipeline = self._redis.pipeline(transaction=False)
+        for name in names:
+            pipeline.expire(self._key(f"claim:{name}"), seconds)
+        pipeline.execute()
+
     def hold_lease(self, holder: str, milliseconds: int) -> bool:
         """Take or extend the curator's lease, unless another holds it."""
         return bool(self._run(scripts.HOLD_LEASE, ["curator"], holder, milliseconds))

@@ -1,11 +1,13 @@
 """The neural and semantic extras, on small public models and invented articles."""
 
+import signal
 import sys
 
 import pytest
 
 from litsift import Collection, LitsiftError, TaskError, finetune, simulate
 from tests.streams.runners import Embedded, OnKafka, shows
+from tests.streams.trial import FAULTY
 from tests.support import FRUIT_TASK, eventually, litsift, orchard, write
 
 ENCODER = "google/bert_uncased_L-2_H-128_A-2"
@@ -36,6 +38,16 @@ def test_a_hypothesis_votes_after_the_rules_and_again_on_a_revision(request, tmp
     runner.send([{"id": "x", "title": "We repaired the engine of a steam machine."}])
     assert vote(2) < 0.3
     assert runner.articles()["empty"]["votes"]["about_food"] == 0.5
+
+
+def test_another_slow_worker_takes_over_what_a_killed_one_had_claimed(served, tmp_path):
+    task = write(tmp_path / "task.toml", ZERO_SHOT)
+    (tmp_path / "kill voting-slowly").touch()
+    served.start(task, "votes", "aggregate", "curator")
+    served.send([{"id": "x", "title": "We baked bread and ate it with cheese."}])
+    assert served.start(task, "slow", command=FAULTY, wait=False).wait(90) == -signal.SIGKILL
+    served.start(task, "slow")
+    assert eventually(lambda: served.predictions()["x"]["votes"]["about_food"]) > 0.7
 
 
 def test_a_fine_tuned_model_votes_but_not_on_what_it_was_trained_on(tmp_path):

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from aiokafka.consumer.fetcher import Fetcher
 
+from lfs import Voter
 from litsift.cli import main
 from streams.archive import Archive
 from streams.embedded import EmbeddedRunner
@@ -56,6 +57,7 @@ trap(RedisStore, "commit", after="after-commit", when=lambda _, turn, *rest: tur
 trap(RedisStore, "note_raised", before="after-alerts", when=bool)
 trap(RedisStore, "publish_model", after="after-model")
 trap(Curator, "_keep_labels", after="after-labels")
+trap(Voter, "vote_slowly", before="voting-slowly")
 trap(Archive, "put_articles", after="storing-texts")
 trap(Archive, "put_labels", after="storing-labels")
 trap(Archive, "put_model", after="storing-model")

@@ -45,6 +45,19 @@ def test_publish_then_serve_then_read_the_curators_folder(served, tmp_path):
     assert '"Long COVID"' in litsift("explain", "invented-01", "--dir", served.directory).stdout
 
 
+def test_the_consumer_groups_show_no_lag_to_other_tools(served, task):
+    served.start(task)
+    for first_id in (0, 300):
+        served.send(fruit_articles(300, first_id=first_id))
+        served.drained()
+
+    def committed(role):
+        offsets = served.admin.list_group_offsets(group := f"{served.prefix}.{role}")[group]
+        return sum(one.offset for one in offsets.values())
+
+    eventually(lambda: committed("votes") == committed("aggregate") == 600, 30)
+
+
 def test_the_python_api_publishes_and_serves(served, task):
     assert publish(fruit_articles(30), {"title": "no id"}, prefix=served.prefix)[:2] == (30, 1)
     code = f"import litsift; litsift.serve({str(task)!r}, prefix={served.prefix!r})"
