@@ -12,9 +12,10 @@ import orjson
 
 from lfs import InvalidRecordError
 from streams.aggregate import Round, Update, aggregate, rescore
-from streams.kafka.broker import ALERTS, OUTPUTS, PREDICTIONS, Message, Outgoing
+from streams.kafka.broker import Message, Outgoing
 from streams.kafka.published import note_last_alerts, predictions_after
 from streams.kafka.store import Turn
+from streams.kafka.topics import ALERTS, OUTPUTS, PREDICTIONS
 from streams.kafka.worker import Send, Services, Stretch, Worker
 from streams.model import Training
 from streams.outputs import Output, Outputs, parse_output

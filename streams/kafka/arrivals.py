@@ -6,7 +6,8 @@ from collections.abc import Collection
 from lfs import Article, InvalidRecordError, parse_article
 from lfs.article import parse_id
 from streams.intake import Admitted, Arrival, Stamp
-from streams.kafka.broker import ARTICLES, OUTPUTS, Message, Outgoing, dead_letter
+from streams.kafka.broker import Message, Outgoing, dead_letter
+from streams.kafka.topics import ARTICLES, OUTPUTS
 from streams.labels import NO_DECISION, RETRACT, Label, parse_label
 from streams.lineup import Lineup
 from streams.outputs import Outputs

@@ -7,17 +7,9 @@ from typing import NamedTuple
 import orjson
 
 from streams.errors import LitsiftError
-from streams.kafka.broker import (
-    ARTICLES,
-    DEAD_LETTERS,
-    LABELS,
-    OUTPUTS,
-    PREDICTIONS,
-    Broker,
-    Outgoing,
-    dead_letter,
-)
+from streams.kafka.broker import Broker, Outgoing, dead_letter
 from streams.kafka.store import RedisStore
+from streams.kafka.topics import ARTICLES, DEAD_LETTERS, LABELS, OUTPUTS, PREDICTIONS
 from streams.labels import Label, label_record
 from streams.lineup import Lineup
 from streams.model import Training

@@ -23,18 +23,9 @@ from streams.curator import admit
 from streams.errors import LitsiftError
 from streams.intake import Admitted
 from streams.kafka.arrivals import parse_arrival, parse_label_message, resend, sent_at
-from streams.kafka.broker import (
-    ALERTS,
-    ARTICLES,
-    LABELS,
-    OUTPUTS,
-    PREDICTIONS,
-    ExpiredError,
-    Message,
-    dead_letter,
-    poll,
-)
+from streams.kafka.broker import ExpiredError, Message, dead_letter, poll
 from streams.kafka.retraining import Retraining, publish_outputs
+from streams.kafka.topics import ALERTS, ARTICLES, LABELS, OUTPUTS, PREDICTIONS
 from streams.kafka.worker import Services, log
 from streams.labels import Entry
 from streams.outputs import Output, Outputs, parse_output

@@ -10,17 +10,9 @@ import xxhash
 
 from lfs import InvalidRecordError
 from streams.kafka.arrivals import FIRST_SENT_HEADER, parse_arrival, parse_label_message, sent_at
-from streams.kafka.broker import (
-    ARTICLES,
-    DEAD_LETTERS,
-    LABELS,
-    OUTPUTS,
-    Broker,
-    ExpiredError,
-    Message,
-    Outgoing,
-)
+from streams.kafka.broker import Broker, ExpiredError, Message, Outgoing
 from streams.kafka.store import RedisStore
+from streams.kafka.topics import ARTICLES, DEAD_LETTERS, LABELS, OUTPUTS
 from streams.lineup import Lineup
 from streams.outputs import parse_output
 from streams.records import Rejection, decode_object

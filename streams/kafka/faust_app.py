@@ -15,8 +15,9 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
 from lfs.limits import seconds_in
-from streams.kafka.broker import MAX_MESSAGE_BYTES, Broker, Message, Outgoing
+from streams.kafka.broker import Broker, Message, Outgoing
 from streams.kafka.connections import KafkaAccess
+from streams.kafka.topics import MAX_MESSAGE_BYTES
 
 # A killed worker's partitions wait this long for their next owner.
 _SESSION_SECONDS = 8

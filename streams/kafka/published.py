@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import msgspec
 
-from streams.kafka.broker import ALERTS, PREDICTIONS, Broker
+from streams.kafka.broker import Broker
 from streams.kafka.store import RedisStore
+from streams.kafka.topics import ALERTS, PREDICTIONS
 
 _FIRST_CHUNK, _LARGEST_CHUNK = 200, 20_000
 

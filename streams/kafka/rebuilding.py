@@ -13,10 +13,11 @@ from streams.duplicates import Index, group
 from streams.errors import LitsiftError
 from streams.intake import Admitted
 from streams.kafka.arrivals import resend
-from streams.kafka.broker import OUTPUTS, Broker, Outgoing
+from streams.kafka.broker import Broker, Outgoing
 from streams.kafka.curator import CHECKPOINT, Curator
 from streams.kafka.recovery import waiting_outputs
 from streams.kafka.store import RedisStore
+from streams.kafka.topics import OUTPUTS
 from streams.kafka.worker import Services, log
 from streams.lineup import Lineup
 from streams.outputs import MAX_TITLE_LENGTH

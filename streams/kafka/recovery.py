@@ -5,8 +5,9 @@ from itertools import islice
 
 from lfs import InvalidRecordError
 from streams.intake import Stamp, Version
-from streams.kafka.broker import OUTPUTS, Broker
+from streams.kafka.broker import Broker
 from streams.kafka.store import RedisStore
+from streams.kafka.topics import OUTPUTS
 from streams.lineup import Lineup
 from streams.outputs import Output, parse_output
 from streams.records import decode_object

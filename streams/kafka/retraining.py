@@ -20,8 +20,8 @@ from streams.curator import (
     training_is_due,
 )
 from streams.kafka.arrivals import output_messages
-from streams.kafka.broker import ARTICLES, OUTPUTS
 from streams.kafka.client import waiting
+from streams.kafka.topics import ARTICLES, OUTPUTS
 from streams.kafka.worker import Services, log
 from streams.model import Model
 from streams.outputs import Outputs

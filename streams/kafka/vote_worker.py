@@ -9,8 +9,9 @@ from lfs import InvalidRecordError, Voter
 from streams.duplicates import Index, group
 from streams.intake import Admitted, Arrival, Version, intake
 from streams.kafka.arrivals import output_messages, parse_arrival
-from streams.kafka.broker import ARTICLES, Outgoing
+from streams.kafka.broker import Outgoing
 from streams.kafka.store import RedisStore
+from streams.kafka.topics import ARTICLES
 from streams.kafka.worker import Send, Services, Stretch, Worker, log
 from streams.outputs import Outputs
 from streams.vote import vote

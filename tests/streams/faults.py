@@ -99,6 +99,8 @@ def restart_the_broker(trial):
 
 
 def restart_redis(trial, *, losing=False):
+    # A worker that has yet to connect would have no reason to end.
+    trial.settle()
     trial.send()
     trial.servers.redis.client.save()
     for _ in range(3 * losing):
@@ -110,6 +112,7 @@ def restart_redis(trial, *, losing=False):
 
 
 def empty_redis(trial):
+    trial.settle()
     trial.send()
     trial.servers.redis.client.flushall()
     assert [worker.wait(60) for worker in trial.workers] == [2] * len(trial.workers)

@@ -1,0 +1,172 @@
+"""A prefix's topics: their names, their settings, and making and checking them."""
+
+import re
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+from kafka import KafkaAdminClient
+from kafka.admin import ConfigResource
+from kafka.errors import KafkaError, TopicAlreadyExistsError, for_code
+from kafka.partitioner import murmur2
+
+from streams.errors import LitsiftError
+from streams.kafka.connections import KafkaAccess, LastRefusal
+
+# Well above the limit for a record, so that one over that limit reaches the dead letters.
+MAX_MESSAGE_BYTES = 16_000_000
+
+ARTICLES, OUTPUTS, PREDICTIONS = "articles", "lf-outputs", "predictions"
+ALERTS, LABELS, DEAD_LETTERS = "alerts", "labels", "dead-letters"
+_DAY_MS = 86_400_000
+_RETENTION_MS = {
+    ARTICLES: 30 * _DAY_MS,
+    OUTPUTS: 30 * _DAY_MS,
+    PREDICTIONS: 30 * _DAY_MS,
+    ALERTS: 365 * _DAY_MS,
+    LABELS: -1,
+    DEAD_LETTERS: 365 * _DAY_MS,
+}
+# Compaction would drop all but an id's last label, and all but one worker's votes.
+_VITAL_SETTINGS = {
+    LABELS: {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"},
+    OUTPUTS: {"cleanup.policy": "delete"},
+}
+_PREFIX = re.compile(r"[A-Za-z0-9._-]{1,200}")
+_CONNECT_MS = 5000
+PATIENCE_SECONDS = 30
+_MAX_REPLICAS = 3
+_REFUSAL = LastRefusal()
+
+
+class Topics:
+    """Topics of the Kafka cluster at `LITSIFT_KAFKA`, named here without their prefix."""
+
+    def __init__(self, prefix: str) -> None:
+        if not _PREFIX.fullmatch(prefix):
+            raise LitsiftError("a prefix may hold only letters, digits, dots, dashes and _")
+        self.prefix = prefix
+        self.access = KafkaAccess.from_environment()
+        self.addresses = self.access.addresses
+        # How many partitions of lf-outputs hold states. Any that were added later hold none.
+        self.homes = 0
+        self.partitions: dict[str, int] = {}
+        self.topic_ids: dict[str, str] = {}
+
+    def name(self, topic: str) -> str:
+        """Return a topic's full name."""
+        return f"{self.prefix}.{topic}"
+
+    def place(self, topic: str, partition: int, offset: int) -> str:
+        """Say where a record is."""
+        return f"{self.name(topic)} partition {partition} offset {offset}"
+
+    def partition_of(self, topic: str, key: bytes) -> int:
+        """Return the partition that Java clients and kafka-python would choose for a key."""
+        count = self.homes if topic == OUTPUTS else self.partitions[topic]
+        return int(murmur2(key) & 0x7FFFFFFF) % count
+
+    def find_topics(self, *, create_with_partitions: int | None = None) -> None:
+        """Learn the topics' partitions and ids. Those that are missing are created, if asked."""
+        with self.explained(), closing(KafkaAdminClient(**self._connection)) as admin:
+            deadline = time.monotonic() + PATIENCE_SECONDS
+            while missing := self._describe(admin):
+                if create_with_partitions is None:
+                    break
+                if time.monotonic() > deadline:
+                    raise LitsiftError(f"{self.name(missing[0])} was not created in time")
+                self._create(admin, missing, create_with_partitions)
+                time.sleep(0.1)
+        self.homes = self.partitions.get(OUTPUTS, 0)
+
+    def layout(self) -> dict[str, str]:
+        """Describe the topics that the state in Redis depends on."""
+        ids = self.topic_ids
+        return {ARTICLES: ids[ARTICLES], OUTPUTS: f"{ids[OUTPUTS]}/{self.homes}"}
+
+    def keep_homes(self, layout: Mapping[str, str]) -> None:
+        """Leave every article's state in the partition that an earlier `layout` gave it."""
+        if OUTPUTS in layout:
+            self.homes = int(layout[OUTPUTS].rpartition("/")[2])
+
+    def check_topics(self) -> None:
+        """Raise if a topic has gained partitions, or was made again. No answer is no change."""
+        now = Topics(self.prefix)
+        with suppress(LitsiftError):
+            now.find_topics()
+        for topic, count in now.partitions.items():
+            if now.topic_ids[topic] != self.topic_ids[topic]:
+                raise LitsiftError(f"{self.name(topic)} was made again")
+            if count > self.partitions[topic]:
+                raise LitsiftError(
+                    f"{self.name(topic)} has gained partitions; start again to take them up"
+                )
+
+    def protect_topics(self) -> list[str]:
+        """Set right what would lose records in topics that others made. Returns what was set."""
+        changed = []
+        with self.explained(), closing(KafkaAdminClient(**self._connection)) as admin:
+            asked = [ConfigResource("TOPIC", self.name(topic)) for topic in _VITAL_SETTINGS]
+            found = admin.describe_configs(asked, config_filter="all").get("topic", {})
+            for topic, vital in _VITAL_SETTINGS.items():
+                held = found.get(name := self.name(topic), {})
+                wrong = {k: v for k, v in vital.items() if k in held and held[k]["value"] != v}
+                if not wrong:
+                    continue
+                changed.append(f"{name} needs " + ", ".join(map("=".join, wrong.items())))
+                resource = ConfigResource("TOPIC", name, wrong)
+                if (answer := admin.alter_configs([resource])["topic"][name]) != "OK":
+                    raise LitsiftError(f"{changed[-1]}, which litsift may not set: {answer}")
+        return changed
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turn a client's error into one line that names the address."""
+        _REFUSAL.reason = ""
+        try:
+            yield
+        except (KafkaError, OSError) as error:
+            raise self.failure(_REFUSAL.reason or error) from error
+
+    def failure(self, reason: object) -> LitsiftError:
+        """Return an error that names the address."""
+        return LitsiftError(f"cannot use Kafka at {','.join(self.addresses)}: {reason}")
+
+    @property
+    def _connection(self) -> dict[str, Any]:
+        return self.access.options() | {"bootstrap_timeout_ms": _CONNECT_MS}
+
+    def _describe(self, admin: KafkaAdminClient) -> list[str]:
+        """Note the topics that are ready, and return the others."""
+        topics = {self.name(topic): topic for topic in _RETENTION_MS}
+        existing = list(topics.keys() & set(admin.list_topics()))
+        for found in admin.describe_topics(existing) if existing else ():
+            leaders = [partition["leader_id"] for partition in found["partitions"]]
+            if leaders and min(leaders) >= 0:
+                self.partitions[topics[found["name"]]] = len(leaders)
+                self.topic_ids[topics[found["name"]]] = str(found.get("topic_id"))
+        return [topic for topic in _RETENTION_MS if topic not in self.partitions]
+
+    def _create(self, admin: KafkaAdminClient, topics: list[str], partitions: int) -> None:
+        replicas = min(len(admin.describe_cluster()["brokers"]), _MAX_REPLICAS)
+        wanted = {
+            self.name(topic): {
+                "num_partitions": partitions,
+                "replication_factor": replicas,
+                "configs": {
+                    "cleanup.policy": "delete",
+                    "retention.ms": str(_RETENTION_MS[topic]),
+                    "retention.bytes": "-1",
+                    "unclean.leader.election.enable": "false",
+                    "min.insync.replicas": str(max(replicas - 1, 1)),
+                    "max.message.bytes": str(MAX_MESSAGE_BYTES),
+                    # Copies of an article are ordered by one clock, the broker's.
+                    "message.timestamp.type": "LogAppendTime",
+                },
+            }
+            for topic in topics
+        }
+        for result in admin.create_topics(wanted, raise_errors=False)["topics"]:
+            if result["error_code"] not in (0, TopicAlreadyExistsError.errno):
+                raise for_code(result["error_code"])(result["error_message"])
