@@ -20,6 +20,7 @@ NAMES = (
     "update_speed",
     "reading",
     "commands",
+    "growth",
     "kafka_speed",
     "review_page",
     "report",

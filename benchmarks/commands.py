@@ -15,10 +15,9 @@ from benchmarks.common import (
     write_peer_rules,
 )
 from litsift import Collection
-from tests.support import LITSIFT, write, write_jsonl
+from tests.support import LITSIFT, write_jsonl
 
 SMALL, MEDIUM, LARGE, ADDED, LABELS = 1000, 30_000, 300_000, 1000, 200
-FULL_TEXTS, RULES = 3000, 500
 
 
 def litsift(*arguments):
@@ -43,28 +42,6 @@ def later_commands(folder, collection):
         f"`convert`, {kind}": litsift("convert", folder / f"out.{kind}")
         for kind in ("csv", "ris", "xlsx")
     }
-
-
-def other_tasks(folder):
-    words = sorted(
-        {word for one in recombined(300) for word in one["title"].split() if word.isalpha()}
-    )
-    rules = "".join(f"[lfs.rule_{n}]\nwords = '{word}'\n" for n, word in enumerate(words[:RULES]))
-    texts = recombined(FULL_TEXTS, sentences=200)
-    full = [
-        one | {"abstract": one["abstract"][:1500], "sections": [one["abstract"]]} for one in texts
-    ]
-    file = folder / f"{MEDIUM}.jsonl"
-    runs = {
-        f"`biosift`, {MEDIUM:,} articles": (file, "biosift"),
-        f"{RULES} rules, {MEDIUM:,} articles": (file, write(folder / "many.toml", rules)),
-        f"{FULL_TEXTS:,} full texts of 30 KB": (
-            write_jsonl(folder / "full.jsonl", full),
-            "longcovid",
-        ),
-    }
-    for number, (name, (source, task)) in enumerate(runs.items()):
-        yield name, litsift("run", source, "--task", task, "--dir", folder / f"other-{number}")
 
 
 def one_article(collection):
@@ -100,7 +77,6 @@ def main():
         costs[f"the peer's script, {LARGE:,}"] = peer = cost_of(
             *script, file, folder / "peer.jsonl"
         )
-        costs |= other_tasks(folder)
         print_table("Whole commands", [row(*item) for item in costs.items()])
         print_table("One article through Python", [one_article(folder / str(MEDIUM))])
         small, large = (later_commands(folder, folder / str(count)) for count in (SMALL, LARGE))
