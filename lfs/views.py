@@ -45,6 +45,17 @@ class Counts(NamedTuple):
     counts: NDArray[np.float32]
     embeddings: NDArray[np.float32] | None = None
 
+    @classmethod
+    def joined(cls, parts: Sequence["Counts"]) -> "Counts":
+        """Return the rows of one or more parts."""
+        starts, features, counts, embeddings = zip(*parts, strict=True)
+        return cls(
+            np.concatenate([[0], *map(np.diff, starts)]).cumsum(),
+            np.concatenate(features),
+            np.concatenate(counts),
+            None if embeddings[0] is None else np.concatenate(embeddings),
+        )
+
 
 def count_features(articles: Sequence[Article], view: View) -> Counts:
     """Count a view's features. An article that lacks the view has none.
@@ -54,16 +65,8 @@ def count_features(articles: Sequence[Article], view: View) -> Counts:
     """
     if view == "semantic":
         return count_features(articles, "text_and_mesh")._replace(embeddings=embed(articles))
-    lengths, features = [np.zeros(1, np.intp)], [np.empty(0, np.int32)]
-    counts = [np.empty(0, np.float32)]
-    for start in range(0, len(articles), _CHUNK_ROWS):
-        chunk = articles[start : start + _CHUNK_ROWS]
-        keys, times = _distinct(_keys(chunk, view))
-        lengths.append(np.diff(keys.searchsorted(_row_keys(len(chunk) + 1))))
-        features.append((keys % FEATURE_COUNT).view(np.int32))
-        counts.append(times)
-    starts = np.concatenate(lengths).cumsum()
-    return Counts(starts, np.concatenate(features), np.concatenate(counts))
+    starts = range(0, len(articles) or 1, _CHUNK_ROWS)
+    return Counts.joined([_counts(articles[at : at + _CHUNK_ROWS], view) for at in starts])
 
 
 def word_features(text: str) -> tuple[list[tuple[int, int]], NDArray[np.uint32]]:
@@ -80,6 +83,12 @@ def word_sets(texts: Sequence[str], size: int) -> NDArray[np.uint8]:
     return np.packbits(bits, axis=1)
 
 
+def _counts(articles: Sequence[Article], view: View) -> Counts:
+    keys, times = _distinct(_keys(articles, view))
+    starts = keys.searchsorted(_row_keys(len(articles) + 1))
+    return Counts(starts, (keys % FEATURE_COUNT).view(np.int32), times)
+
+
 def _distinct(keys: _Keys) -> tuple[_Keys, NDArray[np.float32]]:
     """Count keys in half the time of `np.unique`, by sorting them in place."""
     keys.sort()
@@ -93,7 +102,7 @@ def _words_of_all(texts: Sequence[str]) -> tuple[NDArray[np.uint64], NDArray[np.
     """Return the words of some texts, and how many each has."""
     folded = [fold(text, _LETTERS_ONLY) for text in texts]
     starts, words = _words(b"\0".join(folded))
-    ends = starts.searchsorted(np.cumsum([len(text) + 1 for text in folded]))
+    ends = starts.searchsorted(np.cumsum([len(text) + 1 for text in folded], dtype=np.intp))
     return words, np.diff(ends, prepend=0)
 
 

@@ -21,13 +21,13 @@ from streams.lineup import Lineup
 from streams.model import Model
 from streams.outputs import Outputs
 from streams.states import States
-from streams.training import MIN_ARTICLES, Trainer
+from streams.training import MIN_ARTICLES, Sample, Trainer
 
 # Training waits until this share of the collection has changed, so that the cost of voting again
 # stays constant for each article.
 _RETRAIN_SHARE = 0.25
 _SAMPLE_ARTICLES = 20_000
-VOTING_CHUNK = 2048
+VOTING_CHUNK = 1024
 
 
 def admit(archive: Archive, arrivals: Sequence[Arrival]) -> tuple[list[Admitted], Counter[str]]:
@@ -95,17 +95,18 @@ class Teacher:
         lineup, totals = self._lineup, archive.totals(self._lineup)
         basis = archive.progress().revisions, totals.digest()
         if self._trainer is None or self._trainer[0] != basis:
-            articles, states = with_texts(
+            self._trainer = None
+            sample, states = self._read(
                 archive, archive.states(sample_ids(archive, lineup), lineup)
             )
-            self._trainer = basis, Trainer(lineup, totals, articles, states.votes), states
+            self._trainer = basis, Trainer(lineup, totals, sample, states.votes), states
         return self._trainer[1]
 
     def train(self, archive: Archive, number: int) -> Model:
         """Train a model. The same articles and labels always give the same one."""
         lineup, trainer = self._lineup, self.trainer(archive)
-        articles, states = with_texts(archive, lessons(archive, lineup))
-        pool = trainer.pool_of(articles, states.votes)
+        sample, states = self._read(archive, lessons(archive, lineup))
+        pool = trainer.pool_of(sample, states.votes)
         training, classifiers = trainer.train(pool, states.decisions, number)
         return Model.of(msgspec.structs.replace(training, progress=archive.progress()), classifiers)
 
@@ -121,6 +122,11 @@ class Teacher:
                 states.take(rows), votes, lineup.is_learned, number, lineup
             )
 
+    def _read(self, archive: Archive, states: States) -> tuple[Sample, States]:
+        chunks = (with_texts(archive, part)[0] for part in states.chunks(VOTING_CHUNK))
+        sample = Sample(self._lineup, chunks)
+        return sample, archive.states(sample.ids, self._lineup)
+
 
 def is_behind(states: States, number: int) -> NDArray[np.bool_]:
     """Whether each article's learned votes are from a model before this one."""
@@ -131,9 +137,8 @@ def is_behind(states: States, number: int) -> NDArray[np.bool_]:
 def all_behind(archive: Archive, lineup: Lineup, number: int) -> Iterator[list[str]]:
     """Yield the ids of such articles in chunks, some empty. The file may change between two."""
     for states in archive.all_states(lineup) if lineup.learned else ():
-        ids = states.take(np.flatnonzero(is_behind(states, number))).ids
-        for start in range(0, len(ids) or 1, VOTING_CHUNK):
-            yield ids[start : start + VOTING_CHUNK]
+        behind = states.take(np.flatnonzero(is_behind(states, number)))
+        yield from (part.ids for part in behind.chunks(VOTING_CHUNK))
 
 
 def fresh_votes(

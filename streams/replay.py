@@ -11,6 +11,7 @@ from streams.curator import Teacher, with_texts
 from streams.labels import NO_DECISION
 from streams.scoring import Scorer, Scores
 from streams.states import Decisions, Rows
+from streams.training import Sample
 
 # A training waits until all lessons, or the relevant ones, have grown by this share.
 _GROWTH = 0.03
@@ -37,7 +38,9 @@ class Replay:
         self.duplicates = [one.article for one in archive.articles(self.head_of).values()]
         self._trainer = trainer = Teacher(lineup).trainer(archive)
         whole = len(trainer.sample.hashes) == len(ids)
-        self._pool = trainer.sample if whole else trainer.pool_of(articles, states.votes)
+        self._pool = (
+            trainer.sample if whole else trainer.pool_of(Sample(lineup, [articles]), states.votes)
+        )
         self._decisions = states.decisions
         self.held_out = lineup.holds_out(ids)
         self._untrained = self.held_out | np.isin(ids, list(archive.audits()))

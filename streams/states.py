@@ -1,6 +1,6 @@
 """What the aggregate step remembers of each article, as arrays and as stored bytes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, cast
@@ -118,6 +118,11 @@ class States:
         listed = rows.tolist()
         ids, titles = [self.ids[row] for row in listed], [self.titles[row] for row in listed]
         return States(ids, self.header[rows], self.votes[rows], self.decisions[rows], titles)
+
+    def chunks(self, size: int) -> Iterator["States"]:
+        """Yield copies of at most this many rows: one at least, even if it is empty."""
+        rows = np.arange(len(self.ids))
+        return map(self.take, np.split(rows, rows[size::size]))
 
     def copy(self) -> "States":
         """Return a copy that can be changed."""

@@ -1,6 +1,6 @@
 """The training step: a sample of articles and the labelled ones in, classifiers and weights out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from lfs.linear import Space, Vectors, fit_ridge
 from lfs.query import parse_query
 from lfs.rules import query_hits
 from lfs.spec import LFSpec, View
-from lfs.views import FIRST_PAIR, count_features, word_features
+from lfs.views import FIRST_PAIR, Counts, count_features, word_features
 from streams.labels import NO_DECISION
 from streams.lineup import Lineup
 from streams.model import Correction, Training
@@ -54,6 +54,23 @@ class Pool(NamedTuple):
         return Pool(self.hashes[rows], self.votes[rows], vectors)
 
 
+class Sample:
+    """What training needs of some articles, gathered in chunks: their texts may not fit memory."""
+
+    def __init__(self, lineup: Lineup, chunks: Iterable[Sequence[Article]]) -> None:
+        lfs = lineup.learned.values()
+        counts: dict[View, list[Counts]] = {lf.view: [] for lf in lfs}
+        queries = {lf.query: lf.query for lf in lfs if lf.query}
+        self.ids, hits = list[str](), []
+        for articles in chunks:
+            self.ids += [article.id for article in articles]
+            hits.append(query_hits(queries, articles))
+            for view, parts in counts.items():
+                parts.append(count_features(articles, view))
+        self.counts = {view: Counts.joined(parts) for view, parts in counts.items()}
+        self.hits = {query: np.concatenate([one[query] for one in hits]) for query in queries}
+
+
 class _Fitted(NamedTuple):
     """A classifier, and its signed out-of-fold votes on the sample."""
 
@@ -67,17 +84,15 @@ class Trainer:
     Only the rules teach the LFs that need no labels, so no learned LF can confirm its own votes.
     """
 
-    def __init__(
-        self, lineup: Lineup, totals: Totals, articles: Sequence[Article], votes: Codes
-    ) -> None:
+    def __init__(self, lineup: Lineup, totals: Totals, sample: Sample, votes: Codes) -> None:
         self._lineup, self._totals = lineup, totals
         self._lfs = {lf.classifier: lf for lf in lineup.learned.values()}
         self._spaces, vectors = dict[View, Space](), {}
-        for view in dict.fromkeys(lf.view for lf in self._lfs.values()):
-            if len((counts := count_features(articles, view)).features):
+        for view, counts in sample.counts.items():
+            if len(counts.features):
                 self._spaces[view] = Space.of(counts)
                 vectors[view] = self._spaces[view].vectors(counts)
-        self.sample = Pool(id_hashes([article.id for article in articles]), votes, vectors)
+        self.sample = Pool(id_hashes(sample.ids), votes, vectors)
         self._rules = {name: rule_weights(lineup, totals, name) for name in lineup.columns}
         self._rule_log_odds = {
             name: weights.log_odds(votes[:, lineup.rule_columns[name]])
@@ -86,16 +101,13 @@ class Trainer:
         self._unlabelled = {
             name: fitted
             for name, lf in self._lfs.items()
-            if lf.learn != "labels" and (fitted := self._fit_unlabelled(lf, articles))
+            if lf.learn != "labels" and (fitted := self._fit_unlabelled(lf, sample))
         }
 
-    def pool_of(self, articles: Sequence[Article], votes: Codes) -> Pool:
+    def pool_of(self, sample: Sample, votes: Codes) -> Pool:
         """Prepare other articles of the collection."""
-        vectors = {
-            view: space.vectors(count_features(articles, view))
-            for view, space in self._spaces.items()
-        }
-        return Pool(id_hashes([article.id for article in articles]), votes, vectors)
+        vectors = {view: one.vectors(sample.counts[view]) for view, one in self._spaces.items()}
+        return Pool(id_hashes(sample.ids), votes, vectors)
 
     def train(self, labelled: Pool, decisions: Labels, number: int) -> tuple[Training, Classifiers]:
         """Train on labelled articles, whose `decisions` are as in `States`."""
@@ -132,14 +144,14 @@ class Trainer:
         votes[:, self._lineup.is_learned] = encode(columns.reshape(len(learned), len(votes)).T)
         return votes
 
-    def _fit_unlabelled(self, lf: LFSpec, articles: Sequence[Article]) -> _Fitted | None:
+    def _fit_unlabelled(self, lf: LFSpec, sample: Sample) -> _Fitted | None:
         vectors = self.sample.vectors.get(lf.view)
         if vectors is None or vectors.present.sum() < MIN_ARTICLES:
             return None
         log_odds, rows = self._rule_log_odds[lf.criterion], vectors.rows
         targets = sigmoid(log_odds / _TEMPERATURE)
         if lf.learn == "query":
-            hits = query_hits({"query": lf.query}, articles)["query"]
+            hits = sample.hits[lf.query]
             targets, rows = 1.0 * hits * (hits.sum() >= _MIN_HITS), rows.copy()
             rows.data *= self._visible_to(lf.query)[rows.indices]
             rows.eliminate_zeros()
