@@ -78,15 +78,6 @@ class Archive(Database):
         rows = self._db.execute(f"SELECT * FROM articles WHERE id {_AMONG}", (_json(ids),))
         return {row[1]: _stored(row) for row in rows}
 
-    def texts(self, ids: Iterable[str]) -> dict[str, Article]:
-        """Return the articles alone, without those that are deleted."""
-        query = f"SELECT id, version, body FROM articles WHERE id {_AMONG}"
-        return {
-            article_id: _decode_article(body)
-            for article_id, version, body in self._db.execute(query, (_json(ids),))
-            if not Version.is_deletion(version)
-        }
-
     def articles_after(
         self, position: int, decode: Callable[[bytes], Article] = _decode_article
     ) -> tuple[list[Stored], int]:

@@ -96,9 +96,9 @@ class Teacher:
         basis = archive.progress().revisions, totals.digest()
         if self._trainer is None or self._trainer[0] != basis:
             self._trainer = None
-            sample, states = self._read(
-                archive, archive.states(sample_ids(archive, lineup), lineup)
-            )
+            drawn = archive.states(sample_ids(archive, lineup), lineup)
+            queries = [lf.query for lf in lineup.learned.values() if lf.query]
+            sample, states = self._read(archive, drawn, queries)
             self._trainer = basis, Trainer(lineup, totals, sample, states.votes), states
         return self._trainer[1]
 
@@ -122,9 +122,11 @@ class Teacher:
                 states.take(rows), votes, lineup.is_learned, number, lineup
             )
 
-    def _read(self, archive: Archive, states: States) -> tuple[Sample, States]:
+    def _read(
+        self, archive: Archive, states: States, queries: Sequence[str] = ()
+    ) -> tuple[Sample, States]:
         chunks = (with_texts(archive, part)[0] for part in states.chunks(VOTING_CHUNK))
-        sample = Sample(self._lineup, chunks)
+        sample = Sample(self._lineup, chunks, queries)
         return sample, archive.states(sample.ids, self._lineup)
 
 
@@ -163,7 +165,8 @@ def sample_ids(archive: Archive, lineup: Lineup) -> Collection[str]:
 
 def with_texts(archive: Archive, states: States) -> tuple[list[Article], States]:
     """Return the present articles and their states. On Kafka, a text may not be there yet."""
-    texts = archive.texts(states.ids)
+    stored = archive.articles(states.ids)
+    texts = {key: one.article for key, one in stored.items() if not one.version.deleted}
     has_text = np.array([article_id in texts for article_id in states.ids], bool)
     states = states.take(np.flatnonzero(states.present & has_text))
     return [texts[article_id] for article_id in states.ids], states

@@ -64,11 +64,6 @@ class Version(NamedTuple):
         """Whether the current version is a deletion."""
         return self.content == _DELETED
 
-    @staticmethod
-    def is_deletion(data: bytes) -> bool:
-        """Tell the same of a packed version."""
-        return bool(_PACKED.unpack_from(data)[-2] == _DELETED)
-
     def to_bytes(self) -> bytes:
         """Pack for a store."""
         start = _PACKED.pack(self.revision, *self.stamp, self.content, self.fields)

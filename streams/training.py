@@ -57,14 +57,14 @@ class Pool(NamedTuple):
 class Sample:
     """What training needs of some articles, gathered in chunks: their texts may not fit memory."""
 
-    def __init__(self, lineup: Lineup, chunks: Iterable[Sequence[Article]]) -> None:
-        lfs = lineup.learned.values()
-        counts: dict[View, list[Counts]] = {lf.view: [] for lf in lfs}
-        queries = {lf.query: lf.query for lf in lfs if lf.query}
+    def __init__(
+        self, lineup: Lineup, chunks: Iterable[Sequence[Article]], queries: Sequence[str] = ()
+    ) -> None:
+        counts: dict[View, list[Counts]] = {lf.view: [] for lf in lineup.learned.values()}
         self.ids, hits = list[str](), []
         for articles in chunks:
             self.ids += [article.id for article in articles]
-            hits.append(query_hits(queries, articles))
+            hits.append(query_hits({query: query for query in queries}, articles))
             for view, parts in counts.items():
                 parts.append(count_features(articles, view))
         self.counts = {view: Counts.joined(parts) for view, parts in counts.items()}
