@@ -1,9 +1,9 @@
 """Where Kafka and Redis are, and how to sign in to them. No message here shows a secret."""
 
-import logging
+import asyncio
 import os
-import re
 import ssl
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
@@ -59,35 +59,46 @@ class KafkaAccess:
 
     def options(self) -> dict[str, Any]:
         """Return the arguments of kafka-python's clients."""
-        options = {
-            "bootstrap_servers": self.addresses,
-            "security_protocol": self.protocol,
-            "ssl_context": self.tls,
-        }
+        return {"bootstrap_servers": self.addresses, **self._sign_in()}
+
+    def refusal(self) -> str | None:
+        """Sign in once to each address, and return the reason that a broker gives for refusing.
+
+        kafka-python drops a reply that arrives together with the end of the connection, as a
+        refusal often does, and then raises a timeout. aiokafka reads the reply.
+        """
+        if self.protocol == "PLAINTEXT":
+            return None
+        # The caller's thread may have an event loop already.
+        with ThreadPoolExecutor() as threads:
+            reasons = threads.map(lambda one: asyncio.run(self._refusal_at(one)), self.addresses)
+            return next(filter(None, reasons), None)
+
+    async def _refusal_at(self, address: str) -> str | None:
+        # aiokafka is slow to load.
+        from aiokafka.conn import create_conn, get_ip_port_afi  # noqa: PLC0415
+        from aiokafka.errors import BrokerResponseError, KafkaError  # noqa: PLC0415
+
+        host, port, _ = get_ip_port_afi(address)
+        try:
+            async with asyncio.timeout(CONNECT_SECONDS):
+                (await create_conn(host, port, **self._sign_in())).close()
+        except BrokerResponseError as error:
+            return str(error)
+        except (KafkaError, OSError) as error:
+            # A broker that wants a client certificate says so only after the handshake.
+            causes = (one for one in (error, error.__cause__) if isinstance(one, ssl.SSLError))
+            return next(map(str, causes), None)
+        return None
+
+    def _sign_in(self) -> dict[str, Any]:
         sasl = {
             "sasl_mechanism": self.mechanism,
             "sasl_plain_username": self.user,
             "sasl_plain_password": self.password,
         }
-        return {**options, **(sasl if self.user else {})}
-
-
-class LastRefusal(logging.Filter):
-    """kafka-python only logs a wrong password or certificate, and then raises a timeout."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.reason = ""
-        logger = logging.getLogger("kafka.net.manager")
-        logger.setLevel(logging.WARNING)
-        logger.addFilter(self)
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        """Remember a refusal, and let a line through only if the client's log is wanted."""
-        for argument in record.args or ():
-            if isinstance(argument, Exception) and re.search("Sasl|SSL", reason := str(argument)):
-                self.reason = reason.rpartition("Error: ")[2]
-        return logging.getLogger("kafka").isEnabledFor(record.levelno)
+        transport = {"security_protocol": self.protocol, "ssl_context": self.tls}
+        return {**transport, **(sasl if self.user else {})}
 
 
 def _tls(authority: str, certificate: str, key: str) -> ssl.SSLContext:

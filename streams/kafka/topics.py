@@ -8,11 +8,11 @@ from typing import Any
 
 from kafka import KafkaAdminClient
 from kafka.admin import ConfigResource
-from kafka.errors import KafkaError, TopicAlreadyExistsError, for_code
+from kafka.errors import KafkaError, KafkaTimeoutError, TopicAlreadyExistsError, for_code
 from kafka.partitioner import murmur2
 
 from streams.errors import LitsiftError
-from streams.kafka.connections import KafkaAccess, LastRefusal
+from streams.kafka.connections import KafkaAccess
 
 # Well above the limit for a record, so that one over that limit reaches the dead letters.
 MAX_MESSAGE_BYTES = 16_000_000
@@ -37,7 +37,6 @@ _PREFIX = re.compile(r"[A-Za-z0-9._-]{1,200}")
 _CONNECT_MS = 5000
 PATIENCE_SECONDS = 30
 _MAX_REPLICAS = 3
-_REFUSAL = LastRefusal()
 
 
 class Topics:
@@ -123,11 +122,11 @@ class Topics:
     @contextmanager
     def explained(self) -> Iterator[None]:
         """Turn a client's error into one line that names the address."""
-        _REFUSAL.reason = ""
         try:
             yield
         except (KafkaError, OSError) as error:
-            raise self.failure(_REFUSAL.reason or error) from error
+            refusal = isinstance(error, KafkaTimeoutError) and self.access.refusal()
+            raise self.failure(refusal or error) from error
 
     def failure(self, reason: object) -> LitsiftError:
         """Return an error that names the address."""

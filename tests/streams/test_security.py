@@ -1,6 +1,11 @@
 """TLS and passwords, against a real broker and Redis."""
 
-from contextlib import closing
+import select
+import socket
+import socketserver
+import threading
+import time
+from contextlib import closing, suppress
 
 import pytest
 
@@ -55,3 +60,38 @@ def test_a_refusal_says_why_and_shows_no_secret(own_servers, monkeypatch, wrong,
     with pytest.raises(LitsiftError, match=message) as refusal:
         prefix_status("any")
     assert "hunter" not in str(refusal.value)
+
+
+def test_a_missing_client_certificate_is_named(own_servers, monkeypatch):
+    for name, value in (settings(own_servers, "SSL") | {"LITSIFT_KAFKA_CERT": ""}).items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(LitsiftError, match=r"(?i)Kafka at .*certificate"):
+        prefix_status("any")
+
+
+class SlowLink(socketserver.BaseRequestHandler):
+    """Holds each reply back a moment, so that the last one arrives with the connection's end."""
+
+    def handle(self):
+        with socket.create_connection(self.server.broker) as broker, suppress(OSError):
+            while True:
+                ready, _, _ = select.select([self.request, broker], [], [])
+                time.sleep(0.05 * (ready[0] is broker))
+                if not (data := ready[0].recv(1 << 16)):
+                    return
+                (self.request if ready[0] is broker else broker).sendall(data)
+
+
+def test_a_wrong_password_is_named_when_the_broker_hangs_up_at_once(own_servers, monkeypatch):
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), SlowLink) as link:
+        link.broker = "127.0.0.1", int(own_servers.kafka.addresses["SASL_SSL"].split(":")[1])
+        threading.Thread(target=link.serve_forever, daemon=True).start()
+        wrong = {"LITSIFT_KAFKA": f"127.0.0.1:{link.server_address[1]}"}
+        wrong["LITSIFT_KAFKA_PASSWORD"] = "hunter3"
+        for name, value in (settings(own_servers, "SASL_SSL") | wrong).items():
+            monkeypatch.setenv(name, value)
+        try:
+            with pytest.raises(LitsiftError, match=r"(?i)Kafka at .*authentication"):
+                prefix_status("any")
+        finally:
+            link.shutdown()
