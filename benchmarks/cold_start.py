@@ -1,14 +1,14 @@
 """The twelve reviews with no start labels: from `litsift init` with the topic, and from nothing."""
 
-import json
-import tempfile
-from pathlib import Path
+from dataclasses import replace
 
+import msgspec
 import numpy as np
 
 from benchmarks.common import print_table, read_records
 from benchmarks.screening import FOLDER
-from litsift import draft_task, simulate
+from benchmarks.verdicts import drafted, topics
+from litsift import simulate
 
 
 def figures(records, task):
@@ -17,14 +17,13 @@ def figures(records, task):
 
 
 def main():
-    runs = {"the topic": [], "nothing": []}
-    with tempfile.TemporaryDirectory() as folder:
-        for name, review in json.loads((FOLDER / "topics.json").read_text()).items():
-            records = read_records(FOLDER / f"{name}.jsonl.gz")
-            text = draft_task(name, review["topic"].partition(" (the source")[0])
-            (task := Path(folder, "task.toml")).write_text(text, "utf-8")
-            runs["the topic"].append(figures(records, task))
-            runs["nothing"].append(figures(records, "review"))
+    runs = {"the topic": [], "the topic, without `self_trained`": [], "nothing": []}
+    for name, topic in topics().items():
+        records, task = read_records(FOLDER / f"{name}.jsonl.gz"), drafted(topic)
+        lfs = {key: lf for key, lf in task.spec.lfs.items() if lf.learn != "votes"}
+        plain = replace(task, spec=msgspec.structs.replace(task.spec, lfs=lfs))
+        for all_, one in zip(runs.values(), (task, plain, "review"), strict=True):
+            all_.append(figures(records, one))
     keys = "loss", "WSS@95", "read until the first find", "found in the first 50"
     rows = [
         {"starting from": start} | dict(zip(keys, np.mean(all_, axis=0), strict=True))

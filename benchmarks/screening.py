@@ -7,7 +7,6 @@ import tempfile
 import numpy as np
 
 from benchmarks.common import DATA, PEERS_PYTHON, ROOT, print_table, read_records, timed
-from labelmodel.stopping import stopping_test
 from litsift import simulate
 
 FOLDER = DATA / "screening"
@@ -36,14 +35,6 @@ def means(runs):
     return np.mean([(run.loss, run.wss95) for run in runs], axis=0).tolist()
 
 
-def stop_of(run):
-    """Return the share read and the recall when the test, asked at every 1%, first says stop."""
-    labels = np.array(run.relevant, bool)
-    looks = np.linspace(0, len(labels), 101).astype(int)
-    read = next(n for n in looks if stopping_test(labels[:n], len(labels)).may_stop)
-    return read / len(labels), labels[:read].sum() / labels.sum()
-
-
 def with_mean(rows):
     return [
         *rows,
@@ -53,7 +44,7 @@ def with_mean(rows):
 
 
 def main():
-    quality, stops = [], []
+    quality = []
     for name, theirs in RECORDED.items():
         records = read_records(path := FOLDER / f"{name}.jsonl.gz")
         seconds, runs = zip(
@@ -65,8 +56,4 @@ def main():
             | {"ASReview's WSS@95": theirs["wss95"], "seconds": seconds[0]}
             | {"ASReview's seconds": asreview_seconds(path, starts(records)[0])}
         )
-        stops += map(stop_of, runs)
     print_table("Screening with the review task", with_mean(quality))
-    read, recall = np.transpose(stops)
-    row = {"mean share read": read.mean(), "mean recall": recall.mean(), "lowest": recall.min()}
-    print_table(f"Where the stopping test stops, in {len(stops)} runs", [row])

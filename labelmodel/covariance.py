@@ -4,7 +4,7 @@ import numpy as np
 
 from labelmodel.dependence import Dependence
 from labelmodel.moments import Moments
-from labelmodel.prevalence import for_rates, from_majorities, is_one_class, settle
+from labelmodel.prevalence import ceiling, for_rates, from_majorities, is_one_class, settle
 from labelmodel.skewness import from_triples
 from labelmodel.sums import Sums
 from labelmodel.triplets import PriorLoadings, TripletFit
@@ -35,6 +35,9 @@ def covariance_weights(sums: Sums, priors: Priors) -> Weights:
         elif not is_one_class(majorities, triples, priors.prevalence):
             basis, estimate, doubt = Basis.ESTIMATED, majorities.corrected_by(triples), fit.doubt
     prevalence, overruled = settle(estimate, priors.prevalence)
+    highest = ceiling(sums, priors, prevalence if basis is Basis.ESTIMATED else None)
+    if capped := prevalence > highest:
+        prevalence, overruled = highest, highest != priors.prevalence
     in_stream = for_rates(estimate, prevalence, doubt)
     loadings = prior.at(in_stream)
     if basis is Basis.ESTIMATED:
@@ -58,6 +61,8 @@ def covariance_weights(sums: Sums, priors: Priors) -> Weights:
         prevalence,
         basis,
         overruled,
+        ceiling=highest,
+        capped=capped,
     )
 
 

@@ -31,15 +31,7 @@ class Gold:
         """Keep the rows labelled 0 or 1. A label of -1, NaN or None is no label."""
         if labels is None:
             return cls(codes.shape[1])
-        try:
-            values = np.asarray(labels, dtype=np.float64)
-        except (TypeError, ValueError):
-            raise ValueError("labels must be 0 or 1, or -1 or NaN where there is none") from None
-        if values.shape != (len(codes),):
-            raise ValueError(f"there are {len(codes)} rows, but labels of shape {values.shape}")
-        known = (values == 0) | (values == 1)
-        if len(foreign := values[~(known | (values == -1) | np.isnan(values))]):
-            raise ValueError(f"labels must be 0 or 1, or -1 or NaN for none, not {foreign[0]:g}")
+        values, known = checked_labels(labels, len(codes))
         rows = map(bytes, codes[known])
         return cls(codes.shape[1], Counter(zip(rows, map(int, values[known]), strict=True)))
 
@@ -63,6 +55,20 @@ class Gold:
         """Return the same rows for other LFs, as `Sums.select` does."""
         codes, labels, counts = self.arrays()
         return Gold.of(select_columns(codes, lfs).repeat(counts, axis=0), labels.repeat(counts))
+
+
+def checked_labels(labels: ArrayLike, rows: int) -> tuple[Floats, NDArray[np.bool_]]:
+    """Return the labels of this many rows as numbers, and which of them are 0 or 1."""
+    try:
+        values = np.asarray(labels, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise ValueError("labels must be 0 or 1, or -1 or NaN where there is none") from None
+    if values.shape != (rows,):
+        raise ValueError(f"there are {rows} rows, but labels of shape {values.shape}")
+    known = (values == 0) | (values == 1)
+    if len(foreign := values[~(known | (values == -1) | np.isnan(values))]):
+        raise ValueError(f"labels must be 0 or 1, or -1 or NaN for none, not {foreign[0]:g}")
+    return values, known
 
 
 def sharpened(weights: Weights, sums: Sums, gold: Gold) -> Weights:
@@ -98,9 +104,7 @@ def sharpened(weights: Weights, sums: Sums, gold: Gold) -> Weights:
     )
 
 
-def regress(
-    features: Floats, offset: Floats, labels: NDArray[Any], counts: NDArray[np.int64]
-) -> Floats:
+def regress(features: Floats, offset: Floats, labels: NDArray[Any], counts: NDArray[Any]) -> Floats:
     """Return logistic coefficients under a standard normal prior. Labels may be probabilities."""
 
     def loss(coefficients: Floats) -> float:

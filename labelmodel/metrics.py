@@ -9,6 +9,10 @@ from labelmodel.votes import Floats
 
 Mask = NDArray[np.bool_]
 
+# With fewer labels of either class, figures say too little to be shown.
+FEWEST_OF_A_CLASS = 5
+# With fewer than this, a bootstrap's intervals are too narrow, and nil for a perfect ranking.
+_FEW_FOR_BOOTSTRAP = 30
 _Z = 1.959964
 _RESAMPLES, _FEWEST_RESAMPLES = 1000, 200
 # Many rows get fewer resamples, and take them a few at a time.
@@ -75,12 +79,28 @@ def score_metrics(
     for done in range(0, resamples, at_once):
         counts = random.poisson(size=(min(at_once, resamples - done), len(truth)))
         figures.append(_score_figures(truth, probability, counts * weights))
-    return {
+    estimates = {
         name: None
         if np.isnan(row[0])
         else Estimate(*map(float, (row[0], *np.nanpercentile(row, [2.5, 97.5]))))
         for name, row in zip(names, np.hstack(figures), strict=True)
     }
+    if (
+        intervals
+        and 0 < min(ayes := int(truth.sum()), noes := int((~truth).sum())) < _FEW_FOR_BOOTSTRAP
+    ):
+        # Hanley and McNeil's variance of an AUC, and that of a share.
+        values = np.linspace(0, 1, 1001)
+        spread = values * (1 - values)
+        pairs = 1 + (ayes - 1) * (1 - values) / (2 - values) + (noes - 1) * values / (1 + values)
+        variances = {"auc": spread * pairs / (ayes * noes), "average_precision": spread / ayes}
+        for name, variance in variances.items():
+            if one := estimates[name]:
+                plausible = np.append(values[(values - one.value) ** 2 <= _Z**2 * variance], one)
+                estimates[name] = Estimate(
+                    one.value, float(plausible.min()), float(plausible.max())
+                )
+    return estimates
 
 
 def calibration(truth: Mask, probability: Floats, weights: Floats) -> list[Bin]:

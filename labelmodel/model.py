@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from labelmodel import analysis
-from labelmodel.gold import Gold
+from labelmodel.gold import Gold, checked_labels
 from labelmodel.history import History
 from labelmodel.methods import estimate
 from labelmodel.storage import Saved, read_model, write_model
@@ -139,6 +139,17 @@ class LabelModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, votes: ArrayLike) -> NDArray[np.int64]:
         """Return 1 for the rows that reach the threshold, else 0."""
         return (self.predict_proba(votes)[:, 1] >= self.threshold).astype(np.int64)
+
+    def score(
+        self, votes: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Return the accuracy on the rows that have a label: those with -1 or NaN are left out."""
+        predicted = self.predict(votes)
+        labels, known = checked_labels(y, len(predicted))
+        if not known.any():
+            raise ValueError("no row has a label, so there is nothing to score")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        return float(np.average(predicted[known] == labels[known], weights=weights))
 
     def contributions(self, votes: ArrayLike) -> Floats:
         """Return each LF's log-odds for each row. With `weights_.bias` they add up to the score."""

@@ -7,10 +7,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labelmodel.sums import Sums
 from labelmodel.votes import GRID
-from labelmodel.weights import logit
+from labelmodel.weights import Priors, logit
 
 # Rows' worth of belief in the given prevalence, so that the first few articles cannot overrule it.
 _PRIOR_ROWS = 3
@@ -28,6 +29,8 @@ _PRECISE_VARIANCE = 0.5
 _MAX_LOG_ODDS = 9.0
 _ONE_CLASS_SHARE = 0.12
 _CONFIRMED_LOG_ODDS = 1.2
+# Votes bear a class out if they mark at least this share of it.
+_MARKED_SHARE = 0.5
 
 
 class Estimate(NamedTuple):
@@ -117,3 +120,25 @@ def settle(estimate: Estimate, given: float | None) -> tuple[float, bool]:
     # Giving way by degrees keeps a stream near the limit from flipping its predictions.
     share = min((distance - _DOUBTED) / (_OVERRULED - _DOUBTED), 1.0)
     return Estimate(logit(given) + share * gap, 0.0).prevalence, True
+
+
+def ceiling(sums: Sums, priors: Priors, estimated: float | None) -> float:
+    """Return the highest prevalence that the votes could bear out.
+
+    In a search's hits, agreement between the topic's words reveals which rows are on the topic, and
+    not which are relevant. Only decisive votes can raise a given prevalence there, or an
+    `estimated` one whose irrelevant rows get votes against.
+    """
+    if not priors.searched or priors.prevalence is None:
+        return 1.0
+    decisive, none = priors.decisive, np.zeros(sums.lf_count, bool)
+    if estimated and _share_marked(sums, none, ~none) > _MARKED_SHARE * (1 - estimated):
+        return 1.0
+    return min(max(priors.prevalence, _share_marked(sums, decisive, none) / _MARKED_SHARE), 1.0)
+
+
+def _share_marked(sums: Sums, for_: NDArray[np.bool_], against: NDArray[np.bool_]) -> float:
+    """Return a lower bound, after Chung and Erdős, on the share of rows with one of these votes."""
+    columns = np.flatnonzero(np.append(for_, against))
+    votes = float(sums.vote_totals.ravel()[columns].sum())
+    return votes**2 / max(float(sums.pairs[np.ix_(columns, columns)].sum()) * sums.count, 1)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labelmodel.votes import GRID, MISSING, Codes, Floats
 
@@ -16,6 +17,8 @@ Method = Literal["covariance", "paper", "majority"]
 _DEFAULT_WEIGHT = 1.5
 _RARITY_SHARE = 0.5
 MAX_WEIGHT = 10
+# From this weight on, a vote says that a row is relevant, and not only that it is on the topic.
+DECISIVE_WEIGHT = 3
 # Beyond these log-odds a float can no longer tell a probability from 1.
 _MAX_LOG_ODDS = 36.0
 _TINY = math.exp(-_MAX_LOG_ODDS)
@@ -26,7 +29,10 @@ class Basis(StrEnum):
     """What the weights rest on."""
 
     ESTIMATED = "accuracies are estimated from the votes"
-    TOO_FEW = "accuracies are not yet estimated (too few LFs or articles): prior weights are used"
+    TOO_FEW = (
+        "accuracies are not yet estimated (too few articles or independent LFs): "
+        "prior weights are used"
+    )
     ONE_CLASS = (
         "the articles are nearly all of one class, so the votes cannot identify accuracies: "
         "prior weights are used"
@@ -45,12 +51,19 @@ class Priors:
     """What is known before any vote.
 
     `weights` is the log-odds that each LF's vote is expected to add, or None. LFs with the same
-    non-empty name in `families` are known to err together.
+    non-empty name in `families` are known to err together. Rows that were `searched` for may all
+    have the words that the LFs look for, so that many votes for need not mean many relevant rows.
     """
 
     weights: tuple[float | None, ...]
     families: tuple[str, ...]
     prevalence: float | None = None
+    searched: bool = False
+
+    @cached_property
+    def decisive(self) -> NDArray[np.bool_]:
+        """Whether each LF was given a weight that makes its vote more than a hint."""
+        return np.array([(weight or 0) >= DECISIVE_WEIGHT for weight in self.weights], bool)
 
     @cached_property
     def even_weights(self) -> Floats:
@@ -77,7 +90,8 @@ class Weights:
     """A linear model: the log-odds that each LF adds by voting for, against, or abstaining.
 
     A soft vote lies proportionally between abstaining and a full vote. A missing one adds 0.
-    `accuracy` is the estimated share of each LF's cast votes that are right.
+    `accuracy` is the estimated share of each LF's cast votes that are right. `ceiling` is the
+    highest prevalence that the votes could bear out, and `capped` says that they suggest more.
     """
 
     bias: float
@@ -89,13 +103,15 @@ class Weights:
     basis: Basis
     prevalence_overruled: bool = False
     labels: int = 0
+    ceiling: float = 1.0
+    capped: bool = False
 
     @property
     def status(self) -> str:
         """What the weights rest on, in words."""
         overruled = f"; the votes overrule the given prevalence with {self.prevalence:.1%}"
         taught = f"; {self.labels:,} label{'s' * (self.labels > 1)} trained it"
-        return self.basis + overruled * self.prevalence_overruled + taught * bool(self.labels)
+        return self.basis + (taught if self.labels else overruled * self.prevalence_overruled)
 
     @property
     def table(self) -> Floats:

@@ -41,6 +41,13 @@ def checked_spec(document: dict[str, Any], default_name: str) -> TaskSpec:
     spec = converted({"name": default_name} | document, TaskSpec, "top level")
     if len(spec.lfs) > MAX_LFS:
         raise TaskError(f"a task may have at most {MAX_LFS} LFs")
+    if spec.target_recall:
+        if document.keys() & {"threshold", "max_threshold"} or any(
+            one.threshold for one in spec.criteria.values()
+        ):
+            raise TaskError("give target_recall or a threshold, not both")
+        if spec.method != "covariance":
+            raise TaskError(f"target_recall needs the default method, not {spec.method}")
     criteria = {
         name: replace(
             criterion,

@@ -12,6 +12,7 @@ from lfs.text import Field
 
 TASK_FORMAT = 1
 MAX_LFS = 1000
+DEFAULT_THRESHOLD = 0.5
 
 Share = Annotated[float, Meta(gt=0, lt=1)]
 View = Literal["text", "text_and_mesh", "semantic", "mesh", EntityView]
@@ -121,7 +122,9 @@ class TaskSpec(_Table, frozen=True):
     description: str = ""
     guidelines: str = ""
     prevalence: Share | None = None
-    threshold: Share = 0.5
+    threshold: Share = DEFAULT_THRESHOLD
+    max_threshold: Share | None = None
+    target_recall: Share | None = None
     method: Literal["covariance", "paper", "majority"] = "covariance"
     alerts: AlertBudget = AlertBudget()
     learning: Learning = Learning()

@@ -102,7 +102,12 @@ def _document(path: Path) -> dict[str, Any]:
         raise TaskError(
             f"extends: no built-in task is named {base}{hint(str(base), built_in_tasks())}"
         )
-    return _laid_over(_document(_BUILT_IN / f"{base}.toml"), document)
+    inherited = _document(_BUILT_IN / f"{base}.toml")
+    # A built-in task's thresholds go together, and are set for the default method's probabilities.
+    other_method = str(document.get("method", "covariance")).strip().lower() != "covariance"
+    if other_method or document.keys() & {"threshold", "target_recall"}:
+        inherited = {key: one for key, one in inherited.items() if not key.endswith("threshold")}
+    return _laid_over(inherited, document)
 
 
 def _laid_over(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:

@@ -68,9 +68,8 @@ class Approaches:
 
     def rules(self, method: Method) -> Outcome:
         """Weigh the rules' votes by a method, with no labels."""
-        scorer = self._rule_scorer(method)
-        probability = scorer.score(self.rule_votes).by_model
-        return Outcome(probability, probability >= scorer.thresholds)
+        scores = self._rule_scorer(method).score(self.rule_votes)
+        return Outcome(scores.by_model, scores.met)
 
     @cached_property
     def rule_votes(self) -> Codes:
@@ -141,7 +140,8 @@ class Approaches:
             criterion: estimate(Sums.of(self.rule_votes[:, own]), lineup.priors[criterion], method)
             for criterion, own in lineup.columns.items()
         }
-        return Scorer(lineup, lineup.number, len(self.gold), weights)
+        thresholds = lineup.plain_thresholds
+        return Scorer(lineup, lineup.number, len(self.gold), weights, thresholds)
 
     def thresholds(
         self, probability: Floats, rows: Rows, choose: Threshold = best_f1_threshold

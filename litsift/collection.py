@@ -19,6 +19,7 @@ from streams.archive import Archive
 from streams.database import FILE_NAME
 from streams.embedded import EmbeddedRunner
 from streams.errors import LitsiftError
+from streams.history import Moves
 from streams.lineup import Lineup
 from streams.records import Rejection
 from streams.scoring import Record
@@ -30,11 +31,15 @@ _REJECTIONS_KEPT = 10
 
 @dataclass(frozen=True)
 class Summary:
-    """What one `add` did. `rejections` has the first few; the rejects file has them all."""
+    """What one `add` did. `rejections` has the first few; the rejects file has them all.
+
+    `moves` holds the ids that entered and left the relevant set.
+    """
 
     rejections: list[Rejection]
     alerts: list[Record]
     lf_failures: dict[str, Failure]
+    moves: Moves
     new: int = 0
     revised: int = 0
     unchanged: int = 0
@@ -77,12 +82,17 @@ class Collection(Results):
         is written to the rejects file, and the others go on.
         """
         batches = read_sources(sources, on_progress, self._holdings)
+        with self._archive.reading():
+            position = self._archive.history_position()
         runner, outcomes, shown = self._runner(voting=True), Counter[str](), list[Rejection]()
         for name, copies, rejections in batches:
             self._keep_rejections(rejections)
             shown += rejections[: _REJECTIONS_KEPT - len(shown)]
             outcomes += runner.add(copies, name) + Counter(rejected=len(rejections))
-        return Summary(shown, runner.finish(), self._voter.take_failures(), **outcomes)
+        alerts = runner.finish()
+        with self._archive.reading():
+            moves = self._archive.moves(after=position)
+        return Summary(shown, alerts, self._voter.take_failures(), moves, **outcomes)
 
     def label(self, *sources: Source) -> Labelled:
         """Record people's decisions, from files or dicts, and train on them before returning.
@@ -91,7 +101,7 @@ class Collection(Results):
         """
         archive = self._archive
         with archive.reading():
-            prefix = archive.get("prefix")
+            prefix, position = archive.get("prefix"), archive.history_position()
         if prefix:
             # Kafka's clients are slow to load.
             from litsift.served import publish_labels  # noqa: PLC0415
@@ -105,10 +115,17 @@ class Collection(Results):
         alerts = runner.finish()
         with archive.reading():
             states = archive.states(dict.fromkeys(one.id for one in decided.labels), runner.lineup)
+            moves = archive.moves(after=position)
         unknown = [states.ids[row] for row in (~states.present).nonzero()[0]]
         unchanged = len(decided.labels) - recorded
         return Labelled(
-            recorded, decided.rejections, decided.conflicts(), unchanged, unknown, alerts
+            recorded,
+            decided.rejections,
+            decided.conflicts(),
+            unchanged,
+            unknown,
+            alerts,
+            moves=moves,
         )
 
     def classify(self, *sources: Source) -> Iterator[Record | Rejection]:

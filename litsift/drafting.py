@@ -26,8 +26,10 @@ _START = """\
 format = 1
 name = {name}
 description = {description}
-# The share of articles that you expect to be relevant. The articles can overrule it.
+# The share of articles that you expect to be relevant. Your decisions correct it.
 prevalence = 0.1
+# To have litsift mark enough articles to keep 95% of the relevant ones, as for an update:
+# target_recall = 0.95
 
 # A review has few labels, so all of them train one classifier. Audit alerts measure it.
 [learning]
@@ -38,6 +40,10 @@ held_out = 0
 description = "Reads like the articles that people found relevant"
 learn = "labels"
 view = "{view}"
+
+[lfs.self_trained]
+description = "Reads like the articles that the rules point to"
+learn = "votes"
 
 # Each rule votes "relevant" where it matches; * stands for the rest of a word. A weight of 1 is a
 # hint, and 4 nearly settles it. Put synonyms into one rule.

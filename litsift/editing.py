@@ -35,8 +35,10 @@ def try_task(directory: str | os.PathLike[str], task: str | os.PathLike[str] | T
             copy.forget("prefix")
         with Collection(folder, task) as edited:
             failures = edited.add([]).lf_failures
-            result = _differences(now.predictions(), edited.predictions())
-            old, new = ({lf["name"]: lf for lf in one.status()["lfs"]} for one in (now, edited))
+            statuses = now.status(), edited.status()
+            cuts = [min(part["threshold"] for part in one["criteria"].values()) for one in statuses]
+            result = _differences(now.predictions(), edited.predictions(), cuts)
+    old, new = ({lf["name"]: lf for lf in one["lfs"]} for one in statuses)
     return result | {
         "lfs": list(new.values()),
         "added": [name for name in new if name not in old],
@@ -45,7 +47,7 @@ def try_task(directory: str | os.PathLike[str], task: str | os.PathLike[str] | T
     }
 
 
-def _differences(before: Iterator[Record], after: Iterator[Record]) -> Record:
+def _differences(before: Iterator[Record], after: Iterator[Record], cuts: list[float]) -> Record:
     """Compare the model's own decisions, which people's would hide."""
     flips: dict[bool, list[tuple[float, str, str, float, float]]] = {True: [], False: []}
     agreeing, labelled = np.zeros(2, int), 0
@@ -55,7 +57,7 @@ def _differences(before: Iterator[Record], after: Iterator[Record]) -> Record:
             continue
         if "label" in record:
             labelled += 1
-            agreeing += [(probability >= 0.5) == record["label"] for probability in (old, new)]
+            agreeing += np.greater_equal((old, new), cuts) == record["label"]
         elif pair[0]["relevant"] != record["relevant"]:
             flips[record["relevant"]].append(
                 (abs(new - old), record["id"], record["title"], old, new)

@@ -1,13 +1,18 @@
 """Measures a collection's model on the labels that nothing was trained on."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from labelmodel.gold import Gold
 from labelmodel.methods import estimate
-from labelmodel.metrics import Estimate, calibration, decision_metrics, score_metrics
+from labelmodel.metrics import (
+    FEWEST_OF_A_CLASS,
+    Estimate,
+    calibration,
+    decision_metrics,
+    score_metrics,
+)
 from labelmodel.votes import MISSING, Floats
 from labelmodel.weights import Method
 from lfs.draws import id_hashes
@@ -47,6 +52,7 @@ def evaluate(archive: Archive, *, with_scores: bool = False) -> Record:
         weights = np.array([1 / chances.get(article_id, 1.0) for article_id in sample.ids])
         result: Record = {"kind": kind, "meaning": _MEANINGS[kind], "labels": len(truth)}
         result |= {"relevant": int(truth.sum()), "methods": [], "calibration": [], "ablation": []}
+        result["enough"] = bool(min(truth.sum(), (~truth).sum()) >= FEWEST_OF_A_CLASS)
         samples.append(result | {"drawn": len(chances)} if kind == "audit" else result)
         if not len(truth):
             continue
@@ -98,7 +104,9 @@ def _peers(archive: Archive, scorer: Scorer, training: States) -> dict[str, Scor
             )
             for criterion, labels in zip(lineup.columns, training.decisions.T[1:], strict=True)
         }
-        peers[name] = replace(scorer, weights=weights)
+        peers[name] = Scorer(
+            lineup, scorer.model, scorer.articles, weights, lineup.plain_thresholds
+        )
     return peers
 
 

@@ -44,6 +44,8 @@ def export(
         lineup = archive.required_lineup()
         criteria, is_table = list(lineup.columns), chosen in (ExportFormat.CSV, ExportFormat.XLSX)
         scored = _can_score(archive, selection)
+        if scored and selection.by_verdict and archive.scorer().provisional:
+            _log.warning("There are no verdicts yet, so this only divides the ranking.")
         records = predictions(archive) if scored else _unscored(archive, lineup)
         extras = archive.extra_fields() if is_table else []
         write_records(selected(records), output, chosen, criteria, lineup.names, extras)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from litsift.own_ids import Holdings
 from litsift.sources import PYTHON_SOURCE, Source, read_labels
+from streams.history import Moves
 from streams.labels import Entry, Label, label_record
 from streams.records import Rejection
 from streams.scoring import Record
@@ -19,7 +20,8 @@ class Labelled:
 
     `conflicts` are the ids that it gave differing decisions, of which the last counts. `unknown`
     are those whose article has not arrived; their labels wait for it. Labels sent to a served
-    `prefix` take effect when its curator reads them.
+    `prefix` take effect when its curator reads them. `moves` holds the ids that entered and left
+    the relevant set.
     """
 
     recorded: int
@@ -29,6 +31,7 @@ class Labelled:
     unknown: list[str] = field(default_factory=list)
     alerts: list[Record] = field(default_factory=list)
     prefix: str | None = None
+    moves: Moves | None = None
 
 
 class Decided(NamedTuple):

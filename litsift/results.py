@@ -10,8 +10,10 @@ from typing import Self
 
 from labelmodel.analysis import Drift, drift
 from labelmodel.stopping import DEFAULT_CONFIDENCE, DEFAULT_RECALL
+from labelmodel.votes import has_evidence
 from lfs import Task, Voter
 from lfs.article import parse_id
+from litsift.changes import changed_ids, changes_of, moves_since
 from litsift.evaluation import evaluate
 from litsift.explanation import Explanation
 from litsift.exporting import article_fields, check_output, entry_fields, export
@@ -48,19 +50,32 @@ class Results:
             yield from _all_predictions(archive)
 
     def best(self, count: int = 10) -> tuple[list[Record], int]:
-        """Return the most probable of the relevant articles, and how many are relevant in all."""
+        """Return the most probable of the relevant articles, and how many are relevant in all.
+
+        While verdicts are provisional, the first are the top of the ranking, relevant or not.
+        """
         archive, top, relevant = self._archive, list[tuple[float, str]](), 0
         with archive.reading():
             scorer = archive.scorer()
             for states in archive.all_states(scorer.lineup):
-                scores = scorer.score(states.votes, states.decisions)
-                rows = (scores.relevant & states.header["counted"]).nonzero()[0].tolist()
+                scores = scorer.score_states(states)
+                counted = states.header["counted"]
+                ranked = scorer.provisional & has_evidence(states.votes)
+                rows = ((scores.relevant | ranked) & counted).nonzero()[0].tolist()
                 probability = scores.probability.tolist()
                 top = heapq.nlargest(count, top + [(probability[n], states.ids[n]) for n in rows])
-                relevant += len(rows)
+                relevant += int((scores.relevant & counted).sum())
             stored = archive.articles(ids := [article_id for _, article_id in top])
             articles = [stored[article_id] for article_id in ids if article_id in stored]
             return list(_with_predictions(articles, archive, scorer)), relevant
+
+    def changes(self, since: str | date | None = None) -> list[Record]:
+        """Return the articles that have entered or left the relevant set, and why.
+
+        By default these are the last update's, or in a served folder the last day's.
+        """
+        with self._archive.reading():
+            return changes_of(self._archive, moves_since(self._archive, since))
 
     def alerts(self) -> list[Record]:
         """Return every alert raised so far, oldest first, and whether it is `decided` by now."""
@@ -139,14 +154,18 @@ class Results:
         max_probability: float | None = None,
         since: str | date | None = None,
         duplicates: bool = True,
+        changed: str | None = None,
+        changed_since: str | date | None = None,
     ) -> int:
         """Write articles with their predictions to a path or a binary file, and return how many.
 
         `format` is jsonl, csv, xlsx or ris; by default the path's suffix, or jsonl. `decision`
         keeps the relevant or irrelevant, or those that people have included, excluded, decided or
-        left undecided. `since` is on the time of import.
+        left undecided. `since` is on the time of import. `changed` keeps the `changes` that have
+        entered, left or done any of the two, `changed_since` some time.
         """
-        selection = Selection(decision, min_probability, max_probability, since, duplicates)
+        ids = changed_ids(self._archive, changed, changed_since)
+        selection = Selection(decision, min_probability, max_probability, since, duplicates, ids)
         return export(self._archive, _all_predictions, output, format, selection)
 
     def report(

@@ -85,6 +85,8 @@ class Prediction(Struct):
     label: Literal[0, 1] | None = None
     labels: dict[str, Literal[0, 1]] = {}
     model_probability: _Share | None = None
+    provisional: bool = False
+    change: Literal["entered", "left"] | None = None
     duplicate_of: _Id | None = None
     retracted: bool = False
     deleted: bool = False

@@ -4,6 +4,7 @@ from itertools import zip_longest
 
 from labelmodel.analysis import lf_table
 from labelmodel.gold import Gold
+from litsift.advice import verdicts_rest_on
 from streams.lineup import Lineup
 from streams.model import Training
 from streams.scoring import Record, Scorer
@@ -23,9 +24,10 @@ def status_of(
     criteria, lfs = {}, []
     for number, (criterion, weights) in enumerate(scorer.weights.items()):
         criteria[criterion] = {
-            "prevalence": weights.prevalence,
+            "prevalence": scorer.prevalences[number],
             "threshold": scorer.thresholds[number],
             "status": weights.status,
+            "verdicts": verdicts_rest_on(scorer, criterion),
         }
         names, rules = lineup.layouts[-1][criterion], totals.sums[criterion]
         gold = None
@@ -43,6 +45,7 @@ def status_of(
         "task": lineup.spec.name,
         "model": scorer.model,
         "articles": totals.articles,
+        "provisional": scorer.provisional,
         **({"labels": len(decided.ids)} if decided else {}),
         "trained_on": training and {"articles": training.articles, "labels": training.labels},
         "alerts": alerts,

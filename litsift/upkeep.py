@@ -33,7 +33,7 @@ def _disagreements(archive: Archive) -> Iterator[str]:
             f"the sums of {archive.path}, over {stored.articles:,} articles, differ from a "
             f"recount of {recounted.articles:,}"
         )
-    logs = archive.labels(archive.labelled_ids())
+    logs = archive.labels(archive.first_labelled())
     states = archive.states(logs, lineup)
     for article_id, decisions in zip(states.ids, states.decisions.tolist(), strict=True):
         if decisions != decisions_of(logs[article_id], list(lineup.columns)):

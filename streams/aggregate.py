@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +15,12 @@ from streams.lineup import Lineup
 from streams.model import Progress
 from streams.outputs import Outputs
 from streams.scoring import Record, Scorer, Scores
-from streams.states import NO_REVISION, Rows, States
+from streams.states import NO_REVISION, UNPUBLISHED, Rows, States
 from streams.totals import Totals
 
 # An earlier prediction is published again when its decision flips, or it moves by more than this.
 MATERIAL_CHANGE = 0.05
+ENTERED, LEFT = "entered", "left"
 
 Mask = NDArray[np.bool_]
 
@@ -39,6 +40,8 @@ class Change(NamedTuple):
         revised |= old.header["duplicate"] != new.header["duplicate"]
         redecided = (old.decisions != new.decisions).any(axis=1) & new.header["counted"]
         lessons = [new.ids[row] for row in np.flatnonzero(redecided | (revised & decided))]
+        # Slow and outside LFs vote after an article has arrived.
+        revised |= (old.votes != new.votes)[:, ~lineup.is_learned].any(axis=1)
         return Progress(int(revised.sum()), int((~lineup.holds_out(lessons)).sum()))
 
 
@@ -53,32 +56,38 @@ class Update:
 
     def predictions(self) -> Iterator[Record]:
         """Yield the predictions that are new or have changed."""
-        return self.scorer.predictions(self.change.states.take(self.published))
+        old, new = (states.take(self.published) for states in self.change[:2])
+        moves = zip(old.members.tolist(), new.members.tolist(), strict=True)
+        for prediction, (was, now) in zip(self.scorer.predictions(new), moves, strict=True):
+            if was != now:
+                prediction["change"] = ENTERED if now else LEFT
+            yield prediction
 
 
 class Round(NamedTuple):
     """What a runner brings to one batch: the `sequence` to publish with, and the alert budget.
 
-    A runner that picks the most uncertain articles later, from all of them, says `uncertain=False`.
+    A runner that settles the model's verdicts and picks the most uncertain articles later, from
+    all of them, says `final=False`.
     """
 
     sequence: int
     grant: Grant
-    uncertain: bool = True
+    final: bool = True
 
 
 def apply_outputs(
-    outputs: Outputs, old: States, lineup: Lineup, sequences: NDArray[np.int64] | None = None
+    outputs: Outputs, old: States, lineup: Lineup, published: NDArray[Any] | None = None
 ) -> Change:
     """Replace old votes and decisions. `old` has one row for each distinct id of `outputs`.
 
     Outputs of an older revision or model are ignored, and a repeated one changes nothing. An LF
     that a new revision does not report keeps its vote until it reports again, unless it is slow.
-    `sequences` are for a mirror, which stores those that its rows were published with.
+    `published` is for a mirror: the `sequence` and `relevant` that each row was published with.
     """
     new = old.copy()
-    if sequences is not None:
-        new.header["sequence"] = sequences
+    if published is not None:
+        new.header[["sequence", "relevant"]] = published
     row_of = {article_id: row for row, article_id in enumerate(old.ids)}
     targets = np.array([row_of[article_id] for article_id in outputs.ids], np.intp)
     for wave in _waves(outputs.ids):
@@ -105,19 +114,22 @@ def aggregate(
     """Take in a batch of LF outputs, and score it as the collection stands after its difference."""
     change = apply_outputs(outputs, old, lineup)
     old, new, scorer = change.before, change.states, scorer_after(change.difference)
-    scores = scorer.score(new.votes, new.decisions)
+    scores = scorer.score_states(new)
     arrived = np.flatnonzero(new.header["counted"] & (old.header["revision"] == NO_REVISION))
     audited, alerts = draw_audits(new, arrived, scores, round_.grant)
     new.header["alerted"][audited] = True
     # New votes from a new model alone are not news, unless they move the prediction.
     news = (old.votes != new.votes)[:, ~lineup.is_learned].any(axis=1)
-    news |= (old.decisions != new.decisions).any(axis=1)
+    news |= (redecided := (old.decisions != new.decisions).any(axis=1))
     news |= old.header["lineup"] < lineup.votes_changed_at
     news |= _regrouped(old, new) | (old.header["retracted"] != new.header["retracted"])
     news = (news & new.present) | (old.header["revision"] != new.header["revision"])
     # After Redis has lost writes, a deletion can come under the revision that it replaces.
     news |= old.present != new.present
     published = _publish(new, scores, news, round_.sequence)
+    if not round_.final:
+        new.header["relevant"] = np.where(redecided, new.header["relevant"], old.header["relevant"])
+        new.header["relevant"] &= new.present
     alerts += _alert_retractions(old, new, scores)[1] + _alert(new, scores, round_)[1]
     return Update(change, scorer, published, alerts)
 
@@ -125,13 +137,24 @@ def aggregate(
 def rescore(old: States, scorer: Scorer, round_: Round) -> Update:
     """Score earlier articles again from their stored votes."""
     new = old.copy()
-    scores = scorer.score(new.votes, new.decisions)
-    published = _publish(new, scores, np.zeros(len(new.ids), bool), round_.sequence)
+    scores = scorer.score_states(new)
+    # New weights on an older model's learned votes would flip verdicts, and soon flip them back.
+    waiting = (new.header["model"] < scorer.model) & (new.header["probability"] != UNPUBLISHED)
+    waiting &= bool(scorer.lineup.learned and scorer.calibrations)
+    published = _publish(new, scores, np.zeros(len(new.ids), bool), round_.sequence, waiting)
     alerted, alerts = _alert(new, scores, round_)
     retracted, retractions = _alert_retractions(old, new, scores)
     rows = np.unique(np.concatenate((published, alerted, retracted)))
     change = _change(old, new, rows, scorer.lineup)
     return Update(change, scorer, rows.searchsorted(published), retractions + alerts)
+
+
+def settle(old: States, scores: Scores) -> Change:
+    """Note the verdicts that differ from the last ones, for a runner that publishes none."""
+    new = old.copy()
+    new.header["relevant"] = scores.relevant & old.present
+    rows = np.flatnonzero(new.header["relevant"] != old.header["relevant"])
+    return _change(old, new, rows, scores.scorer.lineup)
 
 
 def _apply_votes(outputs: Outputs, records: Rows, new: States, rows: Rows, lineup: Lineup) -> None:
@@ -177,20 +200,23 @@ def _regrouped(old: States, new: States) -> Mask:
     return np.array([one in moved for one in new.ids]) if moved else np.zeros(len(new.ids), bool)
 
 
-def _publish(states: States, scores: Scores, news: Mask, sequence: int) -> Rows:
+def _publish(
+    states: States, scores: Scores, news: Mask, sequence: int, waiting: Mask | bool = False
+) -> Rows:
     """Choose the rows to publish, and note that in their headers."""
-    header = states.header
+    header, relevant = states.header, scores.relevant & states.present
     moved = np.abs(scores.probability - header["probability"]) > MATERIAL_CHANGE
-    rows = np.flatnonzero(news | states.present & (moved | (scores.relevant != header["relevant"])))
+    moved |= relevant != header["relevant"]
+    rows = np.flatnonzero(news | states.present & moved & np.logical_not(waiting))
     header["sequence"][rows] = sequence
     header["probability"][rows] = scores.probability[rows]
-    header["relevant"][rows] = scores.relevant[rows]
+    header["relevant"][rows] = relevant[rows]
     return rows
 
 
 def _alert(states: States, scores: Scores, round_: Round) -> tuple[Rows, list[Record]]:
     """Alert the most uncertain rows, and note that in their headers."""
-    candidates = most_uncertain(states, scores) if round_.uncertain else []
+    candidates = most_uncertain(states, scores) if round_.final else []
     granted = round_.grant(len(candidates), scores.scorer.uncertain_budget) if candidates else 0
     rows = np.array([row for *_, row in candidates[:granted]], np.intp)
     states.header["alerted"][rows] = True
@@ -203,8 +229,8 @@ def _alert_retractions(old: States, new: States, scores: Scores) -> tuple[Rows, 
     if not len(rows):
         return rows, []
     # The notice itself may turn the rules against the article.
-    before = scores.scorer.score(old.votes[rows], new.decisions[rows]).relevant & old.present[rows]
-    rows = rows[scores.relevant[rows] | before]
+    before = scores.scorer.score_states(replace(old.take(rows), decisions=new.decisions[rows]))
+    rows = rows[scores.relevant[rows] | before.relevant & old.present[rows]]
     new.header["retraction_alerted"][rows] = True
     return rows, [retraction_alert(new, row, scores) for row in rows.tolist()]
 

@@ -60,8 +60,7 @@ def most_uncertain(states: States, scores: Scores) -> list[tuple[float, str, int
 
 def uncertain_alerts(states: States, scorer: Scorer) -> Iterator[Record]:
     """Yield an `uncertain` alert for each state."""
-    scores = scorer.score(states.votes, states.decisions)
-    distance, spread, _ = scores.uncertainty
+    scores = scorer.score_states(states)
     contributions: Floats = np.hstack(scores.contributions)
     for row in range(len(states.ids)):
         strongest = np.argsort(-np.abs(contributions[row]), kind="stable")
@@ -70,12 +69,9 @@ def uncertain_alerts(states: States, scorer: Scorer) -> Iterator[Record]:
         ayes, noes = (
             ", ".join(names[cast][:_REASONS_SHOWN]) or "none" for cast in (votes > 0.5, votes < 0.5)
         )
-        yield alert(states, row, scores, "uncertain") | {
-            "reason": (
-                f"{distance[row]:.2f} from the threshold, and varies by {spread[row]:.2f} "
-                f"when half of the LFs are masked. For: {ayes}. Against: {noes}."
-            )
-        }
+        doubt = "the votes disagree" if "none" not in (ayes, noes) else "the votes are weak"
+        reason = f"It could go either way: {doubt}. For: {ayes}. Against: {noes}."
+        yield alert(states, row, scores, "uncertain") | {"reason": reason}
 
 
 def retraction_alert(states: States, row: int, scores: Scores) -> Record:

@@ -9,9 +9,9 @@ import orjson
 
 from lfs import Article
 from lfs.learned import Classifiers
-from streams.aggregate import Change
-from streams.database import Database
+from streams.aggregate import Change, settle
 from streams.errors import LitsiftError
+from streams.history import History
 from streams.intake import Admitted, Origins, Version
 from streams.labels import Entry, Label
 from streams.lineup import Lineup
@@ -37,7 +37,7 @@ class Stored(NamedTuple):
     imported_at: str
 
 
-class Archive(Database):
+class Archive(History):
     """Reads and writes a collection's tables."""
 
     _scorer: tuple[list[bytes | None], Scorer] | None = None
@@ -189,8 +189,20 @@ class Archive(Database):
             yield States.unpack(ids, states, lineup)
             last = ids[-1]
 
-    def put_change(self, change: Change, lineup: Lineup) -> None:
-        """Store changed states, and what they add to the sums."""
+    def put_change(self, change: Change, lineup: Lineup, at: int | None = None) -> None:
+        """Store changed states, and what they add to the sums and, `at` some time, the history."""
+        self.put_history(change, at)
+        self._put_states(change, lineup)
+
+    def recall_verdicts(self) -> None:
+        """Note a migrated collection's verdicts as it showed them, so that none passes for new."""
+        if self.get("verdicts_unknown"):
+            scorer = self.scorer()
+            for states in self.all_states(scorer.lineup):
+                self._put_states(settle(states, scorer.score_states(states)), scorer.lineup)
+            self.forget("verdicts_unknown")
+
+    def _put_states(self, change: Change, lineup: Lineup) -> None:
         if change.states.ids:
             packed = change.states.pack().items()
             self._db.executemany("INSERT OR REPLACE INTO states VALUES (?, ?)", packed)
@@ -251,13 +263,13 @@ class Archive(Database):
         """Yield the whole log, oldest first."""
         return map(_entry, self._db.execute("SELECT * FROM labels ORDER BY time, position"))
 
-    def labelled_ids(self) -> list[str]:
-        """Return the ids that the log holds, with heads in place of duplicates, in order."""
+    def first_labelled(self) -> dict[str, int]:
+        """Return the time of each id's first label, in that order. Heads stand for duplicates."""
         rows = self._db.execute(
-            """SELECT DISTINCT coalesce(head, id) FROM labels LEFT JOIN duplicates USING (id)
-            ORDER BY 1"""
+            """SELECT coalesce(head, id), min(time) FROM labels LEFT JOIN duplicates USING (id)
+            GROUP BY 1 ORDER BY 2, min(position)"""
         )
-        return [one for (one,) in rows]
+        return dict(rows)
 
     def labelled_since(self, position: int) -> tuple[list[str], int]:
         """Return the ids that the log has gained entries for, and its last position."""

@@ -18,14 +18,17 @@ from streams.archive import Archive
 from streams.intake import Admitted, Arrival, Held, intake
 from streams.labels import NO_DECISION
 from streams.lineup import Lineup
-from streams.model import Model
+from streams.model import TRAINING_FORMAT, Model
 from streams.outputs import Outputs
+from streams.sample import Sample
 from streams.states import States
-from streams.training import MIN_ARTICLES, Sample, Trainer
+from streams.training import MIN_ARTICLES, Trainer
 
 # Training waits until this share of the collection has changed, so that the cost of voting again
-# stays constant for each article.
-_RETRAIN_SHARE = 0.25
+# stays constant for each article. Without learned LFs it reads no text, and need not wait as long.
+_RETRAIN_SHARE, _RULES_RETRAIN_SHARE = 0.25, 0.01
+# Below this many articles a training is quick, and the share shrinks with the collection.
+_FULL_SHARE_ARTICLES = 25_000
 _SAMPLE_ARTICLES = 20_000
 VOTING_CHUNK = 1024
 
@@ -58,20 +61,23 @@ def admit(archive: Archive, arrivals: Sequence[Arrival]) -> tuple[list[Admitted]
 def training_is_due(archive: Archive, lineup: Lineup) -> bool:
     """Whether the task, the labels or enough of the articles have changed since the training."""
     training, now, articles = archive.training(), archive.progress(), archive.article_count()
+    calibrated = lineup.spec.method == "covariance"
     if training is None:
         unsupervised = any(lf.learn != "labels" for lf in lineup.learned.values())
-        return bool(now.lessons or archive.trained()) or (unsupervised and articles >= MIN_ARTICLES)
-    changed = abs(now.revisions - training.progress.revisions)
+        enough = articles >= (1 if calibrated else MIN_ARTICLES)
+        return bool(now.lessons or archive.trained()) or ((calibrated or unsupervised) and enough)
+    share = _RETRAIN_SHARE if lineup.learned else _RULES_RETRAIN_SHARE
+    share *= min(training.articles / _FULL_SHARE_ARTICLES, 1)
     return (
-        training.lineup != lineup.number
+        (training.lineup, training.format) != (lineup.number, TRAINING_FORMAT)
         or training.progress.lessons != now.lessons
-        or changed > _RETRAIN_SHARE * training.articles
+        or abs(now.revisions - training.progress.revisions) > share * training.articles
     )
 
 
 def decided(archive: Archive, lineup: Lineup) -> States:
     """Return the states of the counted articles that have a decision."""
-    states = archive.states(archive.labelled_ids(), lineup)
+    states = archive.states(sorted(archive.first_labelled()), lineup)
     has_one = (states.decisions != NO_DECISION).any(axis=1)
     return states.take(np.flatnonzero(states.header["counted"] & has_one))
 
@@ -107,7 +113,9 @@ class Teacher:
         lineup, trainer = self._lineup, self.trainer(archive)
         sample, states = self._read(archive, lessons(archive, lineup))
         pool = trainer.pool_of(sample, states.votes)
-        training, classifiers = trainer.train(pool, states.decisions, number)
+        training, classifiers = trainer.train(
+            pool, states.decisions, states.header["decided"], number
+        )
         return Model.of(msgspec.structs.replace(training, progress=archive.progress()), classifiers)
 
     def sample_votes(self, classifiers: Classifiers, number: int) -> Iterator[Outputs]:
@@ -125,6 +133,8 @@ class Teacher:
     def _read(
         self, archive: Archive, states: States, queries: Sequence[str] = ()
     ) -> tuple[Sample, States]:
+        if not self._lineup.learned:
+            return Sample(self._lineup, [[Article(one) for one in states.ids]]), states
         chunks = (with_texts(archive, part)[0] for part in states.chunks(VOTING_CHUNK))
         sample = Sample(self._lineup, chunks, queries)
         return sample, archive.states(sample.ids, self._lineup)

@@ -39,6 +39,17 @@ _MIGRATIONS = (
         "DELETE FROM settings WHERE name GLOB 'sent_again:*'",
     ),
     ("CREATE TABLE origins (id TEXT PRIMARY KEY, stamps BLOB NOT NULL) WITHOUT ROWID",),
+    (
+        """CREATE TABLE history (
+            position INTEGER PRIMARY KEY, time INTEGER NOT NULL, kind TEXT NOT NULL,
+            ids BLOB NOT NULL)""",
+        # Times of import are in whole seconds. The end of that second is the cautious choice.
+        """INSERT INTO history SELECT NULL, 1000 * strftime('%s', imported_at) + 999, 'arrived',
+            json_group_array(id) FROM articles GROUP BY imported_at ORDER BY imported_at""",
+        "INSERT INTO settings SELECT 'update_began', max(position) FROM history",
+        # Earlier formats did not keep each article's last verdict up to date.
+        "INSERT INTO settings SELECT 'verdicts_unknown', 1 FROM states LIMIT 1",
+    ),
 )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from lfs import Voter
 from lfs.learned import Classifiers
-from streams.aggregate import Change, Round, aggregate, rescore
+from streams.aggregate import Change, Round, aggregate, rescore, settle
 from streams.alerts import most_uncertain
 from streams.archive import Archive, Stored
 from streams.curator import Teacher, admit, all_behind, fresh_votes, training_is_due, with_texts
@@ -47,6 +47,7 @@ class EmbeddedRunner:
                     f"{archive.path.parent} is kept by `litsift serve`; "
                     f"add to it with `litsift publish --prefix {served}`"
                 )
+            archive.recall_verdicts()
             earlier = archive.lineup()
             self.lineup = (
                 Lineup.of(task.spec, earlier, archive.trained())
@@ -98,7 +99,7 @@ class EmbeddedRunner:
         self._vote_slowly()
         self._train_if_due()
         self._refresh_learned_votes()
-        alerts, self._alerts = self._raise_alerts() + self._alerts, []
+        alerts, self._alerts = self._settle() + self._alerts, []
         return sorted(alerts, key=lambda alert: alert["kind"] != "retracted")
 
     def _vote(self, admitted: Collection[Admitted], imported_from: str = "") -> int:
@@ -125,17 +126,17 @@ class EmbeddedRunner:
         self._check_lineup()
         archive, lineup = self._archive, self.lineup
         old, totals = archive.states(outputs.ids, lineup), archive.totals(lineup)
-        round_ = Round((archive.get("sequence") or 0) + 1, self._grant, uncertain=False)
+        round_ = Round((archive.get("sequence") or 0) + 1, self._grant, final=False)
         training = archive.training()
         update = aggregate(
             outputs, old, lineup, lambda added: Scorer.of(lineup, totals + added, training), round_
         )
         if not (ids := update.change.states.ids):
             return update.change
+        self._begin_update()
         archive.put_change(update.change, lineup)
         archive.put_alerts(update.alerts)
         archive.put("sequence", round_.sequence)
-        archive.put("unfinished", 1)
         self._alerts += update.alerts
         changes = archive.add_to("changes", len(ids))
         if self._changed_ids is None or changes > _RESCORE_SHARE * totals.articles:
@@ -144,11 +145,17 @@ class EmbeddedRunner:
             self._changed_ids += ids
         return update.change
 
+    def _begin_update(self) -> None:
+        """An update lasts until `finish`, even if that takes a second command."""
+        if not self._archive.get("unfinished"):
+            self._archive.put("update_began", self._archive.history_position())
+            self._archive.put("unfinished", 1)
+
     def _grant(self, wanted: int, budget: int) -> int:
         return min(wanted, max(budget - (self._archive.get("alerts") or 0), 0))
 
-    def _raise_alerts(self) -> list[Record]:
-        """Pick the best of all candidates, which no single batch could."""
+    def _settle(self) -> list[Record]:
+        """Note the verdicts, and alert the best of all candidates, as no single batch could."""
         archive, lineup = self._archive, self.lineup
         with archive.writing():
             self._check_lineup()
@@ -162,9 +169,12 @@ class EmbeddedRunner:
             else:
                 chunks = [archive.states(set(self._changed_ids), lineup)]
             best: list[tuple[float, str, int]] = []
-            for states in chunks if allowance else ():
-                found = most_uncertain(states, scorer.score(states.votes, states.decisions))
-                best = heapq.nlargest(allowance, best + found)
+            for states in chunks:
+                if (change := settle(states, scores := scorer.score_states(states))).states.ids:
+                    self._begin_update()
+                    archive.put_change(change, lineup)
+                if allowance:
+                    best = heapq.nlargest(allowance, best + most_uncertain(states, scores))
             chosen = archive.states([article_id for _, article_id, _ in best], lineup)
             update = rescore(chosen, scorer, Round(archive.get("sequence") or 0, self._grant))
             archive.put_change(update.change, lineup)
@@ -202,7 +212,7 @@ class EmbeddedRunner:
                 if archive.trained() == trained:
                     archive.put_model(model)
                     archive.add_to("sequence", 1)
-                    archive.put("unfinished", 1)
+                    self._begin_update()
                     self._changed_ids = None
                     number = model.training.number
                     for votes in self._teacher.sample_votes(self._classifiers(), number):

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelmodel.votes import MAX_LFS
-from labelmodel.weights import Priors
+from labelmodel.weights import DECISIVE_WEIGHT, Priors, logit, sigmoid
 from lfs.draws import Draw, id_hashes, uniform
-from lfs.spec import MATCHING_VERSION, LFSpec, TaskSpec
+from lfs.python import ABSTAIN
+from lfs.spec import DEFAULT_THRESHOLD, MATCHING_VERSION, LFSpec, TaskSpec, vote_value
 from streams.errors import LitsiftError
 
 
@@ -139,6 +140,48 @@ class Lineup(msgspec.Struct, frozen=True, dict=True):
         """Return the `model` of records, given the number of the last training."""
         return max(self.number, trained)
 
+    def threshold(self, criterion: str, prevalence: float = 0.0) -> float:
+        """Return the task's threshold for a criterion, in a collection of this prevalence."""
+        own, highest = self.spec.criteria[criterion], self.spec.max_threshold
+        threshold = own.threshold or self.spec.threshold
+        if not (highest and own.prevalence and prevalence > own.prevalence):
+            return threshold
+        risen = logit(threshold) + logit(prevalence) - logit(own.prevalence)
+        return max(min(float(sigmoid(np.array(risen))), highest), threshold)
+
+    @property
+    def plain_thresholds(self) -> list[float]:
+        """The thresholds for the same votes at their full weights, as other methods count them."""
+        return [
+            DEFAULT_THRESHOLD if self.temper(criterion) < 1 else self.threshold(criterion)
+            for criterion in self.columns
+        ]
+
+    def temper(self, criterion: str) -> float:
+        """Return the share of their weights at which a criterion's votes count.
+
+        An LF that learns without labels repeats the rules' evidence, so the two count half each.
+        """
+        own = (lf for lf in self.learned.values() if lf.criterion == criterion)
+        return 0.5 if any(lf.learn != "labels" for lf in own) else 1.0
+
+    def has_only_hints(self, criterion: str, *, capped: bool) -> bool:
+        """Whether a criterion's rules can rank articles, but not tell which are relevant.
+
+        A rule without a weight is more than a hint, unless the prevalence had to be `capped`.
+        """
+        priors = self.rule_priors[criterion]
+        return not self._has_decisive_rule and (capped or None not in priors.weights)
+
+    @cached_property
+    def _has_decisive_rule(self) -> bool:
+        return any(
+            (lf.weight or 0) >= DECISIVE_WEIGHT
+            and max(map(vote_value, (lf.vote, lf.otherwise))) > ABSTAIN
+            for lf in self.spec.lfs.values()
+            if not lf.learn
+        )
+
     def holds_out(self, ids: Sequence[str]) -> NDArray[np.bool_]:
         """Whether each article's label is kept for evaluation."""
         return uniform(id_hashes(ids), Draw.HELD_OUT) < self.spec.learning.held_out
@@ -167,6 +210,7 @@ class Lineup(msgspec.Struct, frozen=True, dict=True):
                 tuple(lf.weight for lf in lfs[own]),
                 tuple(lf.family for lf in lfs[own]),
                 self.spec.criteria[criterion].prevalence,
+                searched=True,
             )
             for criterion, own in columns.items()
         }

@@ -11,18 +11,37 @@ from labelmodel.weights import Weights
 from lfs.learned import Classifiers
 from streams.lineup import Lineup
 
-TRAINING_FORMAT = 1
+TRAINING_FORMAT = 2
+
+
+class Calibration(msgspec.Struct, frozen=True):
+    """What a criterion's probabilities and verdicts rest on.
+
+    `prevalence` is the share of the collection that is expected to meet it. `ayes` and `noes`
+    count its training labels, which may have been chosen `by_rank`. Verdicts are `provisional`
+    while neither rules nor labels support them. A `cut` stands in for the task's threshold.
+    """
+
+    prevalence: float
+    ayes: int
+    noes: int
+    by_rank: bool
+    provisional: bool
+    cut: float | None = None
 
 
 class Correction(msgspec.Struct, frozen=True):
-    """What training adds to the weights that a criterion's running sums give.
+    """What training makes of the weights that a criterion's running sums give.
 
-    `lfs` holds additions to each LF's weights for, against and of silence.
+    With a `calibration`, `bias` and `lfs` (each LF's weights for, against and of silence) replace
+    those weights, so that no verdict moves until the next training. Without one, as in the papers'
+    methods and in format 1, they are added to `scale` times those weights.
     """
 
     scale: float
     bias: float
     lfs: dict[str, tuple[float, float, float]] = {}
+    calibration: Calibration | None = None
 
 
 class Progress(msgspec.Struct, frozen=True):
@@ -49,13 +68,13 @@ class Training(msgspec.Struct, frozen=True):
         correction = self.corrections.get(criterion)
         if correction is None:
             return weights
-        nothing = 0.0, 0.0, 0.0
-        table = [
-            correction.lfs.get(name, nothing) if lineup.since[name] <= self.lineup else nothing
-            for name in lineup.layouts[-1][criterion]
-        ]
-        corrected = weights.corrected(correction.scale, correction.bias, np.array(table).T)
-        return replace(corrected, labels=self.labels)
+        names = lineup.layouts[-1][criterion]
+        kept = [name in correction.lfs and lineup.since[name] <= self.lineup for name in names]
+        table = np.array([correction.lfs.get(name, (0.0, 0.0, 0.0)) for name in names]).T * kept
+        bias, scale = correction.bias, correction.scale
+        if correction.calibration:
+            bias, table = bias - scale * weights.bias, table - scale * weights.table * kept
+        return replace(weights.corrected(scale, bias, table), labels=self.labels)
 
     def to_json(self) -> bytes:
         """Encode for a store."""
@@ -68,7 +87,7 @@ class Training(msgspec.Struct, frozen=True):
             training = msgspec.json.decode(data or b"", type=cls)
         except (ValueError, TypeError):
             return None
-        return training if training.format == TRAINING_FORMAT else None
+        return training if training.format <= TRAINING_FORMAT else None
 
 
 class Model(NamedTuple):

@@ -9,9 +9,9 @@ from lfs import Article
 from streams.archive import Archive
 from streams.curator import Teacher, with_texts
 from streams.labels import NO_DECISION
+from streams.sample import Sample
 from streams.scoring import Scorer, Scores
 from streams.states import Decisions, Rows
-from streams.training import Sample
 
 # A training waits until all lessons, or the relevant ones, have grown by this share.
 _GROWTH = 0.03
@@ -42,6 +42,7 @@ class Replay:
             trainer.sample if whole else trainer.pool_of(Sample(lineup, [articles]), states.votes)
         )
         self._decisions = states.decisions
+        self._rounds = np.zeros(len(ids), np.int64)
         self.held_out = lineup.holds_out(ids)
         self._untrained = self.held_out | np.isin(ids, list(archive.audits()))
         self._lessons = np.array([-1, -1])
@@ -51,7 +52,7 @@ class Replay:
     def restarted(self) -> "Replay":
         """Return a replay that goes on from here by itself."""
         other = copy.copy(self)
-        other._decisions = self._decisions.copy()
+        other._decisions, other._rounds = self._decisions.copy(), self._rounds.copy()
         return other
 
     def label(self, rows: Rows, decisions: Decisions) -> None:
@@ -59,7 +60,7 @@ class Replay:
 
         Many lessons hardly feel a few more, so from then on a training waits for several rounds.
         """
-        self._decisions[rows] = decisions
+        self._decisions[rows], self._rounds[rows] = decisions, self._rounds.max() + 1
         taught = np.flatnonzero((self._decisions != NO_DECISION).any(axis=1) & ~self._untrained)
         lessons = np.array([len(taught), np.count_nonzero(self._decisions[taught, 0] == 1)])
         if self.held_out[rows].all() or not (lessons > (1 + _GROWTH) * self._lessons).any():
@@ -67,7 +68,7 @@ class Replay:
         self._lessons = lessons
         trainer, number = self._trainer, self.scores.scorer.model + 1
         training, classifiers = trainer.train(
-            self._pool.take(taught), self._decisions[taught], number
+            self._pool.take(taught), self._decisions[taught], self._rounds[taught], number
         )
         votes = trainer.votes(self._pool, classifiers)
         self.scores = Scorer.of(

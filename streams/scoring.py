@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,61 +15,101 @@ from labelmodel.votes import Codes, Floats, decode, has_evidence
 from labelmodel.weights import Basis, Weights, logit, sigmoid
 from streams.labels import NO_DECISION
 from streams.lineup import Lineup
-from streams.model import Training
+from streams.model import Calibration, Training
 from streams.states import Decisions, States
 from streams.totals import Totals
 
 Record = dict[str, Any]
 
+# A relevant article stays so until its log-odds are this far below the threshold's.
+_STAYING_MARGIN = 0.15
 _VOTE_OF_BYTE = np.array(
     [None if np.isnan(vote) else vote for vote in decode(np.arange(256).astype(np.int8)).tolist()]
 )
 
 
-def rule_weights(lineup: Lineup, totals: Totals, criterion: str) -> Weights:
+def rule_weights(
+    lineup: Lineup, totals: Totals, criterion: str, *, searched: bool = True
+) -> Weights:
     """Return the default method's weights for the LFs of a criterion that are not learned."""
     priors = lineup.rule_priors[criterion]
     if priors.weights:
-        return estimate(totals.sums[criterion], priors)
+        return estimate(
+            totals.sums[criterion], priors if searched else replace(priors, searched=False)
+        )
     none, prevalence = np.zeros(0), priors.prevalence or 0.5
     return Weights(logit(prevalence), none, none, none, none, prevalence, Basis.NO_RULES)
 
 
 @dataclass(frozen=True)
 class Scorer:
-    """The label models of a task's criteria, as some totals and the last training stand."""
+    """The label models of a task's criteria, as some totals and the last training stand.
+
+    Each criterion has one of the `thresholds`, and once it is trained, one of the `calibrations`.
+    """
 
     lineup: Lineup
     model: int
     articles: int
     weights: dict[str, Weights]
+    thresholds: list[float]
+    calibrations: dict[str, Calibration] = field(default_factory=dict)
 
     @classmethod
     def of(cls, lineup: Lineup, totals: Totals, training: Training | None) -> "Scorer":
         """Estimate each criterion's weights."""
-        result, method = {}, lineup.spec.method
+        result, thresholds, calibrations, method = {}, [], {}, lineup.spec.method
         for criterion, priors in lineup.priors.items():
             if method == "covariance":
-                weights = rule_weights(lineup, totals, criterion).widened(len(priors.weights))
+                # A training of format 1 corrects weights whose prevalence had no ceiling.
+                searched = not training or training.format > 1
+                weights = rule_weights(lineup, totals, criterion, searched=searched)
+                weights = weights.widened(len(priors.weights))
             else:
                 weights = estimate(totals.of_all_lfs(criterion), priors, method)
-            result[criterion] = (
-                training.corrected(weights, criterion, lineup) if training else weights
-            )
-        return cls(
-            lineup, lineup.model_number(training.number if training else 0), totals.articles, result
-        )
+            correction = training.corrections.get(criterion) if training else None
+            if training and correction:
+                weights = training.corrected(weights, criterion, lineup)
+            elif method == "covariance" and (temper := lineup.temper(criterion)) < 1:
+                weights = weights.corrected(temper, (1 - temper) * weights.bias)
+            result[criterion], cut, prevalence = weights, None, weights.prevalence
+            if calibration := correction and correction.calibration:
+                calibrations[criterion] = calibration
+                cut, prevalence = calibration.cut, calibration.prevalence
+            thresholds.append(cut or lineup.threshold(criterion, prevalence))
+        number = lineup.model_number(training.number if training else 0)
+        return cls(lineup, number, totals.articles, result, thresholds, calibrations)
 
     @cached_property
-    def thresholds(self) -> list[float]:
-        """Each criterion's threshold."""
-        spec = self.lineup.spec
-        return [spec.criteria[name].threshold or spec.threshold for name in self.weights]
+    def prevalences(self) -> list[float]:
+        """The share of articles expected to meet each criterion."""
+        return [self.calibrations.get(name, one).prevalence for name, one in self.weights.items()]
 
     @property
     def prevalence(self) -> float:
         """The share of articles expected to meet all criteria."""
-        return math.prod(weights.prevalence for weights in self.weights.values())
+        return math.prod(self.prevalences)
+
+    def is_provisional(self, criterion: str) -> bool:
+        """Whether neither rules nor labels support a criterion's verdicts yet."""
+        if calibration := self.calibrations.get(criterion):
+            return calibration.provisional
+        weights = self.weights[criterion]
+        untrained = self.lineup.spec.method == "covariance" and not weights.labels
+        return untrained and self.lineup.has_only_hints(criterion, capped=weights.capped)
+
+    @cached_property
+    def provisional(self) -> bool:
+        """Whether that is so for any criterion."""
+        return any(map(self.is_provisional, self.weights))
+
+    @cached_property
+    def staying_thresholds(self) -> Floats:
+        """What an article that is relevant already must reach, so that borderline ones stay."""
+        margins = [_STAYING_MARGIN * (name in self.calibrations) for name in self.weights]
+        thresholds = np.array(self.thresholds)
+        lowered: Floats = thresholds / (1 + (1 - thresholds) * np.expm1(margins))
+        return lowered
 
     @property
     def alert_budget(self) -> int:
@@ -80,6 +120,11 @@ class Scorer:
     def uncertain_budget(self) -> int:
         """The count of all alerts at which only audits are still raised."""
         return self.alert_budget - self.lineup.spec.alerts.kept_for_audits
+
+    def score_states(self, states: States) -> "Scores":
+        """Score a collection's articles, with people's decisions and their last verdicts."""
+        scores = self.score(states.votes, states.decisions)
+        return replace(scores, was_relevant=states.header["relevant"].copy())
 
     def score(self, votes: Codes, decisions: Decisions | None = None) -> "Scores":
         """Score rows of votes. People's `decisions` override the model."""
@@ -93,11 +138,12 @@ class Scorer:
         ]
         if decisions is None:
             decisions = np.full((len(votes), 1 + len(self.weights)), NO_DECISION, np.int8)
-        return Scores(self, contributions, sigmoid(np.column_stack(log_odds)), decisions)
+        by_model = sigmoid(np.column_stack(log_odds))
+        return Scores(self, contributions, by_model, decisions, np.zeros(len(votes), bool))
 
     def predictions(self, states: States) -> Iterator[Record]:
         """Yield a prediction for each state, with the sequence that the state holds."""
-        scores, lineup = self.score(states.votes, states.decisions), self.lineup
+        scores, lineup = self.score_states(states), self.lineup
         present, heads = states.present, states.heads()
         retracted = set(np.flatnonzero(states.header["retracted"]).tolist())
         columns = zip(
@@ -108,6 +154,7 @@ class Scorer:
             (scores.uncertainty.priority * present).tolist(),
             has_evidence(states.votes).tolist(),
             (scores.by_criterion * present[:, None]).tolist(),
+            (scores.met & present[:, None]).tolist(),
             _json_votes(states.votes),
             strict=True,
         )
@@ -122,12 +169,13 @@ class Scorer:
             priority,
             evidence,
             parts,
+            passes,
             votes,
         ) in enumerate(columns):
             revision, sequence, is_counted, votes_model = header
             criteria = {
-                name: {"probability": part, "met": part >= threshold}
-                for name, part, threshold in zip(self.weights, parts, self.thresholds, strict=True)
+                name: {"probability": part, "met": met}
+                for name, part, met in zip(self.weights, parts, passes, strict=True)
             }
             record = {
                 "id": article_id,
@@ -150,6 +198,8 @@ class Scorer:
             if row in decided:
                 record |= decision_fields(states.decisions[row].tolist(), lineup)
                 record["model_probability"] = float(scores.by_model[row].prod())
+            if self.provisional and record["source"] == "model":
+                record["provisional"] = True
             if row in retracted:
                 record["retracted"] = True
             if article_id in heads:
@@ -167,6 +217,7 @@ class Scores:
     contributions: list[Floats]
     by_model: Floats
     decisions: Decisions
+    was_relevant: NDArray[np.bool_]
 
     @cached_property
     def by_criterion(self) -> Floats:
@@ -180,10 +231,15 @@ class Scores:
         return product
 
     @cached_property
+    def met(self) -> NDArray[np.bool_]:
+        """Whether each criterion reaches its threshold."""
+        limits = self.scorer.staying_thresholds, self.scorer.thresholds
+        return self.by_criterion >= np.where(self.was_relevant[:, None], *limits)
+
+    @cached_property
     def relevant(self) -> NDArray[np.bool_]:
-        """Whether every criterion reaches its threshold."""
-        met = (self.by_criterion >= self.scorer.thresholds).all(axis=1)
-        return np.asarray(met & (self.decisions[:, 0] != 0))
+        """Whether every criterion is met."""
+        return np.asarray(self.met.all(axis=1) & (self.decisions[:, 0] != 0))
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
@@ -194,7 +250,7 @@ class Scores:
         measures = np.array([uncertainty(one.bias, part, limit) for one, part, limit in parts])
         undecided = self.decisions.T == NO_DECISION
         measures[:, 2] *= undecided[1:] & undecided[0]
-        priority, met = measures[:, 2], (self.by_criterion >= self.scorer.thresholds).T
+        priority, met = measures[:, 2], self.met.T
         deciding = np.where(met, 2 - priority, priority).argmin(axis=0)
         return Uncertainty(*measures[deciding, :, np.arange(len(deciding))].T)
 

@@ -25,7 +25,7 @@ def waiting_for_slow_votes(archive: Archive) -> list[str]:
     for states in archive.all_states(scorer.lineup):
         lacking = (states.votes[:, scorer.lineup.is_slow] == MISSING).any(axis=1)
         waiting = states.take(np.flatnonzero(states.present & lacking))
-        priority = scorer.score(waiting.votes, waiting.decisions).uncertainty.priority.tolist()
+        priority = scorer.score_states(waiting).uncertainty.priority.tolist()
         best = heapq.nlargest(count, [*best, *zip(priority, waiting.ids, strict=True)])
     return [article_id for _, article_id in best]
 

@@ -91,6 +91,12 @@ class States:
         present: NDArray[np.bool_] = self.header["counted"] | self.header["duplicate"]
         return present
 
+    @property
+    def members(self) -> NDArray[np.bool_]:
+        """Whether each article is in the relevant set, by its last verdict. No duplicate is."""
+        members: NDArray[np.bool_] = self.header["counted"] & self.header["relevant"]
+        return members
+
     def title(self, row: int) -> str:
         """Return an article's title."""
         title = self.titles[row].decode()

@@ -1,30 +1,29 @@
 """The training step: a sample of articles and the labelled ones in, classifiers and weights out."""
 
-from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from labelmodel.calibration import Labelled, shift_to_share
 from labelmodel.gold import Gold, sharpened
 from labelmodel.paper import paper_weights, recalibration
-from labelmodel.stacking import Labels, label_trust, shift_to_share, slope_toward, stack
+from labelmodel.stacking import Labels, label_trust, slope_toward, stack
 from labelmodel.sums import Sums
 from labelmodel.votes import Codes, Floats, encode
 from labelmodel.weights import logit, sigmoid
-from lfs import Article
-from lfs.draws import Hashes, folds, id_hashes
+from lfs.draws import Draw, Hashes, folds, id_hashes, uniform
 from lfs.learned import FULL_WEIGHT, Classifier, Classifiers, out_of_fold, vote_of
-from lfs.linear import Space, Vectors, fit_ridge
+from lfs.linear import Space, fit_ridge
 from lfs.query import parse_query
-from lfs.rules import query_hits
 from lfs.spec import LFSpec, View
-from lfs.views import FIRST_PAIR, Counts, count_features, word_features
+from lfs.views import FIRST_PAIR, word_features
+from streams.calibration import Level, Scored, calibrated, level_without_labels, rule_level
 from streams.labels import NO_DECISION
 from streams.lineup import Lineup
 from streams.model import Correction, Training
+from streams.sample import Pool, Sample
 from streams.scoring import rule_weights
-from streams.states import Rows
 from streams.totals import Totals
 
 # Without labels, fewer articles than this teach nothing.
@@ -41,38 +40,8 @@ _LABEL_SLOPE = 1.5
 _NO_HASHES = np.empty(0, np.uint64)
 
 
-class Pool(NamedTuple):
-    """Articles as training sees them."""
-
-    hashes: Hashes
-    votes: Codes
-    vectors: dict[View, Vectors]
-
-    def take(self, rows: Rows) -> "Pool":
-        """Return these rows."""
-        vectors = {view: part.take(rows) for view, part in self.vectors.items()}
-        return Pool(self.hashes[rows], self.votes[rows], vectors)
-
-
-class Sample:
-    """What training needs of some articles, gathered in chunks: their texts may not fit memory."""
-
-    def __init__(
-        self, lineup: Lineup, chunks: Iterable[Sequence[Article]], queries: Sequence[str] = ()
-    ) -> None:
-        counts: dict[View, list[Counts]] = {lf.view: [] for lf in lineup.learned.values()}
-        self.ids, hits = list[str](), []
-        for articles in chunks:
-            self.ids += [article.id for article in articles]
-            hits.append(query_hits({query: query for query in queries}, articles))
-            for view, parts in counts.items():
-                parts.append(count_features(articles, view))
-        self.counts = {view: Counts.joined(parts) for view, parts in counts.items()}
-        self.hits = {query: np.concatenate([one[query] for one in hits]) for query in queries}
-
-
 class _Fitted(NamedTuple):
-    """A classifier, and its signed out-of-fold votes on the sample."""
+    """A classifier, and the signed votes that it casts on the sample's unlabelled articles."""
 
     classifier: Classifier
     on_sample: Floats
@@ -103,14 +72,20 @@ class Trainer:
             for name, lf in self._lfs.items()
             if lf.learn != "labels" and (fitted := self._fit_unlabelled(lf, sample))
         }
+        self._levels = {name: self._level(name) for name in lineup.columns if sample.ids}
+        self._may_teach = (
+            uniform(self.sample.hashes, Draw.HELD_OUT) >= lineup.spec.learning.held_out
+        )
 
     def pool_of(self, sample: Sample, votes: Codes) -> Pool:
         """Prepare other articles of the collection."""
         vectors = {view: one.vectors(sample.counts[view]) for view, one in self._spaces.items()}
         return Pool(id_hashes(sample.ids), votes, vectors)
 
-    def train(self, labelled: Pool, decisions: Labels, number: int) -> tuple[Training, Classifiers]:
-        """Train on labelled articles, whose `decisions` are as in `States`."""
+    def train(
+        self, labelled: Pool, decisions: Labels, times: NDArray[np.int64], number: int
+    ) -> tuple[Training, Classifiers]:
+        """Train on labelled articles, whose `decisions` are as in `States`, made at these times."""
         lineup, fitted = self._lineup, dict(self._unlabelled)
         by_criterion = dict(zip(lineup.columns, decisions.T[1:], strict=True))
         for name, lf in self._lfs.items():
@@ -126,8 +101,10 @@ class Trainer:
             known = np.flatnonzero(labels != NO_DECISION)
             pool = labelled if len(known) == len(labels) else labelled.take(known)
             own = {key: one for key, one in fitted.items() if self._lfs[key].criterion == criterion}
-            if lineup.spec.method == "covariance" and (own or len(known)):
-                corrections[criterion] = self._stacked(criterion, own, pool, labels[known])
+            if lineup.spec.method == "covariance" and len(self.sample.hashes):
+                corrections[criterion] = self._stacked(
+                    criterion, own, pool, labels[known], times[known]
+                )
             elif lineup.spec.method == "paper" and len(known):
                 corrections[criterion] = self._recalibrated(
                     criterion, classifiers, pool, labels[known]
@@ -144,6 +121,17 @@ class Trainer:
         votes[:, self._lineup.is_learned] = encode(columns.reshape(len(learned), len(votes)).T)
         return votes
 
+    def _level(self, criterion: str) -> Level:
+        """Return the share of the articles that meets a criterion, going by the votes alone."""
+        rules, by_rules = self._rules[criterion], self._rule_log_odds[criterion]
+        learned = (
+            (self._lfs[name].weight or FULL_WEIGHT) * one.on_sample
+            for name, one in self._unlabelled.items()
+            if self._lfs[name].criterion == criterion
+        )
+        log_odds = rule_level(by_rules, sum(learned, by_rules))
+        return level_without_labels(log_odds, rules, criterion, self._lineup, self._totals.articles)
+
     def _fit_unlabelled(self, lf: LFSpec, sample: Sample) -> _Fitted | None:
         vectors = self.sample.vectors.get(lf.view)
         if vectors is None or vectors.present.sum() < MIN_ARTICLES:
@@ -159,7 +147,7 @@ class Trainer:
             return None
         importance = _outside_folds(self.sample.hashes, _FOLDS) * vectors.present[:, None]
         weights = fit_ridge(rows, targets, importance / _WEAK_PENALTY)
-        return self._calibrated(lf, weights, _NO_HASHES)
+        return self._scaled(lf, weights, _NO_HASHES)
 
     def _visible_to(self, query: str) -> NDArray[np.bool_]:
         """Hide a query's words, and all pairs, as a hash does not tell which pairs hold them."""
@@ -181,9 +169,9 @@ class Trainer:
         weights = fit_ridge(
             vectors.rows, 2.0 * labels - 1, importance * emphasis[:, None] / _LABEL_PENALTY
         )
-        return self._calibrated(lf, weights, np.sort(labelled.hashes[known]))
+        return self._scaled(lf, weights, np.sort(labelled.hashes[known]))
 
-    def _calibrated(self, lf: LFSpec, weights: Floats, trained: Hashes) -> _Fitted | None:
+    def _scaled(self, lf: LFSpec, weights: Floats, trained: Hashes) -> _Fitted | None:
         """Scale a classifier's scores into log-likelihood ratios."""
         rows, present = self.sample.vectors[lf.view]
         scores = (rows @ weights)[present].astype(np.float64)
@@ -197,46 +185,62 @@ class Trainer:
         slope, share = slope / deviation, float(taught.mean())
         shift = shift_to_share(logit(share) + slope * unseen, share)
         on_sample = np.zeros(len(present))
-        on_sample[present] = _signed(slope * unseen + shift)
+        # Every fold's model votes on an article that has no label.
+        cast = (scores - means).mean(axis=1) if lf.learn == "labels" else unseen
+        on_sample[present] = _signed(slope * cast + shift)
         scaled = (slope * weights).astype(np.float32)
         return _Fitted(Classifier(scaled, shift - slope * means, trained), on_sample)
 
     def _stacked(
-        self, criterion: str, fitted: dict[str, _Fitted], labelled: Pool, labels: Labels
+        self,
+        criterion: str,
+        fitted: dict[str, _Fitted],
+        labelled: Pool,
+        labels: Labels,
+        times: NDArray[np.int64],
     ) -> Correction:
         lineup, columns = self._lineup, self._lineup.rule_columns[criterion]
         rules = weights = self._rules[criterion]
-        votes, before = labelled.votes[:, columns], self._rule_log_odds[criterion]
+        votes = labelled.votes[:, columns]
         if votes.size:
             weights = sharpened(rules, self._totals.sums[criterion], Gold.of(votes, labels))
         on_labelled, on_sample = (
             [weights.log_odds(votes)],
             [weights.log_odds(self.sample.votes[:, columns])],
         )
-        priors = [1.0]
+        temper = lineup.temper(criterion)
+        # What was learned from mere hints gives way to what is learned from labels.
+        hints = lineup.has_only_hints(criterion, capped=rules.capped) and labels.any()
+        priors, unlabelled_share = [temper], temper * (1 - hints * label_trust(labels)) ** 2
         for name, (classifier, sample_votes) in fitted.items():
             lf, vectors = self._lfs[name], labelled.vectors[self._lfs[name].view]
             on_labelled.append(
                 _signed(out_of_fold(classifier.log_ratios(vectors), labelled.hashes))
             )
             on_sample.append(sample_votes)
-            trust = label_trust(labels[vectors.present]) if lf.learn == "labels" else 1.0
+            trust = (
+                label_trust(labels[vectors.present]) if lf.learn == "labels" else unlabelled_share
+            )
             priors.append((lf.weight or FULL_WEIGHT) * trust)
-        (scale, *coefficients), intercept = stack(
-            np.column_stack(on_labelled),
-            labels,
-            np.column_stack(on_sample),
-            np.array(priors),
-            float(sigmoid(before).mean()),
-            self._totals.articles,
+        features = np.column_stack(on_labelled)
+        stacked = stack(features, labels, np.array(priors), temper)
+        others = ~np.isin(self.sample.hashes, labelled.hashes)
+        scored = Scored(
+            Labelled(features @ stacked, labels, times),
+            np.column_stack(on_sample)[others] @ stacked,
+            self._totals.articles / len(others),
+            self._may_teach[others],
         )
-        additions = (scale * (weights.table - rules.table)).T.tolist()
-        lfs = dict(zip(lineup.names[columns], map(tuple, additions), strict=True))
-        learned = dict(zip(fitted, map(float, coefficients), strict=True))
+        line, calibration = calibrated(scored, self._levels[criterion], rules, criterion, lineup)
+        scale, *coefficients = (line.slope * stacked).tolist()
+        lfs = dict(
+            zip(lineup.names[columns], map(tuple, (scale * weights.table).T.tolist()), strict=True)
+        )
+        learned = dict(zip(fitted, coefficients, strict=True))
         for name, lf in lineup.learned.items():
             if lf.classifier in learned:
                 lfs[name] = (weight := learned[lf.classifier] / lf.members), -weight, 0.0
-        return Correction(float(scale), float(scale * (weights.bias - rules.bias) + intercept), lfs)
+        return Correction(scale, scale * weights.bias + line.intercept, lfs, calibration)
 
     def _recalibrated(
         self, criterion: str, classifiers: Classifiers, labelled: Pool, labels: Labels

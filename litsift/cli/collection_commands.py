@@ -28,14 +28,14 @@ def run(
     directory: Directory = DEFAULT_DIRECTORY,
 ) -> None:
     """Add articles to a collection and classify them."""
-    from litsift.cli import display
+    from litsift.cli import collection_display, display
     from litsift.collection import Collection
 
     with display.progress(files, "Classifying") as on_progress:
         collection = Collection(directory, task)
         summary = collection.add(*files, on_progress=on_progress)
     with collection:
-        display.show_summary(summary, collection)
+        collection_display.show_summary(summary, collection)
     if summary.rejected:
         raise typer.Exit(EXIT_REJECTED)
 
@@ -69,6 +69,24 @@ def alerts(directory: Directory = DEFAULT_DIRECTORY, as_json: AsJson = False) ->
         display.show_alerts([alert for alert in raised if not alert["decided"]], display.OUTPUT)
 
 
+def changes(
+    directory: Directory = DEFAULT_DIRECTORY,
+    since: Annotated[
+        str | None, typer.Option(metavar="DATE", help="By default, since before the last update.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the articles that have entered or left the relevant set."""
+    from litsift.cli import collection_display, display
+
+    with open_results(directory) as results:
+        found = results.changes(since)
+    if as_json:
+        display.print_json(*found)
+    else:
+        collection_display.show_changes(found)
+
+
 def explain(
     article_id: Annotated[str, typer.Argument(metavar="ID")],
     directory: Directory = DEFAULT_DIRECTORY,
@@ -86,9 +104,9 @@ def status(
     directory: EitherDirectory = None, prefix: EitherPrefix = None, as_json: AsJson = False
 ) -> None:
     """Show how a collection or a served prefix stands."""
-    from litsift.cli import display
+    from litsift.cli import collection_display, display
 
-    (display.print_json if as_json else display.show_status)(_status(directory, prefix))
+    (display.print_json if as_json else collection_display.show_status)(_status(directory, prefix))
 
 
 def lfs(
@@ -133,4 +151,4 @@ def _status(directory: Path | None, prefix: str | None) -> "Record":
     return prefix_status(prefix or DEFAULT_PREFIX)
 
 
-COMMANDS = (run, classify, alerts, explain, status, lfs)
+COMMANDS = (run, classify, alerts, changes, explain, status, lfs)

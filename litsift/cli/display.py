@@ -1,7 +1,6 @@
 """What people see in the terminal. Users' text is never markup, and never a control sequence."""
 
 import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,17 +11,15 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
-from litsift.collection import REJECTS_FILE, Summary
-from litsift.explanation import Explanation, Reason
+from litsift.explanation import Explanation
 from litsift.formats.content import check_readable
-from litsift.results import Results
 from litsift.sources import OnProgress
+from litsift.wording import counted
 from streams.records import Rejection
 from streams.scoring import Record
 
 _PIPED_WIDTH = 120
 ROWS_SHOWN = 5
-_REASONS_SHOWN = 3
 
 
 def _console(*, stderr: bool) -> Console:
@@ -36,11 +33,6 @@ OUTPUT, MESSAGES = _console(stderr=False), _console(stderr=True)
 def printable(text: str) -> str:
     """Return text on one line, without control characters."""
     return "".join(character if character.isprintable() else " " for character in text)
-
-
-def counted(count: int, noun: str) -> str:
-    """Return "1 record" or "2,000 records"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def say(text: str, style: str = "", console: Console = MESSAGES) -> None:
@@ -71,34 +63,6 @@ def bar(description: str) -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: shown.update(job, completed=done, total=total or None)
 
 
-def show_summary(summary: Summary, results: Results) -> None:
-    """Tell what a run did, and what it found."""
-    status, (best, relevant) = results.status(), results.best(ROWS_SHOWN)
-    counts = {name: getattr(summary, name) for name in ("new", "revised", "unchanged", "deleted")}
-    done = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"
-    grouped = f" Grouped as duplicates: {summary.duplicates:,}." if summary.duplicates else ""
-    say(f"Articles read: {done}.{grouped}", "bold")
-    say(
-        f"{results.directory} holds {counted(status['articles'], 'article')}: "
-        f"{relevant:,} relevant to {status['task']}, "
-        f"{counted(status['alerts'], 'alert')} ({len(summary.alerts):,} new)."
-    )
-    _show_criteria(status, MESSAGES)
-    if best:
-        table = new_table("Best hits", "id", "probability", "title and reasons")
-        for hit in best:
-            reasons = results.explain(hit["id"]).reasons
-            ayes = [_quoted(reason) for reason in reasons if (reason.vote or 0) > 0.5]
-            _add_article(table, hit, "; ".join(ayes[:_REASONS_SHOWN]))
-        MESSAGES.print(table)
-    if summary.alerts:
-        show_alerts(summary.alerts[:ROWS_SHOWN], MESSAGES)
-    for name, (articles, reason) in summary.lf_failures.items():
-        say(f"LF {name} failed on {counted(articles, 'article')}; it {reason}.", "yellow")
-    if summary.rejected:
-        show_rejections(summary.rejected, summary.rejections, results.directory / REJECTS_FILE)
-
-
 def show_rejections(count: int, first: Sequence[Rejection], kept_in: object = None) -> None:
     """Tell which records were rejected, and where they are now."""
     kept = f", kept in {kept_in}" if kept_in else ""
@@ -113,7 +77,7 @@ def show_alerts(alerts: Sequence[Record], console: Console) -> None:
     """List alerts with their reasons."""
     table = new_table("Alerts: worth a person's time", "id", "probability", "title and reason")
     for alert in alerts:
-        _add_article(table, alert, alert["reason"])
+        add_article(table, alert, alert["reason"])
     console.print(table if alerts else "No alerts are waiting.")
 
 
@@ -129,6 +93,10 @@ def show_explanation(explanation: Explanation) -> None:
         decision = "To the model alone it is relevant"
     probability = prediction.get("model_probability", prediction["probability"])
     evidence = "" if prediction["evidence"] else " No LF cast a vote."
+    if prediction.get("provisional"):
+        decision = "No verdict yet. It is ranked as relevant"
+    elif prediction["source"] == "model":
+        decision += ": it is relevant" * (not prediction["relevant"])
     say(f"{decision} with probability {probability:.3f}.{evidence}", "", OUTPUT)
     for criterion, result in prediction["criteria"].items():
         met = f"{criterion}: {'met' if result['met'] else 'not met'}, {result['probability']:.3f}"
@@ -146,28 +114,6 @@ def show_explanation(explanation: Explanation) -> None:
             "dim",
             OUTPUT,
         )
-
-
-def show_status(status: Record) -> None:
-    """Show a collection's counts, and what its model rests on."""
-    if status["task"] is None:
-        say(f"The prefix {status['prefix']} has never been served.", "", OUTPUT)
-        return
-    say(f"Task {status['task']}, model {status['model']}", "bold", OUTPUT)
-    alerts = f"{counted(status['alerts'], 'alert')} of a budget of {status['alert_budget']:,}"
-    labels = f", {status['labels']:,} decided by people" if status.get("labels") else ""
-    duplicates = (
-        f" and {counted(status['duplicates'], 'duplicate')}" if status.get("duplicates") else ""
-    )
-    say(f"{counted(status['articles'], 'article')}{duplicates}{labels}; {alerts}.", "", OUTPUT)
-    _show_criteria(status, OUTPUT)
-    if "lag" in status:
-        lag = ", ".join(f"{role} {records:,}" for role, records in status["lag"].items())
-        say(f"Records waiting: {lag}. Dead letters: {status['dead_letters']:,}.", "", OUTPUT)
-        if status["trained_at"]:
-            say(f"Last trained on {time.ctime(status['trained_at'])}.", "", OUTPUT)
-        if not status["curator"]:
-            say("No curator is at work, so labels and training wait.", "yellow", OUTPUT)
 
 
 def show_lfs(rows: Sequence[Record], drifts: Sequence[Record]) -> None:
@@ -190,11 +136,6 @@ def show_lfs(rows: Sequence[Record], drifts: Sequence[Record]) -> None:
         say(f"Drift in {found['name']}, {found['measure']}: {change}.", "yellow", OUTPUT)
 
 
-def _show_criteria(status: Record, console: Console) -> None:
-    for name, criterion in status["criteria"].items():
-        say(f"{name}: {criterion['status']}.", "dim", console)
-
-
 def new_table(title: str, *headings: str, wide: int = -1) -> Table:
     """Return a table in which one column may wrap; the others between the ends hold numbers."""
     table = Table(
@@ -212,15 +153,12 @@ def new_table(title: str, *headings: str, wide: int = -1) -> Table:
     return table
 
 
-def _add_article(table: Table, record: Record, reason: str) -> None:
+def add_article(table: Table, record: Record, reason: str) -> None:
+    """Add an article to a table, with a dim line below it."""
     table.add_row(
         printable(record["id"]), f"{record['probability']:.3f}", printable(record["title"])
     )
     table.add_row("", "", printable(reason), style="dim")
-
-
-def _quoted(reason: Reason) -> str:
-    return f'{reason.lf} "{reason.matches[0].text}"' if reason.matches else reason.lf
 
 
 def _vote_name(vote: float) -> str:

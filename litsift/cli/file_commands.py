@@ -8,7 +8,7 @@ import typer
 
 from litsift.cli.options import EXIT_REJECTED, Directory, Files, open_results
 from litsift.defaults import DEFAULT_DIRECTORY
-from litsift.formats.choices import Decision, ExportFormat
+from litsift.formats.choices import Changed, Decision, ExportFormat
 from streams.errors import LitsiftError
 
 Probability = Annotated[float | None, typer.Option(min=0, max=1, metavar="0..1")]
@@ -36,6 +36,15 @@ def export(
         str | None, typer.Option(metavar="DATE", help="Only articles imported at or after this.")
     ] = None,
     duplicates: Annotated[bool, typer.Option(help="Every copy, or one of each group.")] = True,
+    changed: Annotated[
+        Changed | None,
+        typer.Option(
+            case_sensitive=False, help="Only those that entered or left the relevant set."
+        ),
+    ] = None,
+    changed_since: Annotated[
+        str | None, typer.Option(metavar="DATE", help="By default, since before the last update.")
+    ] = None,
 ) -> None:
     """Write every article with its current prediction and its decision."""
     if file_format == ExportFormat.XLSX and not output and sys.stdout.isatty():
@@ -49,9 +58,12 @@ def export(
             max_probability=max_probability,
             since=since,
             duplicates=duplicates,
+            changed=changed,
+            changed_since=changed_since,
         )
     if output:
-        from litsift.cli.display import counted, say
+        from litsift.cli.display import say
+        from litsift.wording import counted
 
         say(f"Wrote {counted(count, 'article')} to {output}.")
 

@@ -15,6 +15,7 @@ from litsift.cli.options import (
     SkipExpired,
 )
 from litsift.defaults import DEFAULT_DIRECTORY, DEFAULT_PARTITIONS, DEFAULT_PREFIX, Role
+from litsift.wording import counted
 
 
 def serve(
@@ -59,7 +60,7 @@ def publish(
 
     with display.progress(files, "Publishing") as on_progress:
         sent = served.publish(*files, prefix=prefix, partitions=partitions, on_progress=on_progress)
-    display.say(f"Published {display.counted(sent.articles, 'record')} to {prefix}.articles.")
+    display.say(f"Published {counted(sent.articles, 'record')} to {prefix}.articles.")
     if sent.rejected:
         display.show_rejections(sent.rejected, sent.rejections, f"{prefix}.dead-letters")
         raise typer.Exit(EXIT_REJECTED)

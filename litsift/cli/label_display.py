@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from labelmodel.metrics import FEWEST_OF_A_CLASS
+from litsift.cli.collection_display import show_basis, show_moves, verdict_count
 from litsift.cli.display import (
     MESSAGES,
     OUTPUT,
     ROWS_SHOWN,
-    counted,
     new_table,
     printable,
     say,
@@ -16,6 +17,7 @@ from litsift.cli.display import (
 from litsift.collection import REJECTS_FILE
 from litsift.labelling import Labelled
 from litsift.results import Results
+from litsift.wording import counted
 from streams.scoring import Record
 
 _TITLES = {"audit": "The audit sample", "held_out": "Held-out labels"}
@@ -42,8 +44,11 @@ def show_labelled(done: Labelled, results: Results | None) -> None:
         say(
             f"Model {status['model']} is trained on {trained:,} of "
             f"{counted(status['labels'], 'decision')}{kept}. "
-            f"{relevant:,} of {counted(status['articles'], 'article')} are relevant."
+            f"Of {counted(status['articles'], 'article')}, {verdict_count(relevant, status)}."
         )
+        if done.moves:
+            show_moves(done.moves)
+        show_basis(status, MESSAGES)
     _show_ids(done.conflicts, "with conflicting decisions, of which the last counts")
     _show_ids(done.unknown, "not in the collection, whose labels will apply when they arrive")
     if done.alerts:
@@ -73,6 +78,10 @@ def show_evaluation(evaluation: Record) -> None:
             )
             say(f"No figures yet: {hint}.", "", OUTPUT)
             continue
+        if not sample["enough"]:
+            needed = f"{FEWEST_OF_A_CLASS} relevant and {FEWEST_OF_A_CLASS} irrelevant labels"
+            say(f"No figures yet: they would say little without {needed}.", "", OUTPUT)
+            continue
         say(sample["meaning"], "", OUTPUT)
         _show_figures("Ranking", "method", sample["methods"], _RANKING)
         _show_figures("Decisions", "method", sample["methods"], _DECIDING)
@@ -89,24 +98,14 @@ def show_evaluation(evaluation: Record) -> None:
 
 def show_stopping(test: Record) -> None:
     """Show whether screening may stop, and what that rests on."""
-    verdict = "You may stop" if test["may_stop"] else "Go on"
-    say(
-        f"{verdict}: p = {test['p_value']:.3f} against a recall below {test['recall_target']:.0%}.",
-        "bold",
-        OUTPUT,
-    )
-    say(
-        f"Found {test['found']:,} in {test['read']:,} read. Of {test['unread']:,} unread, the "
-        f"model expects {test['expected_remaining']:,.0f} to be relevant; with "
-        f"{test['confidence']:.0%} confidence, at most {test['most_remaining']:,} are.",
-        console=OUTPUT,
-    )
-    say(
-        "This assumes that no more articles arrive, that the decisions are right, and that the "
-        "reading order was no worse than a random one.",
-        "dim",
-        OUTPUT,
-    )
+    say(test["verdict"], "bold", OUTPUT)
+    for line in test["details"]:
+        say(line, "", OUTPUT)
+    if test["arrived_later"] and not test["may_stop"]:
+        since = test["arrived_since"][:19]
+        say(f"To list them:  litsift export --decision undecided --since {since}Z", "", OUTPUT)
+    for line in test["caveats"]:
+        say(line, "dim", OUTPUT)
 
 
 def show_simulation(report: Record) -> None:

@@ -17,6 +17,7 @@ from litsift.cli.options import (
     chosen_folder,
 )
 from litsift.defaults import DEFAULT_DIRECTORY, DEFAULT_PARTITIONS, DEFAULT_PREFIX
+from litsift.wording import counted
 
 _FAULTS_SHOWN = 20
 
@@ -80,7 +81,7 @@ def rebuild(
     rebuilt = served.rebuild(
         directory, replace=replace, partitions=partitions, skip_expired=skip_expired
     )
-    articles = display.counted(rebuilt["articles"], "article")
+    articles = counted(rebuilt["articles"], "article")
     display.say(f"Rebuilt {rebuilt['prefix']} with {articles}. Start its workers.")
 
 
@@ -104,7 +105,7 @@ def replay(
     from litsift.cli import display
 
     sent, rejections = served.replay(corrected, prefix=prefix)
-    display.say(f"Sent {display.counted(sent, 'record')} again.")
+    display.say(f"Sent {counted(sent, 'record')} again.")
     if rejections:
         display.show_rejections(len(rejections), rejections, f"{prefix}.dead-letters")
         raise typer.Exit(EXIT_REJECTED)

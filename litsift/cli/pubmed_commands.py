@@ -13,6 +13,7 @@ import typer
 
 from litsift.cli.options import EXIT_REJECTED, TASK_HELP
 from litsift.defaults import DEFAULT_DIRECTORY
+from litsift.wording import counted
 
 if TYPE_CHECKING:
     from litsift.pubmed import Feeder, Outcome
@@ -72,7 +73,7 @@ def pubmed(
 
 
 def _feed(make_feeder: Callable[..., "Feeder"], work: Callable[["Feeder"], "Outcome"]) -> None:
-    from litsift.cli.display import bar, counted, say
+    from litsift.cli.display import bar, say
 
     with bar("Fetching") as on_progress:
         outcome = work(make_feeder(on_progress=on_progress))
@@ -105,7 +106,7 @@ class _Target:
     def store(self, source: "NamedSource") -> None:
         """Store articles, and tell what came of it."""
         from litsift import Collection, publish
-        from litsift.cli import display
+        from litsift.cli import collection_display, display
 
         if self._prefix:
             sent = publish(source, prefix=self._prefix)
@@ -117,7 +118,7 @@ class _Target:
         with Collection(self._directory, self._task) as collection:
             summary = collection.add(source)
             self.rejected += summary.rejected
-            display.show_summary(summary, collection)
+            collection_display.show_summary(summary, collection)
 
     def pmids_in(self, file: Path) -> list[str]:
         """Return the PMIDs of a list, or of any other supported file."""

@@ -7,6 +7,7 @@ import typer
 
 from litsift.cli.options import EXIT_REJECTED, TASK_HELP, AsJson, Directory, Files
 from litsift.defaults import DEFAULT_DIRECTORY, DEFAULT_ENCODER, DEFAULT_EPOCHS
+from litsift.wording import counted
 
 Epochs = Annotated[int, typer.Option(min=1, max=100, help="Passes of fine-tuning.")]
 
@@ -87,7 +88,7 @@ def compare(
     result = comparison.compare(*files, task=task, folds=folds, encoder=encoder, epochs=epochs)
     (display.print_json if as_json else task_display.show_comparison)(result)
     if result["rejected"]:
-        records = display.counted(result["rejected"], "record")
+        records = counted(result["rejected"], "record")
         display.say(f"{records} could not be read; `litsift convert` tells why.")
         raise typer.Exit(EXIT_REJECTED)
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from litsift.cli.display import OUTPUT, counted, new_table, printable, say, show_lfs
+from litsift.cli.display import OUTPUT, new_table, printable, say, show_lfs
 from litsift.drafting import lf_name, toml
+from litsift.wording import counted
 from streams.scoring import Record
 
 # More groups of three figures would not fit a terminal.

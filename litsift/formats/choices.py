@@ -35,3 +35,11 @@ class Decision(StrEnum):
     EXCLUDED = "excluded"
     DECIDED = "decided"
     UNDECIDED = "undecided"
+
+
+class Changed(StrEnum):
+    """Which way an article has crossed the edge of the relevant set."""
+
+    ENTERED = "entered"
+    LEFT = "left"
+    ANY = "any"

@@ -1,6 +1,6 @@
 """Which records an export takes."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from datetime import date, datetime
 
 from litsift.formats.choices import Decision
@@ -24,6 +24,7 @@ class Selection:
         max_probability: float | None = None,
         since: str | date | None = None,
         duplicates: bool = True,
+        ids: Set[str] | None = None,
     ) -> None:
         if decision is not None and decision not in tuple(Decision):
             raise LitsiftError(f"the decision must be one of {', '.join(Decision)}, not {decision}")
@@ -33,21 +34,25 @@ class Selection:
         self._highest = 1.0 if max_probability is None else max_probability
         if not 0 <= self._lowest <= self._highest <= 1:
             raise LitsiftError("probabilities lie from 0 to 1, and the least must come first")
-        try:
-            self._since = None if since is None else _moment(str(since))
-        except (ValueError, OverflowError):
-            raise LitsiftError(
-                f"{since} is no date; write it as 2025-03-01 or 2025-03-01T14:30"
-            ) from None
+        # Times of import are stored in whole seconds.
+        self._since = None if since is None else moment(since).replace(microsecond=0)
+        self._ids = ids
+
+    @property
+    def by_verdict(self) -> bool:
+        """Whether only the relevant articles are wanted, or only the irrelevant ones."""
+        return self._decision in (Decision.RELEVANT, Decision.IRRELEVANT)
 
     @property
     def needs_model(self) -> bool:
         """Whether a condition is on what the model says."""
-        return self._by_score or self._decision in (Decision.RELEVANT, Decision.IRRELEVANT)
+        return self._by_score or self.by_verdict
 
     def takes(self, record: Fields, criteria: Sequence[str]) -> bool:
         """Whether a record meets every condition. One without a probability meets none on it."""
         if record.get("duplicate_of") and not self._duplicates:
+            return False
+        if self._ids is not None and record["id"] not in self._ids:
             return False
         if self._since and datetime.fromisoformat(record["imported_at"]) < self._since:
             return False
@@ -57,11 +62,14 @@ class Selection:
         return self._decision is None or self._decision in _decisions(record, criteria)
 
 
-def _moment(text: str) -> datetime:
-    # Times of import are stored in whole seconds.
-    return (
-        datetime.fromisoformat(text.strip().replace("/", "-")).astimezone().replace(microsecond=0)
-    )
+def moment(given: str | date) -> datetime:
+    """Read a date or a time. Without a zone, it is local."""
+    try:
+        return datetime.fromisoformat(str(given).strip().replace("/", "-")).astimezone()
+    except (ValueError, OverflowError):
+        raise LitsiftError(
+            f"{given} is no date; write it as 2025-03-01 or 2025-03-01T14:30"
+        ) from None
 
 
 def _decisions(record: Fields, criteria: Sequence[str]) -> list[Decision]:

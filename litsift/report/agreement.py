@@ -17,7 +17,7 @@ Opinions = list[dict[str, Said]]
 def agreement_section(archive: Archive, lineup: Lineup) -> Section:
     """Compare each named reviewer's own last decision, before any conflict was settled."""
     section, criteria = Section("agreement", "Agreement between reviewers"), list(lineup.columns)
-    ids = archive.labelled_ids()
+    ids = sorted(archive.first_labelled())
     states = archive.states(ids, lineup)
     logs = archive.labels(states.take(np.flatnonzero(states.header["counted"])).ids).values()
     standings = (Standing.of(log, criteria) for log in logs if len(log) > 1)

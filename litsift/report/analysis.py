@@ -31,7 +31,8 @@ def analyse(
     with archive.reading():
         scorer = archive.scorer()
         task = scorer.lineup.spec
-        flow, growth, naming = Flow(), Growth(since, archive.import_times()), Naming(task, names)
+        flow = Flow(provisional=scorer.provisional)
+        growth, naming = Growth(since, archive.import_times()), Naming(task, names)
         tallies, topics, given = Tallies(), Topics(), GivenTopics()
         criteria = Criteria(list(scorer.lineup.columns))
         for batch in batches(archive, scorer):

@@ -32,7 +32,7 @@ class Batch(NamedTuple):
     """Counted articles with their current verdicts, and the duplicates that lay among them.
 
     An article that no one has decided and no LF could look at is neither `relevant` nor
-    `irrelevant`. `met` and `decisions` are as in `Scores.by_criterion` and `States.decisions`.
+    `irrelevant`. `met` and `decisions` are as in `Scores.met` and `States.decisions`.
     """
 
     stored: list[Stored]
@@ -62,9 +62,9 @@ def batches(archive: Archive, scorer: Scorer) -> Iterator[Batch]:
     for chunk in archive.all_articles(_decode):
         states = archive.states([one.article.id for one in chunk], scorer.lineup)
         counted = states.header["counted"]
-        stored, decisions = list(compress(chunk, counted.tolist())), states.decisions[counted]
-        scores = scorer.score(votes := states.votes[counted], decisions)
-        judged = (votes != MISSING).any(axis=1) | (decisions[:, 0] != NO_DECISION)
+        stored, own = list(compress(chunk, counted.tolist())), states.take(np.flatnonzero(counted))
+        scores, decisions = scorer.score_states(own), own.decisions
+        judged = (own.votes != MISSING).any(axis=1) | (decisions[:, 0] != NO_DECISION)
         yield Batch(
             stored=stored,
             duplicates=list(compress(chunk, states.header["duplicate"].tolist())),
@@ -72,7 +72,7 @@ def batches(archive: Archive, scorer: Scorer) -> Iterator[Batch]:
             relevant=judged & scores.relevant,
             irrelevant=judged & ~scores.relevant,
             probability=scores.probability,
-            met=scores.by_criterion >= scorer.thresholds,
+            met=scores.met,
             decisions=decisions,
         )
 

@@ -15,7 +15,8 @@ _SOURCES_DRAWN = 6
 class Flow:
     """The counts of a PRISMA flow diagram."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, provisional: bool) -> None:
+        self._provisional = provisional
         self._counts: Counter[str] = Counter()
         self._articles: Counter[str] = Counter()
         self._duplicates: Counter[str] = Counter()
@@ -41,6 +42,11 @@ class Flow:
             f"{steps['Included by people']:,} by people's decisions, and "
             f"{steps['Included by the model']:,} by the model alone."
         )
+        if self._provisional:
+            section.findings.append(
+                "The model has no verdicts yet, so its counts in this report only divide the "
+                "ranking. Decide a few relevant and a few irrelevant articles before you cite them."
+            )
         if retracted := self._counts["retracted"]:
             section.findings.append(f"Retracted, and still among the relevant: {retracted:,}.")
         if unjudged := steps["Not yet screened"]:

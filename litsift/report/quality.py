@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn.metrics import precision_recall_curve, roc_curve
 
+from labelmodel.metrics import FEWEST_OF_A_CLASS
 from labelmodel.votes import Floats
 from litsift.report import charts
 from litsift.report.parts import Chart, Figure, Row, Section, share_of
 from streams.scoring import Record
 
-FEWEST_OF_A_CLASS = 5
 _NAMES = {"audit": "audit sample", "held_out": "held-out labels"}
 _METRICS = ("auc", "average_precision", "sensitivity", "specificity", "precision", "f1")
 _MOST_POINTS = 500
@@ -23,7 +23,7 @@ def quality_section(evaluation: Record) -> Section:
     """Return the figures of each sample that has enough labels. `evaluation` holds its scores."""
     section = Section("quality", "The model's accuracy")
     for sample in sorted(evaluation["samples"], key=lambda sample: -sample["labels"]):
-        if min(sample["relevant"], sample["labels"] - sample["relevant"]) < FEWEST_OF_A_CLASS:
+        if not sample["enough"]:
             continue
         name, auc = _NAMES[sample["kind"]], sample["methods"][0]["auc"]
         section.findings.append(

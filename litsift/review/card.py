@@ -154,6 +154,7 @@ def _why(explanation: Explanation, lineup: Lineup) -> Why:
         probability=(
             prediction["model_probability" if "model_probability" in prediction else "probability"]
         ),
+        provisional=prediction.get("provisional", False),
         criteria={name: part["probability"] for name, part in prediction["criteria"].items()},
         reasons=sorted(reasons.values(), key=lambda reason: -abs(reason.weight)),
     )

@@ -1,12 +1,11 @@
 """Long reads of a whole collection: its progress, and exports."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Set
 from pathlib import Path
 
 import numpy as np
 
 from litsift.exporting import export
-from litsift.formats.entry import Fields
 from litsift.formats.selection import Selection
 from litsift.results import Results
 from litsift.review.schemas import Progress
@@ -37,14 +36,4 @@ class Errands:
 
     def export(self, path: Path, ids: Set[str] | None) -> None:
         """Write these articles, or all, in the format that the path's suffix names."""
-        selection = Selection() if ids is None else _Among(ids)
-        export(self._archive, lambda _: self._results.predictions(), path, None, selection)
-
-
-class _Among(Selection):
-    def __init__(self, ids: Set[str]) -> None:
-        super().__init__()
-        self._ids = ids
-
-    def takes(self, record: Fields, criteria: Sequence[str]) -> bool:
-        return record["id"] in self._ids
+        export(self._archive, lambda _: self._results.predictions(), path, None, Selection(ids=ids))

@@ -43,7 +43,7 @@ class Ranking:
         """Score a whole archive from its stored votes."""
         scorer, ids, chunks = archive.scorer(), list[str](), []
         for states in (States.unpack([], [], scorer.lineup), *archive.all_states(scorer.lineup)):
-            scores, counted = scorer.score(states.votes, states.decisions), states.header["counted"]
+            scores, counted = scorer.score_states(states), states.header["counted"]
             ids += compress(states.ids, counted.tolist())
             columns = [states.header["revision"], scores.probability, scores.relevant]
             columns += [states.header["retracted"], states.decisions[:, 0]]

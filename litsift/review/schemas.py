@@ -139,6 +139,7 @@ class Why(BaseModel):
 
     model: int
     probability: float
+    provisional: bool = False
     criteria: dict[str, float]
     reasons: list[Reason]
 

@@ -127,6 +127,7 @@ class Curator:
         self._backlog = bounds[ARTICLES]
         starts = {}
         with self._archive.writing():
+            self._archive.recall_verdicts()
             self._forget_lost_topics()
             for topic, partitions in bounds.items():
                 for partition, offsets in enumerate(partitions):
@@ -232,7 +233,7 @@ class Curator:
 
     def _keep_predictions(self, messages: Sequence[Message]) -> None:
         """Mirror the aggregate step: a prediction holds all of its article's votes."""
-        newest: dict[str, tuple[int, Output]] = {}
+        newest: dict[str, tuple[int, bool, Output]] = {}
         for message in messages:
             with contextlib.suppress(InvalidRecordError):
                 record = decode_object(message.value or b"")
@@ -243,14 +244,16 @@ class Curator:
                     duplicate_of=output.duplicate_of or "",
                 )
                 if isinstance(sequence, int) and sequence > newest.get(output.id, (0,))[0]:
-                    newest[output.id] = sequence, output
+                    newest[output.id] = sequence, record.get("relevant") is True, output
         old = self._archive.states(newest, self._lineup)
-        sequences = np.array([sequence for sequence, _ in newest.values()], np.int64)
+        sequences = np.array([sequence for sequence, *_ in newest.values()], np.int64)
         old = old.take(np.flatnonzero(sequences > old.header["sequence"]))
-        outputs = Outputs.of([newest[article_id][1] for article_id in old.ids], self._lineup)
-        sequences = np.array([newest[article_id][0] for article_id in old.ids], np.int64)
-        change = apply_outputs(outputs, old, self._lineup, sequences)
-        self._archive.put_change(change, self._lineup)
+        taken = [newest[article_id] for article_id in old.ids]
+        outputs = Outputs.of([output for *_, output in taken], self._lineup)
+        published = np.array([one[:2] for one in taken], "i8, ?")
+        change = apply_outputs(outputs, old, self._lineup, published)
+        # A sequence is a time, and tells when an article came even if the curator lags behind.
+        self._archive.put_change(change, self._lineup, max((one[0] for one in taken), default=0))
         self._retraining.notice(change.states)
         decisions, followers = follow_groups(self._archive, change, self._lineup)
         publish_outputs(decisions, self._archive, self._services)

@@ -140,3 +140,12 @@ def test_a_rule_whose_word_goes_out_of_use_is_signalled():
     (found,) = LabelModel().fit(past).partial_fit(recent, bucket=1).drift()
     assert (found.name, found.measure) == ("lf1", "votes for")
     assert found.recent < found.past / 5
+
+
+@pytest.mark.parametrize("no_label", [-1, np.nan])
+def test_the_score_leaves_out_rows_without_a_label(no_label):
+    votes = [[1, 1, 1], [0, 0, 0], [1, 1, 1], [0, 0, 0], [1, 1, 1]]
+    model = LabelModel().fit(votes)
+    assert model.score(votes, [1, 0, 0, no_label, no_label]) == pytest.approx(2 / 3)
+    with pytest.raises(ValueError, match="no row has a label"):
+        model.score(votes, [no_label] * 5)

@@ -42,7 +42,13 @@ def task(tmp_path):
 def test_run_tells_people_what_it_found(demo):
     _, result = demo
     assert result.stdout == ""
-    for expected in ("40 new", "Best hits", 'mention "Long COVID"', "Alerts", "from the threshold"):
+    for expected in (
+        "40 new",
+        "Best hits",
+        'mention "Long COVID"',
+        "Alerts",
+        "could go either way",
+    ):
         assert expected in " ".join(result.stderr.split())
 
 

@@ -114,9 +114,11 @@ def test_a_collection_works_on_when_its_task_file_is_gone(tmp_path, task):
     Collection(tmp_path / "c", task).add({"id": 1})
     task.unlink()
     with Collection(tmp_path / "c") as collection:
+        model = collection.status()["model"]
+        collection.add([])
+        assert collection.status()["model"] == model
         collection.add({"id": 2, "title": "apple"})
         assert collection.explain(2).prediction["votes"]["apple"] == 1
-        assert collection.status()["model"] == 1
 
 
 def test_a_release_that_matches_text_differently_votes_again(tmp_path, task, monkeypatch):
@@ -131,8 +133,9 @@ def test_a_release_that_matches_text_differently_votes_again(tmp_path, task, mon
         lambda _: Voter(load_task(write(tmp_path / "later.toml", later))),
     )
     with Collection(tmp_path / "c") as collection, Collection(tmp_path / "new", task) as new:
+        model = collection.status()["model"]
         collection.add([])
         new.add(articles)
         assert next(collection.predictions())["votes"]["apple"] == 1
         assert collection.status()["sums"] == new.status()["sums"]
-        assert collection.status()["model"] == 2
+        assert collection.status()["model"] > model

@@ -95,19 +95,20 @@ def test_alerts_keep_to_the_budget_and_are_not_repeated(runner):
             assert 0 < alert["chance"] < 0.05
         else:
             assert 0.1 < alert["probability"] < 0.9
-            assert "from the threshold" in alert["reason"]
+            assert "could go either way" in alert["reason"]
 
 
 def test_changed_lfs_vote_on_earlier_articles(runner, tmp_path):
     articles = fruit_articles(300)
     runner.send(articles)
+    model = runner.status()["model"]
     edited = FRUIT_TASK.replace('["pear"]', '["pear", "plum"]').replace("lfs.plum", "lfs.drupe")
     runner.start(write(tmp_path / "edited.toml", edited))
     runner.send([])
     expected = recount(tmp_path, articles, "edited.toml")
     eventually(lambda: runner.status()["sums"] == expected)
     runner.send([])
-    assert {(one["model"], one["revision"]) for one in runner.articles().values()} == {(2, 1)}
+    assert all(one["model"] > model and one["revision"] == 1 for one in runner.articles().values())
     assert list(runner.articles()["0"]["votes"]) == ["apple", "pear", "drupe", "stone"]
 
 

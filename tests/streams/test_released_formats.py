@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored opens whole. That release wrote the files in format1/."""
+"""What releases stored opens whole. Release 0.1.0 wrote the files in format1/."""
 
 import json
 import sqlite3
@@ -83,3 +83,26 @@ def test_rejections(served, task):
 def test_a_saved_label_model():
     model = LabelModel.load(FIXTURES / "label_model.json")
     assert model.predict_proba([[1, 1, 0, 0.5]])[0, 1] == pytest.approx(0.8824748)
+
+
+def test_a_collection_of_format_3_keeps_its_verdicts_until_it_is_calibrated(tmp_path):
+    """Commit 280d85e wrote it: 50 articles, their decisions, and then an update of ten."""
+    fixtures = FIXTURES.with_name("format3")
+    restore_file(fixtures / "collection.sql", tmp_path)
+    before = {one["id"]: one for one in read_jsonl(fixtures / "export.jsonl")}
+    edited = "target_recall = 0.999\n" + (fixtures / "task.toml").read_text()
+    with Collection(tmp_path, write(tmp_path / "edited.toml", edited)) as collection:
+        for new in collection.predictions():
+            old = before[new["id"]]
+            assert {key: new[key] for key in old} == pytest.approx(old)
+        assert not collection.changes()
+        test = collection.stopping()
+        assert (test["may_stop"], test["arrived_later"]) == (False, 10)
+        collection.add([])
+        flipped = {
+            one["id"]
+            for one in collection.predictions()
+            if one["relevant"] != before[one["id"]]["relevant"]
+        }
+        assert {one["id"] for one in collection.changes()} == flipped != set()
+        assert "50 decisions" in collection.status()["criteria"]["hints"]["verdicts"]

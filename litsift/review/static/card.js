@@ -57,6 +57,7 @@ export function why({ why: scored, withheld }, criteria, blind) {
   return [
     title,
     h("p", { class: "score" }, h("b", {}, percent(scored.probability)), ` likely relevant, by model ${scored.model}`),
+    scored.provisional && muted("A rough guess, until a few relevant and a few irrelevant articles are decided."),
     h("ul", { class: "reasons" }, reasons),
     more.length && h("details", {}, h("summary", {}, `${more.length} weaker`), h("ul", { class: "reasons" }, more)),
   ];

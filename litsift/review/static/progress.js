@@ -1,7 +1,7 @@
 // Found against read, the stopping test, held-out quality and the LF table.
 
 import { get, oneAtATime, state } from "./api.js";
-import { $, counted, fill, h, muted, number, panel, percent, problem, signed, svg, table } from "./dom.js";
+import { $, counted, fill, h, muted, number, panel, percent, problem, signed, spoken, svg, table } from "./dom.js";
 
 const SAMPLES = { audit: "The audit sample", held_out: "Held-out decisions" };
 const FIGURES = { auc: "AUC", average_precision: "Average precision", sensitivity: "Sensitivity", specificity: "Specificity", precision: "Precision" };
@@ -38,24 +38,26 @@ function draw() {
       figure(`≈ ${number(Math.round(stopping.expected_remaining))}`, "more expected by the model")),
     h("div", { class: "columns" },
       panel("Found against read", stopping.read ? plot : muted("The curve starts with your first decision. It rises with each relevant article, and flattens when few are left.")),
-      panel("May you stop?", advice(stopping, status.articles))),
+      panel("May you stop?", advice(stopping))),
+    panel("What the verdicts rest on", verdicts(status.criteria)),
     panel("Quality on decisions that the model has not seen", evaluation.samples.map(sample)),
     panel("Labeling functions", lfTable(status)),
   );
   if (stopping.read) fill(plot, chart(curve, stopping, plot.clientWidth));
 }
 
-function advice({ may_stop: mayStop, read, unread, p_value: p, most_remaining: most, recall_target: recall, confidence }, articles) {
-  const target = `${percent(recall)} of the relevant articles`;
-  if (!articles || !read) return muted(`Once you have read some, a test tells when you have found ${target}.`);
-  if (!unread) return [h("p", { class: "score" }, h("b", {}, "Yes")), h("p", {}, "Every article has been decided.")];
+function advice({ may_stop: mayStop, read, recall_target: recall, verdict, details, caveats }) {
+  if (!read) return muted(`Once you have read some, a test tells when you have found ${percent(recall)} of the relevant articles.`);
   return [
-    h("p", { class: "score" }, h("b", {}, mayStop ? "Yes" : "Not yet"), ` p ${p < 0.001 ? "< 0.001" : `= ${p.toFixed(3)}`}`),
-    h("p", {},
-      mayStop ? `With ${percent(confidence)} confidence, you have found ${target}. ` : `The test cannot yet say that you have found ${target}. `,
-      2 * most < unread ? `At most ${number(most)} of the ${number(unread)} unread are relevant.` : `${number(unread)} are unread.`),
-    muted("It assumes that no more articles arrive, and that you read the most likely relevant ones first."),
+    h("p", { class: "score" }, h("b", {}, mayStop ? "Yes" : "Not yet")),
+    [verdict, ...details].map((sentence) => h("p", {}, sentence)),
+    caveats.map((sentence) => muted(sentence)),
   ];
+}
+
+function verdicts(criteria) {
+  const all = Object.entries(criteria);
+  return all.map(([name, one]) => h("p", {}, all.length > 1 && h("b", {}, `${spoken(name)}: `), one.verdicts));
 }
 
 function chart(curve, { read, found, unread, expected_remaining: expected }, width) {
@@ -85,13 +87,14 @@ function chart(curve, { read, found, unread, expected_remaining: expected }, wid
   ];
 }
 
-function sample({ kind, meaning, labels, relevant, drawn, methods }) {
+function sample({ kind, meaning, labels, relevant, drawn, enough, methods }) {
   const counts = `${number(labels)}${drawn === undefined ? "" : ` of ${number(drawn)}`} decided, ${number(relevant)} relevant`;
   const title = h("h3", {}, SAMPLES[kind] ?? kind, h("span", { class: "muted" }, ` · ${counts}`));
   if (!labels) {
     const waiting = drawn ? "Its articles are mixed into the review." : "It is drawn at random as articles arrive.";
     return [title, muted("No figures yet. ", kind === "audit" ? waiting : "A task may keep a share of its decisions out of training, to measure the model on.")];
   }
+  if (!enough) return [title, muted("No figures yet: they need a few more decisions of both kinds.")];
   const cell = (one) => (one ? [one.value.toFixed(2), h("small", {}, `${one.low.toFixed(2)}–${one.high.toFixed(2)}`)] : "–");
   const rows = methods.map((method) => [method.name, ...Object.keys(FIGURES).map((key) => cell(method[key]))]);
   const toggle = () => {
