@@ -128,7 +128,10 @@ def update_run(records, to_the_end):
             unread = [(one["probability"], one["id"]) for one in counted if "label" not in one]
             if test["may_stop"]:
                 break
-            collection.label({"id": one, "label": truth[one]} for _, one in sorted(unread)[:-11:-1])
+                # As on the review page, a search that has passed the test is not read any further.
+            only_new = test["still_to_read"] < test["unread"]
+            ranked = [one for _, one in sorted(unread) if one in new or not only_new]
+            collection.label({"id": one, "label": truth[one]} for one in ranked[:-11:-1])
             test = collection.stopping()
     left = [one for _, one in unread if truth[one]]
     return {

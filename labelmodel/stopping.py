@@ -92,17 +92,25 @@ def published_p_value(labels: ArrayLike, pool_size: int, recall_target: float) -
     return _least_chance(relevant, np.arange(found + 1), unread, too_many, odds=1.0)
 
 
+def still_open(
+    reading: Reading, recall_target: float = DEFAULT_RECALL, confidence: float = DEFAULT_CONFIDENCE
+) -> Mask:
+    """Return whether each unread article is in a search that has not passed the test by itself."""
+    level = _level(recall_target, confidence)
+    last = _rounds(reading, recall_target, level)[-1]
+    return (reading.unread >= last.first) & (last.p_value >= level)
+
+
 def reading_left(
     reading: Reading, probability: Floats, recall_target: float, confidence: float
 ) -> int:
     """Return about how many more articles it takes to stop, given each unread one's probability.
 
-    They are read from the most probable down, but for searches that have passed the test already.
+    Those that are `still_open` are read, from the most probable down.
     """
     level = _level(recall_target, confidence)
-    failing = [one for one in _rounds(reading, recall_target, level) if one.p_value >= level]
     ranked = np.argsort(-probability, kind="stable")
-    ranked = ranked[reading.unread[ranked] >= min((one.first for one in failing), default=np.inf)]
+    ranked = ranked[still_open(reading, recall_target, confidence)[ranked]]
     finds = np.diff(probability[ranked].cumsum().round(), prepend=0) > 0
 
     def stops_after(count: int) -> bool:

@@ -65,7 +65,12 @@ def stopping_advice(test: Record) -> Record:
         + "." * (2 * test["most_remaining"] >= unread)
     ]
     if not test["may_stop"]:
-        if later:
+        if test["still_to_read"] < unread:
+            details.append(
+                "The earlier searches have passed the test. Only the unread articles that "
+                f"arrived since then ({test['still_to_read']:,}) still need reading."
+            )
+        elif later:
             details.append(
                 f"Of the unread, {later:,} arrived after screening began. "
                 "What you read before they came says nothing about them."

@@ -1,11 +1,13 @@
 """Whether the people who screen a collection may stop."""
 
+from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from labelmodel.stopping import Reading, published_p_value, reading_left, stopping_test
+from labelmodel.stopping import Reading, published_p_value, reading_left, still_open, stopping_test
 from labelmodel.votes import Floats
 from litsift.advice import stopping_advice
 from litsift.labelling import labelled_at
@@ -41,6 +43,28 @@ class Screened(NamedTuple):
         """A file's rows have one time, and may be sorted. Its relevant ones count as the last."""
         return np.lexsort((self.labels, self.times))
 
+    def reading(self, unread: Sequence[str], arrived: Mapping[str, int]) -> Reading:
+        """Return what the stopping test reads, given the times of the later arrivals."""
+        read_at, unread_at = (
+            self.times.searchsorted([arrived.get(article_id, 0) for article_id in ids], "right")
+            for ids in (self.ids, unread)
+        )
+        return Reading(
+            self.labels[self.cautious_order] == 1, read_at[self.cautious_order], unread_at
+        )
+
+    def arrived_later(self, archive: Archive) -> dict[str, int]:
+        """Return when each article arrived that was not there at the first decision."""
+        return archive.arrivals(int(self.times[0])) if self.ids else {}
+
+
+def still_to_read(archive: Archive, unread: Sequence[str]) -> NDArray[np.bool_]:
+    """Mark the unread articles but for those of searches that passed the test before an update."""
+    screened = Screened.of(archive)
+    if not (arrived := screened.arrived_later(archive)):
+        return np.ones(len(unread), bool)
+    return still_open(screened.reading(unread, arrived))
+
 
 def in_reading_order(archive: Archive) -> Decisions:
     """Return the whole decisions as the stopping test reads them."""
@@ -51,29 +75,23 @@ def in_reading_order(archive: Archive) -> Decisions:
 def stopping_of(archive: Archive, recall_target: float, confidence: float) -> Record:
     """Return what `litsift stopping --json` prints."""
     screened, (unread, probability) = Screened.of(archive), _unread(archive)
-    times, order = screened.times, screened.cautious_order
-    arrived = archive.arrivals(int(times[0])) if len(times) else {}
-    read_at, unread_at = (
-        np.array([arrived.get(article_id, 0) for article_id in ids], np.int64)
-        for ids in (screened.ids, unread)
-    )
-    reading = Reading(
-        screened.labels[order] == 1,
-        times.searchsorted(read_at[order], side="right"),
-        times.searchsorted(unread_at, side="right"),
-    )
+    arrived = screened.arrived_later(archive)
+    reading = screened.reading(unread, arrived)
     try:
         result = stopping_test(reading, recall_target, confidence)
     except ValueError as error:
         raise LitsiftError(str(error)) from None
-    pool_size, later = result.read + result.unread, unread_at[unread_at > 0]
+    pool_size, to_read = result.read + result.unread, still_open(reading, recall_target, confidence)
+    later = arrived.keys() & unread
+    needed = [arrived[one] for one in compress(unread, to_read.tolist()) if one in arrived]
     record = result._asdict() | {
         "published_p_value": published_p_value(screened.labels, pool_size, recall_target),
         "expected_remaining": min(float(probability.sum()), result.most_remaining),
         "expected_reading": reading_left(reading, probability, recall_target, confidence),
+        "still_to_read": 0 if result.may_stop else int(to_read.sum()),
         "arrived_later": len(later),
-        "arrived_since": labelled_at(int(later.min())) if len(later) else None,
-        "in_order": bool(np.unique_counts(times).counts.max(initial=0) <= _MOST_AT_ONCE),
+        "arrived_since": labelled_at(min(needed)) if needed else None,
+        "in_order": bool(np.unique_counts(screened.times).counts.max(initial=0) <= _MOST_AT_ONCE),
         "recall_target": recall_target,
         "confidence": confidence,
     }

@@ -101,7 +101,7 @@ def show_stopping(test: Record) -> None:
     say(test["verdict"], "bold", OUTPUT)
     for line in test["details"]:
         say(line, "", OUTPUT)
-    if test["arrived_later"] and not test["may_stop"]:
+    if test["arrived_since"] and not test["may_stop"]:
         since = test["arrived_since"][:19]
         say(f"To list them:  litsift export --decision undecided --since {since}Z", "", OUTPUT)
     for line in test["caveats"]:

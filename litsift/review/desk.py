@@ -215,6 +215,7 @@ class Desk(Board):
         for among, strategy in (
             (free & view.awaiting, Strategy.RANDOM),
             (free & ranking.alerted("audit") & audit_is_due, Strategy.RANDOM),
+            (free & ranking.to_read & (turn.strategy == Strategy.RELEVANT), turn.strategy),
             (free, turn.strategy),
         ):
             if among.any():

@@ -11,7 +11,9 @@ from labelmodel.votes import Floats
 from lfs.draws import Hashes, id_hashes
 from litsift import ordering
 from litsift.defaults import Strategy
+from litsift.stopping import still_to_read
 from streams.archive import Archive
+from streams.labels import NO_DECISION
 from streams.states import Rows, States
 
 Mask = NDArray[np.bool_]
@@ -22,7 +24,8 @@ class Ranking:
     """A row for each counted article, in the order of its id's hash.
 
     It holds the label log up to `log_position`, and its model may not have `learned` all of that.
-    `alerts` has the rows of each kind of alert.
+    `alerts` has the rows of each kind of alert. `to_read` leaves out the searches that passed the
+    stopping test before an update.
     """
 
     model: int
@@ -37,6 +40,7 @@ class Ranking:
     decisions: NDArray[np.int8]
     orders: dict[Strategy, Rows]
     alerts: dict[str, Rows]
+    to_read: Mask
 
     @classmethod
     def of(cls, archive: Archive, log_position: int) -> "Ranking":
@@ -66,7 +70,9 @@ class Ranking:
         arrays = hashes, revisions, probability, relevant, retracted, decisions
         training = archive.training()
         learned = (training.progress.lessons if training else 0) == archive.progress().lessons
-        return cls(scorer.model, learned, log_position, ids, *arrays, orders, alerts)
+        to_read = decisions == NO_DECISION
+        to_read[to_read.copy()] = still_to_read(archive, list(compress(ids, to_read.tolist())))
+        return cls(scorer.model, learned, log_position, ids, *arrays, orders, alerts, to_read)
 
     def row_of(self, article_id: str) -> int | None:
         """Return an article's row, if it has one."""

@@ -93,7 +93,7 @@ def test_stopping_tells_of_an_update_and_gives_the_published_p_value(tmp_path):
         assert 0 < test["expected_reading"] <= 60
     told = said("stopping", "--dir", tmp_path)
     assert told.startswith("Go on")
-    assert "60 arrived after screening began" in told
+    assert "arrived since then (60)" in told
     assert "It does not apply here" in told
 
 

@@ -187,3 +187,18 @@ def test_a_folder_that_the_curator_keeps(tmp_path, served, serve):
         (second, "retract"),
     ]
     assert server.labels() == {first: 0}
+
+
+def test_after_a_stop_an_update_is_read_before_what_was_left(tmp_path, serve):
+    articles, labels = orchard(500)
+    decided = sorted(labels, key=lambda one: -one["label"])[:400]
+    with Collection(collect(tmp_path, articles)) as collection:
+        for label in (1, 0):
+            collection.label(one for one in decided if one["label"] == label)
+        assert collection.stopping()["may_stop"]
+        collection.add({"id": "late", "title": "stone"})
+    server = serve(collection.directory)
+    assert "arrived since then (1)" in " ".join(server.get("progress")["stopping"]["details"])
+    assert server.next_id() == "late"
+    server.post("labels", id="late", label=0)
+    assert server.get("progress")["stopping"]["may_stop"]
