@@ -68,7 +68,12 @@ def main():
     print_table("Agreement with NCBI's Long Covid collection", rows)
 
     rules = {name: lf for name, lf in TASK.spec.lfs.items() if not lf.learn}
-    rules_alone = replace(TASK, spec=msgspec.structs.replace(TASK.spec, lfs=rules))
+    # Alone, the rules count at their full weights, which the default threshold fits.
+    plain = {
+        name: msgspec.structs.replace(one, threshold=0.5)
+        for name, one in TASK.spec.criteria.items()
+    }
+    rules_alone = replace(TASK, spec=msgspec.structs.replace(TASK.spec, lfs=rules, criteria=plain))
     rows = [
         {"file": name} | agreement(folder / f"{name}.jsonl.gz", rules_alone) for name in FILES[:3]
     ]

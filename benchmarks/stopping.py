@@ -4,7 +4,8 @@ import numpy as np
 
 from benchmarks.common import print_table, read_records
 from benchmarks.long_covid import collection_of
-from benchmarks.screening import FOLDER, RECORDED, ours, starts
+from benchmarks.screening import ours, starts
+from benchmarks.verdicts import review_sets
 from labelmodel.stopping import Reading, published_p_value, stopping_test
 
 POOL, ORDERS = 3000, 400
@@ -153,7 +154,8 @@ def updates(reviews):
 
 
 def main():
-    reviews = [read_records(FOLDER / f"{name}.jsonl.gz") for name in RECORDED]
-    real_reviews(reviews)
-    updates(reviews)
+    for name, paths in review_sets():
+        print(f"\n## The {name} reviews")
+        real_reviews(reviews := list(map(read_records, paths)))
+        updates(reviews)
     worst_cases()

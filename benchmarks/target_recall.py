@@ -4,8 +4,8 @@ import numpy as np
 
 from benchmarks.common import print_table
 from benchmarks.long_covid import collection_of, without_labels
-from benchmarks.screening import FOLDER, RUNS, with_mean
-from benchmarks.verdicts import columns, drafted, topics
+from benchmarks.screening import RUNS, with_mean
+from benchmarks.verdicts import columns, drafted, review_sets
 
 
 def update(path, topic, seed):
@@ -26,9 +26,10 @@ def update(path, topic, seed):
 
 
 def main():
-    rows = []
-    for name, topic in topics().items():
-        runs = [update(FOLDER / f"{name}.jsonl.gz", topic, seed) for seed in range(RUNS)]
-        keys = "relevant articles kept", "left to read", "sum of probabilities / relevant"
-        rows.append({"review": name} | dict(zip(keys, np.mean(runs, axis=0), strict=True)))
-    print_table(f"An update under target_recall = 0.95: means of {RUNS} draws", with_mean(rows))
+    keys = "relevant articles kept", "left to read", "sum of probabilities / relevant"
+    for name, reviews in review_sets():
+        rows = []
+        for path, topic in reviews.items():
+            runs = [update(path, topic, seed) for seed in range(RUNS)]
+            rows.append({"review": path.name} | dict(zip(keys, np.mean(runs, axis=0), strict=True)))
+        print_table(f"The {name} reviews: means of {RUNS} draws", with_mean(rows))

@@ -20,6 +20,24 @@ def topics():
     return {name: one["topic"].partition(" (the source")[0] for name, one in reviews.items()}
 
 
+def unseen_topics():
+    """Reviews that played no part in choosing the constants of calibration and stopping."""
+    reviews = json.loads((DATA / "llm/topics.json").read_text())
+    return {
+        name: reviews[name]["title"]
+        for name in ("friends", "meijboom", "fisheries", "cohen_opioids")
+    }
+
+
+def review_sets():
+    """Yield each set's name, and its reviews' files with their topics."""
+    for name, folder, own in (
+        ("twelve", FOLDER, topics()),
+        ("unseen", DATA / "llm", unseen_topics()),
+    ):
+        yield name, {folder / f"{review}.jsonl.gz": topic for review, topic in own.items()}
+
+
 def drafted(topic, more=""):
     """Return the task that `litsift init` writes, with more keys at its top."""
     with tempfile.TemporaryDirectory() as folder:
@@ -85,11 +103,9 @@ def order_flips():
 
 
 def main():
-    rows = [
-        {"review": name} | first_run(FOLDER / f"{name}.jsonl.gz", topic)
-        for name, topic in topics().items()
-    ]
-    print_table("`init` with the review's title, and `run`", with_mean(rows))
+    for name, reviews in review_sets():
+        rows = [{"review": path.name} | first_run(path, topic) for path, topic in reviews.items()]
+        print_table(f"`init` with the title, and `run`: the {name} reviews", with_mean(rows))
     print_table("pubmed_2021 with no labels", reliability())
     rows = []
     for known, at_random in ((0, 0), (0, 100), (40, 0), (40, 100)):

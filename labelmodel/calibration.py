@@ -19,16 +19,16 @@ _LEVELS, _SLOPES = np.linspace(-7, 7, 113), np.exp(np.linspace(-0.6, 0.6, 9))
 # The prior chance that labels which look random include articles that people knew already, the
 # largest share of the relevant rows that those are taken to be, and the weight of their scores.
 _KNOWN_EXAMPLES, _MOST_KNOWN, _SCORES_SAY = 0.2, 0.8, 0.75
-# Irrelevant labels that outscore this share of the unlabelled rows were chosen at random, and those
-# that outscore this share were chosen by rank.
+# Irrelevant labels that outscore the first share of the unlabelled irrelevant rows were chosen at
+# random, and those that outscore the second were chosen by rank.
 _AT_RANDOM, _BY_RANK = 0.55, 0.75
-# A sample earns half of its say at this many irrelevant labels.
-_HALF_TRUST = 3
+# At these many irrelevant labels, a sample earns half of its say, and its scores half of theirs.
+_HALF_TRUST, _SHOWN_RANDOM = 3, 30
 # The gain curve: how fast the log-odds of a find fall with the log-odds of the share read. It is
 # fitted to this share of the labels, the latest.
-_DECLINE, _DECLINE_SPREAD, _RECENT = 1.3, 0.15, 0.4
-# A curve of this many labels counts as much as what was thought before.
-_SHORT_CURVE = 40
+_DECLINE, _DECLINE_SPREAD, _RECENT = 1.3, 0.35, 1 / 3
+# A curve has half of the say once it has this many labels, and this many irrelevant ones.
+_SHORT_CURVE, _FIRST_MISSES = 40, 12
 # A regression on labels chosen by rank overrates the rows that were passed over by these log-odds.
 # Corrected for that, it has this share in their estimate, beside the curve.
 _PASSED_OVER, _SCORES_SHARE = 1.1, 0.25
@@ -83,21 +83,25 @@ class Population(NamedTuple):
 
 
 def calibrate(
-    labelled: Labelled, unlabelled: Population, prior: Line, spread: float
+    labelled: Labelled, unlabelled: Population, prior: Line, spread: float, *, alone: bool = True
 ) -> tuple[Line, float]:
     """Return the line, and from 0 to 1 how far the labels seem to have been chosen by rank.
 
-    The `prior` line's level may be off by a deviation of `spread`, in log-odds.
+    The `prior` line's level may be off by a deviation of `spread`, in log-odds. Scores that do not
+    rank the rows `alone`, as with several criteria, have no gain curve of their own.
     """
     if not len(labelled.scores):
         return prior, 0.0
     order = np.argsort(labelled.times, kind="stable")
     labelled = Labelled(labelled.scores[order], labelled.labels[order], labelled.times[order])
-    by_rank = _chosen_by_rank(labelled, unlabelled)
-    lines = [
-        _from_sample(labelled, unlabelled, prior, spread) if by_rank < 1 else prior,
-        _from_reading(labelled, unlabelled, prior) if by_rank > 0 else prior,
-    ]
+    by_rank = _chosen_by_rank(labelled, unlabelled, prior)
+    lines = [_from_sample(labelled, unlabelled, prior, spread) if by_rank < 1 else prior, prior]
+    if by_rank and alone:
+        lines[1] = _from_reading(labelled, unlabelled, prior)
+    elif by_rank:
+        lines[1] = _fitted(
+            *labelled[:2], np.ones(len(order)), prior, _READ_SLOPE_SPREAD, spread / 2
+        )
     return Line(*np.average(lines, axis=0, weights=(1 - by_rank, by_rank)).tolist()), by_rank
 
 
@@ -135,12 +139,13 @@ def _recency(times: NDArray[np.int64]) -> Floats:
     return np.where(times.searchsorted(times, "right") > (1 - _RECENT) * len(times), 1.0, 1e-3)
 
 
-def _chosen_by_rank(labelled: Labelled, unlabelled: Population) -> float:
+def _chosen_by_rank(labelled: Labelled, unlabelled: Population, prior: Line) -> float:
     """Relevant rows score high however they were chosen, so only the irrelevant ones tell."""
     noes = labelled.labels == 0
     if not noes.any() or not len(unlabelled.scores):
         return 0.0
-    below = np.append(0, unlabelled.counts.cumsum()) / unlabelled.counts.sum()
+    irrelevant = unlabelled.counts * (1 - prior(unlabelled.scores))
+    below = np.append(0, irrelevant.cumsum()) / irrelevant.sum()
     sides = (unlabelled.scores.searchsorted(labelled.scores[noes] + tie) for tie in (-1e-9, 1e-9))
     outscored = np.mean([below[side] for side in sides], axis=0)
     weights = _recency(labelled.times)[noes]
@@ -176,7 +181,8 @@ def _from_sample(labelled: Labelled, unlabelled: Population, prior: Line, spread
     with_known = _KNOWN_EXAMPLES * betainc(noes + 1, max(ayes, 1), 1 - shares) * (ayes > 0)
     of_count = at_random + with_known + _TINY**20
     # Known examples are only roughly typical, so their scores hardly move a level that is sure.
-    of_scores *= _SCORES_SAY * min(spread, 1)
+    # It also takes many irrelevant labels to show that high scores were not what people chose by.
+    of_scores *= _SCORES_SAY * min(spread, 1) * noes**2 / (noes**2 + _SHOWN_RANDOM**2)
     # Relevant labels alone may have been chosen in any way.
     belief = (of_scores + np.log(of_count)) * noes / (noes + _HALF_TRUST)
     belief -= ((np.log(shares / (1 - shares)) - logit(level)) / spread) ** 2 / 2
@@ -210,7 +216,8 @@ def _from_reading(labelled: Labelled, unlabelled: Population, prior: Line) -> Li
             for one in (curve(unread), own, prior(unlabelled.scores[passed]))
         )
         blend = from_curve + _SCORES_SHARE * (from_scores - _PASSED_OVER - from_curve)
-        doubt = 1 / (1 + (len(scores) / _SHORT_CURVE) ** 2)
+        length = min(len(labels) / _SHORT_CURVE, np.count_nonzero(labels == 0) / _FIRST_MISSES)
+        doubt = 1 / (1 + length**2)
         share = float(sigmoid(np.array(doubt * before + (1 - doubt) * min(blend, from_scores))))
         log_odds = curve.slope * unread
         targets[passed] = sigmoid(log_odds + shift_to_share(log_odds, share, counts))
@@ -224,12 +231,17 @@ def _from_reading(labelled: Labelled, unlabelled: Population, prior: Line) -> Li
 
 
 def _fitted(
-    scores: Floats, targets: NDArray[Any], counts: Floats, prior: Line, spread: float
+    scores: Floats,
+    targets: NDArray[Any],
+    counts: Floats,
+    prior: Line,
+    spread: float,
+    level_spread: float = _FREE_SPREAD,
 ) -> Line:
-    """Fit a rising line whose level is nearly free, and whose slope has this prior deviation."""
+    """Fit a rising line, whose slope and level have these deviations about the prior's."""
     centre = float(np.average(scores, weights=counts))
-    features = np.column_stack((np.full(len(scores), _FREE_SPREAD), spread * (scores - centre)))
+    features = np.column_stack((np.full(len(scores), level_spread), spread * (scores - centre)))
     shift, turn = regress(features, prior.slope * scores + prior.intercept, targets, counts)
     slope = max(prior.slope + spread * float(turn), prior.slope / 4)
-    at_centre = prior.slope * centre + prior.intercept + _FREE_SPREAD * float(shift)
+    at_centre = prior.slope * centre + prior.intercept + level_spread * float(shift)
     return Line(slope, at_centre - slope * centre)

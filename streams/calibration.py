@@ -80,7 +80,9 @@ def calibrated(
     # Rounding leaves weights that are at their level already exactly as they are.
     prior = Line(1.0, round(shift_to_share(everyone, level.share, counts), 4))
     unlabelled_part = Population.of(sample[may_teach], scale * may_teach.sum())
-    line, by_rank = calibrate(labelled, unlabelled_part, prior, level.spread)
+    line, by_rank = calibrate(
+        labelled, unlabelled_part, prior, level.spread, alone=len(lineup.columns) == 1
+    )
     ayes = int(labelled.labels.sum())
     noes, unlabelled = len(labelled.labels) - ayes, line(sample)
     expected = scale * unlabelled

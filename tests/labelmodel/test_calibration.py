@@ -74,3 +74,9 @@ def test_a_perfect_ranking_of_four_has_a_wide_interval():
     figures = score_metrics(np.array([True, True, False, False]), np.array([0.9, 0.8, 0.2, 0.1]))
     for name in ("auc", "average_precision"):
         assert figures[name].low < 0.5 < figures[name].value == figures[name].high == 1
+
+
+def test_the_top_of_a_rich_collection_does_not_make_the_rest_look_poor():
+    _, truth, scores = planted(0, 0.9)
+    rows = np.argsort(-scores)[:2500]
+    assert 0.9 < expected_over_true(truth, scores, rows, np.arange(2500), 0.9)[0] < 1.1

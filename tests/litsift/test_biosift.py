@@ -71,6 +71,9 @@ def test_compare_takes_the_published_files(tmp_path):
 
 def test_agreement_with_biosifts_annotators(data, tmp_path):
     rows = compare(data / "biosift/mixed.jsonl.gz", folds=2)["approaches"]
+    assert (
+        min(row["scores"]["aggregate"]["f1"] for row in rows if "active" in row["approach"]) > 0.7
+    )
     scores = next(row["scores"]["aggregate"] for row in rows if row["approach"] == "label model")
     assert scores["f1"] >= 0.75
     assert scores["auc"] >= 0.86
