@@ -140,7 +140,7 @@ def rescore(old: States, scorer: Scorer, round_: Round) -> Update:
     scores = scorer.score_states(new)
     # New weights on an older model's learned votes would flip verdicts, and soon flip them back.
     waiting = (new.header["model"] < scorer.model) & (new.header["probability"] != UNPUBLISHED)
-    waiting &= bool(scorer.lineup.learned and scorer.calibrations)
+    waiting &= scorer.learned_votes and bool(scorer.calibrations)
     published = _publish(new, scores, np.zeros(len(new.ids), bool), round_.sequence, waiting)
     alerted, alerts = _alert(new, scores, round_)
     retracted, retractions = _alert_retractions(old, new, scores)

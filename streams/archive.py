@@ -65,6 +65,10 @@ class Archive(History):
         """Return how many articles the sums count."""
         return Totals.articles_in(self.get("totals"))
 
+    def text_count(self) -> int:
+        """Return how many articles have been stored, deleted ones and duplicates too."""
+        return self._db.execute("SELECT max(position) FROM articles").fetchone()[0] or 0
+
     def scorer(self) -> Scorer:
         """Return the label model as it stands."""
         basis = [self.get(name) for name in ("lineup", "totals", "training")]

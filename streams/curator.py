@@ -18,7 +18,7 @@ from streams.archive import Archive
 from streams.intake import Admitted, Arrival, Held, intake
 from streams.labels import NO_DECISION
 from streams.lineup import Lineup
-from streams.model import TRAINING_FORMAT, Model
+from streams.model import TRAINING_FORMAT, Model, has_learned_votes
 from streams.outputs import Outputs
 from streams.sample import Sample
 from streams.states import States
@@ -96,33 +96,41 @@ class Teacher:
         self._lineup = lineup
         self._trainer: tuple[object, Trainer, States] | None = None
 
-    def trainer(self, archive: Archive) -> Trainer:
-        """Return a trainer that has learned from the archive's articles as they are now."""
+    def trainer(self, archive: Archive, *, texts: bool = True) -> Trainer:
+        """Return a trainer for the archive's articles as they are. Calibration needs no `texts`."""
         lineup, totals = self._lineup, archive.totals(self._lineup)
         basis = archive.progress().revisions, totals.digest()
-        if self._trainer is None or self._trainer[0] != basis:
+        if self._trainer is None or self._trainer[0] not in ((*basis, texts), (*basis, True)):
             self._trainer = None
             drawn = archive.states(sample_ids(archive, lineup), lineup)
             queries = [lf.query for lf in lineup.learned.values() if lf.query]
-            sample, states = self._read(archive, drawn, queries)
-            self._trainer = basis, Trainer(lineup, totals, sample, states.votes), states
+            sample, states = self._read(archive, drawn, queries, texts=texts)
+            self._trainer = (*basis, texts), Trainer(lineup, totals, sample, states.votes), states
         return self._trainer[1]
 
     def train(self, archive: Archive, number: int) -> Model:
         """Train a model. The same articles and labels always give the same one."""
-        lineup, trainer = self._lineup, self.trainer(archive)
-        sample, states = self._read(archive, lessons(archive, lineup))
+        lineup, labelled, last = self._lineup, lessons(archive, self._lineup), archive.training()
+        learns = any(labelled.ids or lf.learn != "labels" for lf in lineup.learned.values())
+        trainer = self.trainer(archive, texts=learns)
+        sample, states = self._read(archive, labelled, texts=learns)
         pool = trainer.pool_of(sample, states.votes)
         training, classifiers = trainer.train(
             pool, states.decisions, states.header["decided"], number
         )
-        return Model.of(msgspec.structs.replace(training, progress=archive.progress()), classifiers)
+        learned_votes = bool(
+            classifiers.by_name or (last.learned_votes if last else archive.trained())
+        )
+        training = msgspec.structs.replace(
+            training, progress=archive.progress(), learned_votes=learned_votes
+        )
+        return Model.of(training, classifiers)
 
     def sample_votes(self, classifiers: Classifiers, number: int) -> Iterator[Outputs]:
         """Yield the last training's learned votes on its sample, whose features are at hand."""
         assert self._trainer is not None
         lineup, (_, trainer, states) = self._lineup, self._trainer
-        for start in range(0, len(states.ids) if lineup.learned else 0, VOTING_CHUNK):
+        for start in range(0, len(states.ids) if classifiers.by_name else 0, VOTING_CHUNK):
             rows = np.arange(start, min(start + VOTING_CHUNK, len(states.ids)))
             hashes, _, vectors = trainer.sample.take(rows)
             votes = classifiers.vote_on(vectors, hashes, lineup.learned)
@@ -131,9 +139,9 @@ class Teacher:
             )
 
     def _read(
-        self, archive: Archive, states: States, queries: Sequence[str] = ()
+        self, archive: Archive, states: States, queries: Sequence[str] = (), *, texts: bool
     ) -> tuple[Sample, States]:
-        if not self._lineup.learned:
+        if not texts:
             return Sample(self._lineup, [[Article(one) for one in states.ids]]), states
         chunks = (with_texts(archive, part)[0] for part in states.chunks(VOTING_CHUNK))
         sample = Sample(self._lineup, chunks, queries)
@@ -148,7 +156,9 @@ def is_behind(states: States, number: int) -> NDArray[np.bool_]:
 
 def all_behind(archive: Archive, lineup: Lineup, number: int) -> Iterator[list[str]]:
     """Yield the ids of such articles in chunks, some empty. The file may change between two."""
-    for states in archive.all_states(lineup) if lineup.learned else ():
+    for states in (
+        archive.all_states(lineup) if has_learned_votes(archive.training(), lineup) else ()
+    ):
         behind = states.take(np.flatnonzero(is_behind(states, number)))
         yield from (part.ids for part in behind.chunks(VOTING_CHUNK))
 

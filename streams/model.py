@@ -52,7 +52,10 @@ class Progress(msgspec.Struct, frozen=True):
 
 
 class Training(msgspec.Struct, frozen=True):
-    """The small part of a model, which is all that scoring needs, and what it was trained on."""
+    """The small part of a model, which is all that scoring needs, and what it was trained on.
+
+    Until some training has taught an LF, there are no `learned_votes` to cast again.
+    """
 
     number: int
     lineup: int
@@ -61,6 +64,7 @@ class Training(msgspec.Struct, frozen=True):
     corrections: dict[str, Correction]
     progress: Progress = Progress()
     checksum: int = 0
+    learned_votes: bool = True
     format: int = TRAINING_FORMAT
 
     def corrected(self, weights: Weights, criterion: str, lineup: Lineup) -> Weights:
@@ -88,6 +92,11 @@ class Training(msgspec.Struct, frozen=True):
         except (ValueError, TypeError):
             return None
         return training if training.format <= TRAINING_FORMAT else None
+
+
+def has_learned_votes(training: Training | None, lineup: Lineup) -> bool:
+    """Whether articles may hold learned votes that a new model must cast again."""
+    return bool(lineup.learned) and (training is None or training.learned_votes)
 
 
 class Model(NamedTuple):

@@ -15,7 +15,7 @@ from labelmodel.votes import Codes, Floats, decode, has_evidence
 from labelmodel.weights import Basis, Weights, logit, sigmoid
 from streams.labels import NO_DECISION
 from streams.lineup import Lineup
-from streams.model import Calibration, Training
+from streams.model import Calibration, Training, has_learned_votes
 from streams.states import Decisions, States
 from streams.totals import Totals
 
@@ -46,6 +46,7 @@ class Scorer:
     """The label models of a task's criteria, as some totals and the last training stand.
 
     Each criterion has one of the `thresholds`, and once it is trained, one of the `calibrations`.
+    `learned_votes` says that the weights are meant for the last training's own learned votes.
     """
 
     lineup: Lineup
@@ -54,6 +55,7 @@ class Scorer:
     weights: dict[str, Weights]
     thresholds: list[float]
     calibrations: dict[str, Calibration] = field(default_factory=dict)
+    learned_votes: bool = False
 
     @classmethod
     def of(cls, lineup: Lineup, totals: Totals, training: Training | None) -> "Scorer":
@@ -77,8 +79,9 @@ class Scorer:
                 calibrations[criterion] = calibration
                 cut, prevalence = calibration.cut, calibration.prevalence
             thresholds.append(cut or lineup.threshold(criterion, prevalence))
+        learned_votes = bool(training) and has_learned_votes(training, lineup)
         number = lineup.model_number(training.number if training else 0)
-        return cls(lineup, number, totals.articles, result, thresholds, calibrations)
+        return cls(lineup, number, totals.articles, result, thresholds, calibrations, learned_votes)
 
     @cached_property
     def prevalences(self) -> list[float]:

@@ -23,9 +23,10 @@ from streams.kafka.arrivals import output_messages
 from streams.kafka.client import waiting
 from streams.kafka.topics import ARTICLES, OUTPUTS
 from streams.kafka.worker import Services, log
-from streams.model import Model
+from streams.model import Model, has_learned_votes
 from streams.outputs import Outputs
 from streams.states import States
+from streams.totals import Totals
 
 # Training and new votes wait while the workers have this many records to do.
 _BACKLOG = 1000
@@ -33,6 +34,7 @@ _BACKLOG = 1000
 _REST_FACTOR = 1.0
 _MIN_REST_SECONDS = 1.0
 _PATIENCE_SECONDS = 60
+_NEARLY_ALL = 0.9
 
 
 def publish_outputs(outputs: Outputs, archive: Archive, services: Services) -> None:
@@ -55,6 +57,7 @@ class Retraining:
         # What is left of a pass over the archive, and the articles that fell behind after it.
         self._pass: Iterator[Outputs] | None = None
         self._behind: set[str] = set()
+        self._has_learned_votes = False
         self._started: float | None = None
         self._next_allowed = 0.0
         self._due_since: float | None = None
@@ -71,7 +74,7 @@ class Retraining:
 
     def notice(self, states: States) -> None:
         """Note the articles that a worker has voted on with an earlier model."""
-        if self._lineup.learned:
+        if self._has_learned_votes:
             rows = np.flatnonzero(is_behind(states, self._number))
             self._behind.update(states.ids[row] for row in rows.tolist())
 
@@ -89,10 +92,17 @@ class Retraining:
             self._started, self._next_allowed = None, now + rest
         with self._archive.reading():
             due = now >= self._next_allowed and training_is_due(self._archive, self._lineup)
-        if due and not self._gives_way(now):
+        if due and self._has_the_collection() and not self._gives_way(now):
             number = self._lineup.model_number(self._services.store.check_model(self._lineup)) + 1
             self._started, self._running = now, self._thread.submit(self._train, number)
         return self._vote_again() if self._behind else 0
+
+    def _has_the_collection(self) -> bool:
+        """A model from a part of the articles must not replace one from all of them."""
+        served = sum(map(Totals.articles_in, self._services.store.totals().values()))
+        with self._archive.reading():
+            held = min(self._archive.article_count(), self._archive.text_count())
+        return held >= _NEARLY_ALL * served
 
     def _gives_way(self, now: float) -> bool:
         """A model trained amid a burst of articles would at once be due again."""
@@ -123,6 +133,7 @@ class Retraining:
 
     def _adopt(self, model: Model) -> None:
         self._archive.put_model(model)
+        self._has_learned_votes = has_learned_votes(model.training, self._lineup)
         self._number, self._classifiers = model.training.number, model.classifiers(self._lineup)
         self._pass = map(self._fresh_votes, all_behind(self._archive, self._lineup, self._number))
         self._behind.clear()
