@@ -19,6 +19,7 @@ _LEVELS, _SLOPES = np.linspace(-7, 7, 113), np.exp(np.linspace(-0.6, 0.6, 9))
 # The prior chance that labels which look random include articles that people knew already, the
 # largest share of the relevant rows that those are taken to be, and the weight of their scores.
 _KNOWN_EXAMPLES, _MOST_KNOWN, _SCORES_SAY = 0.2, 0.8, 0.75
+_KNOWN_EXCLUSIONS, _SHORT_LIST = 3.0, 100
 # Irrelevant labels that outscore the first share of the unlabelled irrelevant rows were chosen at
 # random, and those that outscore the second were chosen by rank.
 _AT_RANDOM, _BY_RANK = 0.55, 0.75
@@ -179,7 +180,9 @@ def _from_sample(labelled: Labelled, unlabelled: Population, prior: Line, spread
     at_random = (1 - _KNOWN_EXAMPLES) * np.exp(of_labels - betaln(ayes + 1, noes + 1))
     # With known examples, any count above the random sample's own is as likely as another.
     with_known = _KNOWN_EXAMPLES * betainc(noes + 1, max(ayes, 1), 1 - shares) * (ayes > 0)
-    of_count = at_random + with_known + _TINY**20
+    # A short list without any relevant row may be one of known exclusions.
+    exclusions = _KNOWN_EXCLUSIONS * np.exp(-noes / _SHORT_LIST) * (ayes == 0)
+    of_count = at_random + with_known + exclusions + _TINY**20
     # Known examples are only roughly typical, so their scores hardly move a level that is sure.
     # It also takes many irrelevant labels to show that high scores were not what people chose by.
     of_scores *= _SCORES_SAY * min(spread, 1) * noes**2 / (noes**2 + _SHOWN_RANDOM**2)
