@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from lfs.article import MAX_ID_LENGTH, Article
+from streams.alerts import Alert
 from streams.labels import MAX_NOTE_LENGTH, MAX_REVIEWER_LENGTH
 from streams.outputs import MAX_TITLE_LENGTH
 from streams.records import MAX_REVISION, Rejection
@@ -90,22 +91,6 @@ class Prediction(Struct):
     duplicate_of: _Id | None = None
     retracted: bool = False
     deleted: bool = False
-
-
-class Alert(Struct):
-    """An article that is worth a person's time. Its `id`, `revision` and `kind` tell a repeat."""
-
-    id: _Id
-    revision: _Revision
-    task: str
-    title: _Title
-    probability: _Share
-    priority: _Share
-    kind: Literal["uncertain", "audit", "retracted"]
-    reason: str
-    distance: float
-    spread: float
-    chance: _Share | None = None
 
 
 _OF_TOPIC: dict[str, type[Struct]] = {

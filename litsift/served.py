@@ -111,13 +111,14 @@ def verify_prefix(prefix: str = DEFAULT_PREFIX) -> list[str]:
 def rebuild(
     directory: str | os.PathLike[str] = DEFAULT_DIRECTORY,
     *,
+    prefix: str | None = None,
     replace: bool = False,
     partitions: int = DEFAULT_PARTITIONS,
     skip_expired: bool = False,
 ) -> Record:
-    """Make a prefix's state in Redis anew from its curator's folder."""
+    """Make a prefix's state in Redis anew. With a `prefix`, the folder may be a new one."""
     return rebuilding.rebuild(
-        Path(directory), replace=replace, partitions=partitions, skip_expired=skip_expired
+        Path(directory), prefix, replace=replace, partitions=partitions, skip_expired=skip_expired
     )
 
 

@@ -6,6 +6,7 @@ import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import compress
 from pathlib import Path
 
 from streams.archive import Archive
@@ -26,8 +27,13 @@ def verify(directory: str | os.PathLike[str]) -> list[str]:
 def _disagreements(archive: Archive) -> Iterator[str]:
     lineup = archive.required_lineup()
     stored, recounted = archive.totals(lineup), Totals.from_bytes(None, lineup)
+    without_text = 0
     for states in archive.all_states(lineup):
         recounted += Totals.of(states, lineup)
+        present = set(compress(states.ids, states.present.tolist()))
+        without_text += len(present - archive.versions(present).keys())
+    if without_text:
+        yield f"{archive.path} has no text for {without_text:,} of its articles"
     if stored.digest(learned_too=True) != recounted.digest(learned_too=True):
         yield (
             f"the sums of {archive.path}, over {stored.articles:,} articles, differ from a "

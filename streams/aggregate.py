@@ -68,12 +68,13 @@ class Round(NamedTuple):
     """What a runner brings to one batch: the `sequence` to publish with, and the alert budget.
 
     A runner that settles the model's verdicts and picks the most uncertain articles later, from
-    all of them, says `final=False`.
+    all of them, says `final=False`. Others alert no article below the `last_alert`.
     """
 
     sequence: int
     grant: Grant
     final: bool = True
+    last_alert: tuple[float, str] = (0.0, "")
 
 
 def apply_outputs(
@@ -138,9 +139,7 @@ def rescore(old: States, scorer: Scorer, round_: Round) -> Update:
     """Score earlier articles again from their stored votes."""
     new = old.copy()
     scores = scorer.score_states(new)
-    # New weights on an older model's learned votes would flip verdicts, and soon flip them back.
-    waiting = (new.header["model"] < scorer.model) & (new.header["probability"] != UNPUBLISHED)
-    waiting &= scorer.learned_votes and bool(scorer.calibrations)
+    waiting = _awaits_votes(new, scorer) & (new.header["probability"] != UNPUBLISHED)
     published = _publish(new, scores, np.zeros(len(new.ids), bool), round_.sequence, waiting)
     alerted, alerts = _alert(new, scores, round_)
     retracted, retractions = _alert_retractions(old, new, scores)
@@ -165,7 +164,18 @@ def _apply_votes(outputs: Outputs, records: Rows, new: States, rows: Rows, lineu
     reported = outputs.reported[records] & ~(outdated[:, None] & lineup.is_learned)
     accepted = newer | (current & new.present[rows])
     records, rows, reported = records[accepted], rows[accepted], reported[accepted]
-    new.header["revision"][rows] = np.maximum(revisions, header["revision"].clip(0))[accepted]
+    # Votes on an id that intake has not spoken of wait for their article.
+    from_intake = [
+        outputs.titles[one] is not None or outputs.duplicate_of[one] is not None
+        for one in records.tolist()
+    ]
+    arrived = (
+        (header["revision"][accepted] != NO_REVISION)
+        | outputs.deleted[records]
+        | np.array(from_intake, bool)
+    )
+    latest = np.maximum(revisions, header["revision"].clip(0))[accepted]
+    new.header["revision"][rows[arrived]] = latest[arrived]
     new.header["alerted"][rows[newer[accepted]]] = False
     learned = reported[:, lineup.is_learned].any(axis=1)
     new.header["model"][rows[learned]] = outputs.models[records[learned]]
@@ -173,7 +183,7 @@ def _apply_votes(outputs: Outputs, records: Rows, new: States, rows: Rows, lineu
     kept = np.where(newer[accepted, None] & lineup.is_slow, MISSING, new.votes[rows])
     merged = np.where(reported, outputs.votes[records], kept)
     new.votes[rows] = np.where(outputs.deleted[records, None], MISSING, merged)
-    _apply_identity(outputs, records, new, rows)
+    _apply_identity(outputs, records[arrived], new, rows[arrived])
 
 
 def _apply_identity(outputs: Outputs, records: Rows, new: States, rows: Rows) -> None:
@@ -200,6 +210,12 @@ def _regrouped(old: States, new: States) -> Mask:
     return np.array([one in moved for one in new.ids]) if moved else np.zeros(len(new.ids), bool)
 
 
+def _awaits_votes(states: States, scorer: Scorer) -> Mask:
+    """Mark rows with an older model's learned votes, on which new weights would briefly flip."""
+    behind: Mask = states.header["model"] < scorer.model
+    return behind & (scorer.learned_votes and bool(scorer.calibrations))
+
+
 def _publish(
     states: States, scores: Scores, news: Mask, sequence: int, waiting: Mask | bool = False
 ) -> Rows:
@@ -217,6 +233,8 @@ def _publish(
 def _alert(states: States, scores: Scores, round_: Round) -> tuple[Rows, list[Record]]:
     """Alert the most uncertain rows, and note that in their headers."""
     candidates = most_uncertain(states, scores) if round_.final else []
+    waiting = _awaits_votes(states, scores.scorer)
+    candidates = [one for one in candidates if one[:2] >= round_.last_alert and not waiting[one[2]]]
     granted = round_.grant(len(candidates), scores.scorer.uncertain_budget) if candidates else 0
     rows = np.array([row for *_, row in candidates[:granted]], np.intp)
     states.header["alerted"][rows] = True

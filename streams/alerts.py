@@ -1,22 +1,61 @@
 """Chooses the articles that people should see, and writes their alerts."""
 
+import math
 from collections.abc import Callable, Iterator
+from typing import Annotated, Literal
 
+import msgspec
 import numpy as np
+import orjson
+from msgspec import Meta, Struct
 
 from labelmodel.votes import Floats, decode, has_evidence
+from lfs.article import MAX_ID_LENGTH
 from lfs.draws import Draw, id_hashes, uniform
 from streams.labels import NO_DECISION
+from streams.outputs import MAX_TITLE_LENGTH
+from streams.records import MAX_REVISION
 from streams.scoring import Record, Scorer, Scores
 from streams.states import Rows, States
 
 # Below this priority an article is not worth an alert, whatever budget is left.
 MIN_PRIORITY = 0.25
+# Equal votes must tie, whatever the batches in which they were scored.
+_PRIORITY_DIGITS = 9
 _REASONS_SHOWN = 3
 
 # Given how many alerts are wanted and how many the collection may have in all, takes as many as
 # it can from that budget, and returns the number.
 Grant = Callable[[int, int], int]
+
+
+_Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Alert(Struct):
+    """An article that is worth a person's time. Its `id`, `revision` and `kind` tell a repeat."""
+
+    id: Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
+    revision: Annotated[int, Meta(ge=0, lt=MAX_REVISION)]
+    task: str
+    title: Annotated[str, Meta(max_length=MAX_TITLE_LENGTH)]
+    probability: _Share
+    priority: _Share
+    kind: Literal["uncertain", "audit", "retracted"]
+    reason: str
+    distance: float
+    spread: float
+    chance: _Share | None = None
+
+
+def checked_alert(data: bytes | None) -> Record | None:
+    """Return the alert that these bytes hold, or None if they hold anything else."""
+    try:
+        checked = msgspec.json.decode(data or b"", type=Alert)
+        record: Record = orjson.loads(data or b"")
+    except (ValueError, RecursionError):
+        return None
+    return record if checked.kind != "audit" or checked.chance else None
 
 
 def draw_audits(
@@ -51,11 +90,24 @@ def draw_audits(
 
 def most_uncertain(states: States, scores: Scores) -> list[tuple[float, str, int]]:
     """Return the priority, id and row of each article that is worth an alert, best first."""
-    header, priority = states.header, scores.uncertainty.priority
+    header, priority = states.header, scores.uncertainty.priority.round(_PRIORITY_DIGITS)
     eligible = header["counted"] & ~header["alerted"] & has_evidence(states.votes)
     rows = np.flatnonzero(eligible & (priority >= MIN_PRIORITY)).tolist()
     # Ties go by id, so that the choice does not depend on the order of arrival.
     return sorted(((float(priority[row]), states.ids[row], row) for row in rows), reverse=True)
+
+
+def last_worth_an_alert(sample: States, scores: Scores, audits: int) -> tuple[float, str]:
+    """Return the priority and id down to which the budget reaches, going by a random sample.
+
+    A runner that sees the articles batch by batch then picks those that are best of all.
+    """
+    scorer, unalerted = scores.scorer, sample.copy()
+    unalerted.header["alerted"] = False
+    ranked = most_uncertain(unalerted, scores)
+    for_others = scorer.uncertain_budget - audits
+    count = max(math.ceil(for_others * len(sample.ids) / max(scorer.articles, 1)), 1)
+    return ranked[count - 1][:2] if count < len(ranked) else (0.0, "")
 
 
 def uncertain_alerts(states: States, scorer: Scorer) -> Iterator[Record]:

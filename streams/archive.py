@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 import orjson
@@ -10,18 +10,22 @@ import orjson
 from lfs import Article
 from lfs.learned import Classifiers
 from streams.aggregate import Change, settle
+from streams.alerts import checked_alert
 from streams.errors import LitsiftError
 from streams.history import History
-from streams.intake import Admitted, Origins, Version
+from streams.intake import Admitted, Origins, Stamp, Version
 from streams.labels import Entry, Label
 from streams.lineup import Lineup
 from streams.model import Model, Progress, Training
+from streams.records import MAX_REVISION
 from streams.scoring import Record, Scorer
 from streams.states import States
 from streams.totals import Totals
 
 CHUNK_ROWS = 4096
 _AMONG = "IN (SELECT value FROM json_each(?))"
+_PUT_ARTICLE = """INSERT INTO articles VALUES (NULL, ?, ?, ?, ?, ?)
+    ON CONFLICT (id) DO UPDATE SET version = excluded.version, body = excluded.body"""
 _decode_article = msgspec.json.Decoder(Article).decode
 _decode_label = msgspec.json.Decoder(Label).decode
 _decode_origins = msgspec.json.Decoder(Origins).decode
@@ -35,6 +39,21 @@ class Stored(NamedTuple):
     version: Version
     imported_from: str
     imported_at: str
+
+
+class Text(msgspec.Struct, frozen=True):
+    """All that merging needs of an article's current version, as the texts topic holds it."""
+
+    id: str
+    revision: Annotated[int, msgspec.Meta(ge=0, lt=MAX_REVISION)]
+    stamp: Stamp
+    content: int
+    fields: int
+    imported_from: str
+    imported_at: str
+    origins: Origins
+    article: msgspec.Raw
+    format: int = 1
 
 
 class Archive(History):
@@ -127,13 +146,46 @@ class Archive(History):
         """Store current versions."""
         now = datetime.now(UTC).isoformat(timespec="seconds")
         self._db.executemany(
-            """INSERT INTO articles VALUES (NULL, ?, ?, ?, ?, ?)
-            ON CONFLICT (id) DO UPDATE SET version = excluded.version, body = excluded.body""",
+            _PUT_ARTICLE,
             (
                 (article.id, version.to_bytes(), imported_from, now, _encode(article))
                 for article, version, _ in admitted
             ),
         )
+
+    def texts(self, ids: Iterable[str]) -> list[Text]:
+        """Return these articles' current versions, without decoding them."""
+        origins = self.origins(ids := list(ids))
+        rows = self._db.execute(f"SELECT * FROM articles WHERE id {_AMONG}", (_json(ids),))
+        return [
+            Text(
+                key,
+                *Version.from_bytes(version)[:4],
+                source,
+                at,
+                origins.get(key, {}),
+                msgspec.Raw(body),
+            )
+            for _, key, version, source, at, body in rows
+        ]
+
+    def put_texts(self, texts: Iterable[Text]) -> None:
+        """Store what `texts` returned."""
+        texts = list(texts)
+        self._db.executemany(
+            _PUT_ARTICLE,
+            (
+                (
+                    one.id,
+                    Version(one.revision, one.stamp, one.content, one.fields).to_bytes(),
+                    one.imported_from,
+                    one.imported_at,
+                    bytes(one.article),
+                )
+                for one in texts
+            ),
+        )
+        self.put_origins({one.id: one.origins for one in texts})
 
     def origins(self, ids: Iterable[str]) -> dict[str, Origins]:
         """Return the origins of those of these articles that were merged from several copies."""
@@ -224,7 +276,8 @@ class Archive(History):
     def alerts(self) -> list[Record]:
         """Return every alert, in the order in which they were raised."""
         rows = self._db.execute("SELECT record FROM alerts ORDER BY rowid")
-        return [orjson.loads(record) for (record,) in rows]
+        # An earlier curator stored whatever came on the alerts topic.
+        return [alert for (record,) in rows if (alert := checked_alert(record))]
 
     def put_alerts(self, alerts: Iterable[Record]) -> None:
         """Store alerts, each once for its article's revision."""
@@ -247,6 +300,18 @@ class Archive(History):
         """Append to the label log. Nothing ever changes or removes an entry."""
         rows = ((label.id, time, source, _encode(label)) for label, time, source in entries)
         self._db.executemany("INSERT INTO labels VALUES (NULL, ?, ?, ?, ?)", rows)
+
+    def put_new_labels(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Append those entries that the log lacks, and return them."""
+        query = "SELECT 1 FROM labels WHERE id = ? AND time = ? AND label = ?"
+        new = []
+        for entry in entries:
+            if not self._db.execute(
+                query, (entry.label.id, entry.time, _encode(entry.label))
+            ).fetchone():
+                self.put_labels([entry])
+                new.append(entry)
+        return new
 
     def labels(self, ids: Iterable[str]) -> dict[str, list[Entry]]:
         """Return the log of each of these articles that has one, oldest first.
@@ -285,6 +350,11 @@ class Archive(History):
     def progress(self) -> Progress:
         """Return the counts that tell whether a training is due."""
         return Progress(self.get("revisions") or 0, self.get("lessons") or 0)
+
+    def put_progress(self, progress: Progress) -> None:
+        """Replace those counts."""
+        self.put("revisions", progress.revisions)
+        self.put("lessons", progress.lessons)
 
     def trained(self) -> int:
         """Return the number of the last training, or 0."""

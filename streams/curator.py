@@ -6,6 +6,7 @@ Its results are LF outputs and models, which a runner stores or publishes.
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from lfs import Article
 from lfs.draws import Draw, id_hashes, uniform
 from lfs.learned import Classifiers
+from streams.alerts import last_worth_an_alert
 from streams.archive import Archive
 from streams.intake import Admitted, Arrival, Held, intake
 from streams.labels import NO_DECISION
@@ -21,6 +23,7 @@ from streams.lineup import Lineup
 from streams.model import TRAINING_FORMAT, Model, has_learned_votes
 from streams.outputs import Outputs
 from streams.sample import Sample
+from streams.scoring import Scorer
 from streams.states import States
 from streams.training import MIN_ARTICLES, Trainer
 
@@ -125,6 +128,16 @@ class Teacher:
             training, progress=archive.progress(), learned_votes=learned_votes
         )
         return Model.of(training, classifiers)
+
+    def with_last_alert(self, model: Model, archive: Archive) -> Model:
+        """Add to the last training what a runner needs that never sees all articles at once."""
+        assert self._trainer is not None
+        lineup, (_, trainer, drawn) = self._lineup, self._trainer
+        votes = trainer.votes(trainer.sample, model.classifiers(lineup))
+        sample = replace(archive.states(drawn.ids, lineup), votes=votes)
+        scores = Scorer.of(lineup, archive.totals(lineup), model.training).score_states(sample)
+        last = last_worth_an_alert(sample, scores, len(archive.audits()))
+        return model._replace(training=msgspec.structs.replace(model.training, last_alert=last))
 
     def sample_votes(self, classifiers: Classifiers, number: int) -> Iterator[Outputs]:
         """Yield the last training's learned votes on its sample, whose features are at hand."""

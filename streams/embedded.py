@@ -115,7 +115,7 @@ class EmbeddedRunner:
             archive.put_articles(admitted, imported_from)
             archive.put_heads(heads)
             change = self._aggregate(vote(admitted, self.voter, lineup, number))
-            decisions, followers = follow_groups(archive, change, lineup)
+            decisions, followers, _ = follow_groups(archive, change, lineup)
             if decisions.ids:
                 self._aggregate(decisions)
             admitted = _as_admitted(archive.articles(followers).values())

@@ -54,7 +54,8 @@ class Progress(msgspec.Struct, frozen=True):
 class Training(msgspec.Struct, frozen=True):
     """The small part of a model, which is all that scoring needs, and what it was trained on.
 
-    Until some training has taught an LF, there are no `learned_votes` to cast again.
+    Until some training has taught an LF, there are no `learned_votes` to cast again. `last_alert`
+    is the priority and id of the last article that was worth an alert under this model.
     """
 
     number: int
@@ -65,6 +66,7 @@ class Training(msgspec.Struct, frozen=True):
     progress: Progress = Progress()
     checksum: int = 0
     learned_votes: bool = True
+    last_alert: tuple[float, str] = (0.0, "")
     format: int = TRAINING_FORMAT
 
     def corrected(self, weights: Weights, criterion: str, lineup: Lineup) -> Weights:

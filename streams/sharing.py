@@ -1,6 +1,7 @@
 """Keeps the label log, and the decisions that stand, in step with the groups of duplicates."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -10,6 +11,17 @@ from streams.archive import Archive
 from streams.labels import Entry, decisions_of
 from streams.lineup import Lineup
 from streams.outputs import Outputs
+
+
+class Regrouped(NamedTuple):
+    """The `decisions` that a change of groups moves, and the `followers` to group again.
+
+    The log has gained the entries that heirs have `inherited` from deleted articles.
+    """
+
+    decisions: Outputs
+    followers: list[str]
+    inherited: list[Entry]
 
 
 def log_labels(archive: Archive, entries: Sequence[Entry], lineup: Lineup) -> Outputs:
@@ -33,8 +45,8 @@ def standing_decisions(archive: Archive, ids: Iterable[str], lineup: Lineup) -> 
     return Outputs.of_decisions(list(times), list(times.values()), decisions, lineup)
 
 
-def follow_groups(archive: Archive, change: Change, lineup: Lineup) -> tuple[Outputs, list[str]]:
-    """Look at a stored change. Return the decisions that it moves, and the ids to group again."""
+def follow_groups(archive: Archive, change: Change, lineup: Lineup) -> Regrouped:
+    """Work out what a stored change means for the groups that it touches."""
     old, new = change.before, change.states
     altered = (old.header["revision"] != new.header["revision"]) | new.header["duplicate"]
     rows = np.flatnonzero(old.header["counted"] & altered).tolist()
@@ -42,18 +54,15 @@ def follow_groups(archive: Archive, change: Change, lineup: Lineup) -> tuple[Out
     before, moved = old.heads(), old.heads().items() ^ new.heads().items()
     heir_of = before | {head: article_id for article_id, head in sorted(followers.items())[::-1]}
     deleted = (old.ids[row] for row in np.flatnonzero(old.present & ~new.present))
-    for article_id in filter(heir_of.__contains__, deleted):
-        _bequeath(archive, article_id, heir_of[article_id])
-    if not moved:
-        return Outputs.blank([], 0, lineup), list(followers)
-    affected = sorted({article_id for pair in moved for article_id in pair})
-    return standing_decisions(archive, affected, lineup), list(followers)
-
-
-def _bequeath(archive: Archive, deleted: str, heir: str) -> None:
-    """A group keeps its decision when the record that was labelled is deleted."""
-    archive.put_labels(
-        Entry(msgspec.structs.replace(label, id=heir), time, source)
-        for label, time, source in archive.labels([deleted]).get(deleted, ())
-        if label.id == deleted
+    # A group keeps its decision when the record that was labelled is deleted.
+    inherited = archive.put_new_labels(
+        Entry(msgspec.structs.replace(label, id=heir_of[article_id]), time, source)
+        for article_id in filter(heir_of.__contains__, deleted)
+        for label, time, source in archive.labels([article_id]).get(article_id, ())
+        if label.id == article_id
     )
+    affected = sorted({article_id for pair in moved for article_id in pair})
+    decisions = (
+        standing_decisions(archive, affected, lineup) if moved else Outputs.blank([], 0, lineup)
+    )
+    return Regrouped(decisions, list(followers), inherited)

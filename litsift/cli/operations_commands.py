@@ -68,18 +68,19 @@ def restore(
 
 def rebuild(
     directory: Directory = DEFAULT_DIRECTORY,
+    prefix: Annotated[str | None, typer.Option(help="Needed if the folder is new.")] = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="Discard what Redis holds for the prefix.")
     ] = False,
     partitions: Partitions = DEFAULT_PARTITIONS,
     skip_expired: SkipExpired = False,
 ) -> None:
-    """Make a served prefix's state in Redis anew from the curator's folder."""
+    """Make a served prefix's state in Redis anew from the topics and the curator's folder."""
     from litsift import served
     from litsift.cli import display
 
     rebuilt = served.rebuild(
-        directory, replace=replace, partitions=partitions, skip_expired=skip_expired
+        directory, prefix=prefix, replace=replace, partitions=partitions, skip_expired=skip_expired
     )
     articles = counted(rebuilt["articles"], "article")
     display.say(f"Rebuilt {rebuilt['prefix']} with {articles}. Start its workers.")

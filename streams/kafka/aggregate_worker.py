@@ -1,6 +1,7 @@
 """The aggregating worker: LF outputs in, predictions and alerts out, with fenced commits."""
 
 import asyncio
+import math
 import random
 import time
 from collections.abc import Sequence
@@ -26,6 +27,8 @@ from streams.totals import Totals
 
 _REFRESH_SECONDS = 0.25
 _RESCORE_CHUNK = 1000
+# A training is overdue once the collection is this many times as large as it then was.
+_OUTGROWN = 1.25
 # Weights are used again for this long, while the collection has grown by less than this share.
 _SAME_SECONDS, _SAME_SHARE = 1.0, 0.01
 # A pass over earlier articles gives way to a backlog of new ones for this long.
@@ -66,6 +69,7 @@ class AggregateWorker(Worker):
         self._turns: dict[int, int] = {}
         self._scorer: tuple[float, Scorer] | None = None
         self._added = 0
+        self._expired_before = int(self._store.settings().get("expired_before", 0))
         self._nothing = Totals.from_bytes(None, self._lineup)
 
     async def tend(self, partition: int, end: int | None) -> None:
@@ -109,10 +113,21 @@ class AggregateWorker(Worker):
             outputs = Outputs.of(records, self._lineup)
             ids = list(dict.fromkeys(outputs.ids))
             old = States.unpack(ids, self._store.states(partition, ids), self._lineup)
-            round_ = Round(turn.number, self._store.grant_alerts)
+            round_ = self._round(turn, len(ids))
             update = aggregate(outputs, old, self._lineup, self._scorer_after, round_)
             if await self._publish_and_commit(turn._replace(position=position), update, strays):
                 return
+
+    def _round(self, turn: Turn, arriving: int = 0) -> Round:
+        """While a curator's training is overdue, it is too soon to tell what is uncertain."""
+        training, last = self._training, (0.0, "")
+        if self._lineup.spec.method == "covariance":
+            articles = sum(totals.articles for _, totals in self._totals.values()) + arriving
+            if training and articles <= _OUTGROWN * training.articles:
+                last = training.last_alert
+            elif self._store.is_curated():
+                last = math.inf, ""
+        return Round(turn.number, self._store.grant_alerts, last_alert=last)
 
     def _load_model(self) -> None:
         self._training, self._scorer = self._store.training(), None
@@ -135,12 +150,14 @@ class AggregateWorker(Worker):
         """Return the cursor of the next chunk, or None after the last."""
         turn = await self._take_turn(partition)
         following, stored = self._store.scan_states(partition, cursor, _RESCORE_CHUNK)
-        await self._rescore(turn, States.unpack(list(stored), list(stored.values()), self._lineup))
+        old = States.unpack(list(stored), list(stored.values()), self._lineup)
+        old.header["probability"][old.header["sequence"] < self._expired_before] = UNPUBLISHED
+        await self._rescore(turn, old)
         return following or None
 
     async def _rescore(self, turn: Turn, old: States) -> bool:
         scorer = self._scorer_after(self._nothing)
-        update = rescore(old, scorer, Round(turn.number, self._store.grant_alerts))
+        update = rescore(old, scorer, self._round(turn))
         return not update.change.states.ids or await self._publish_and_commit(turn, update, [])
 
     def _sort(
@@ -181,7 +198,9 @@ class AggregateWorker(Worker):
         await self._publish_alerts(partition, turn.outbox)
         if turn.settled is None:
             return True
-        marks = await self._ask_broker(predictions_after, broker, partition, turn.settled)
+        marks, misplaced = await self._ask_broker(
+            predictions_after, broker, partition, turn.settled
+        )
         old = States.unpack(list(marks), store.states(partition, list(marks)), self._lineup)
         revisions, sequences = (
             np.array([(mark.revision, mark.sequence) for mark in marks.values()], np.int64)
@@ -190,6 +209,8 @@ class AggregateWorker(Worker):
         )
         # A later revision is about to be read again, and is then published anyway.
         unrecorded = (sequences > old.header["sequence"]) & (revisions <= old.header["revision"])
+        # Compaction keeps an id's last record, so that must be its newest too.
+        unrecorded |= np.array([article_id in misplaced for article_id in old.ids], bool)
         if not (old := old.take(np.flatnonzero(unrecorded & old.present))).ids:
             return True
         old.header["probability"] = UNPUBLISHED

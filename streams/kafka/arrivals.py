@@ -3,12 +3,14 @@
 import struct
 from collections.abc import Collection
 
+import orjson
+
 from lfs import Article, InvalidRecordError, parse_article
 from lfs.article import parse_id
 from streams.intake import Admitted, Arrival, Stamp
 from streams.kafka.broker import Message, Outgoing, dead_letter
-from streams.kafka.topics import ARTICLES, OUTPUTS
-from streams.labels import NO_DECISION, RETRACT, Label, parse_label
+from streams.kafka.topics import ARTICLES, LABELS, OUTPUTS
+from streams.labels import NO_DECISION, RETRACT, Entry, Label, label_record, parse_label
 from streams.lineup import Lineup
 from streams.outputs import Outputs
 from streams.records import (
@@ -26,6 +28,8 @@ _MAX_MERGED_BYTES = 3 * MAX_RECORD_BYTES
 _STAMP = struct.Struct("<qqq")
 # Holds when a replayed dead letter first came, so that it cannot undo what was sent since.
 FIRST_SENT_HEADER = "litsift-time-1"
+# Marks a label that was in a folder's log first, and that a log takes only once.
+_LOGGED_HEADER = "litsift-logged-1"
 
 
 def parse_arrival(message: Message) -> Arrival:
@@ -50,13 +54,25 @@ def sent_at(message: Message) -> int:
     return message.time
 
 
-def parse_label_message(message: Message, criteria: Collection[str]) -> Label:
+def parse_label_message(message: Message, criteria: Collection[str] | None) -> Label:
     """Read a label, or raise `InvalidRecordError`. A tombstone retracts the id in its key."""
     if message.value is None:
         return Label(_tombstone_id(message), NO_DECISION)
     if label := parse_label(decode_object(message.value), criteria):
         return label
     raise InvalidRecordError(f'no decision: give `label` as 0, 1 or "{RETRACT}"')
+
+
+def logged_message(entry: Entry) -> Outgoing:
+    """Return the message for a label that the topic lacks, such as one that an heir inherits."""
+    headers = [(FIRST_SENT_HEADER, b"%d" % entry.time), (_LOGGED_HEADER, b"1")]
+    value = orjson.dumps(label_record(entry.label))
+    return Outgoing(LABELS, entry.label.id.encode(), value, headers=headers)
+
+
+def was_logged(message: Message) -> bool:
+    """Tell whether `logged_message` wrote a message."""
+    return _LOGGED_HEADER in dict(message.headers or ())
 
 
 def _tombstone_id(message: Message) -> str:

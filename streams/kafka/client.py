@@ -100,10 +100,15 @@ def standing(broker: Broker, store: RedisStore) -> Served | None:
     )
 
 
+def is_emptied(broker: Broker, store: RedisStore) -> bool:
+    """Tell whether a prefix has been served, but Redis knows nothing of it."""
+    return any(offsets.stop for offsets in broker.bounds(PREDICTIONS)) and not store.settings()
+
+
 def check_not_emptied(broker: Broker, store: RedisStore) -> None:
-    """Raise if a prefix has been served, but Redis knows nothing of it."""
-    if any(offsets.stop for offsets in broker.bounds(PREDICTIONS)) and not store.settings():
+    """Raise if Redis has lost a prefix that was served."""
+    if is_emptied(broker, store):
         raise LitsiftError(
             f"{broker.name(PREDICTIONS)} has records, but Redis at {store.address} holds no state "
-            f"for {broker.prefix}; run `litsift rebuild` on the curator's folder"
+            f"for {broker.prefix}; start a curator, or run `litsift rebuild`"
         )

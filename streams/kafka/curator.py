@@ -2,6 +2,7 @@
 
 Having the texts, it merges thin copies, and has articles voted on again when the task's LFs or the
 head of their group change. It does so by sending the whole article to the vote workers once more.
+Its folder is a cache: all that it holds is also in the topics, from which an empty one fills.
 """
 
 import contextlib
@@ -9,7 +10,8 @@ import threading
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 import numpy as np
 import orjson
@@ -18,24 +20,43 @@ from kafka import TopicPartition
 from lfs import InvalidRecordError
 from lfs.limits import seconds_in
 from streams.aggregate import apply_outputs
+from streams.alerts import checked_alert
 from streams.archive import Archive, Stored
 from streams.curator import admit
 from streams.errors import LitsiftError
 from streams.intake import Admitted
-from streams.kafka.arrivals import parse_arrival, parse_label_message, resend, sent_at
+from streams.kafka.arrivals import (
+    logged_message,
+    parse_arrival,
+    parse_label_message,
+    resend,
+    sent_at,
+    was_logged,
+)
 from streams.kafka.broker import ExpiredError, Message, dead_letter, poll
+from streams.kafka.follower import (
+    CHECKPOINT,
+    fill_texts,
+    forget_lost_topics,
+    has_unsent_texts,
+    position_key,
+    positions,
+    send_earlier_labels,
+    send_earlier_texts,
+)
+from streams.kafka.lasting import Checkpoint, ControlWriter, send_texts
 from streams.kafka.retraining import Retraining, publish_outputs
-from streams.kafka.topics import ALERTS, ARTICLES, LABELS, OUTPUTS, PREDICTIONS
+from streams.kafka.topics import ALERTS, ARTICLES, LABELS, OUTPUTS, PREDICTIONS, TEXTS
 from streams.kafka.worker import Services, log
 from streams.labels import Entry
 from streams.outputs import Output, Outputs, parse_output
 from streams.records import Rejection, decode_object
-from streams.sharing import follow_groups, log_labels
+from streams.sharing import follow_groups, standing_decisions
 
 ROLE = "curator"
-# The file's copy of the workers' positions, from which they go on after a rebuild.
-CHECKPOINT = "checkpoint"
-_CHECKPOINT_SECONDS = 2
+_CHECKPOINT_SECONDS = 0.5
+# A `sequence` is a time, and one far beyond its record's would hide all later predictions.
+_MAX_SKEW_MS = 86_400_000
 _READERS = ("votes", "aggregate")
 _LEASE_SECONDS = 8
 _STANDBY_SECONDS = 0.5
@@ -81,6 +102,7 @@ class Curator:
         self._backlog: list[range] = []
         self._labels_read: dict[int, int] = {}
         self._checkpointed = 0.0
+        self._control, self._texts_sent = ControlWriter(self._broker, self._lineup), False
         self._retraining = Retraining(services, archive)
 
     def run(self, stop: threading.Event) -> None:
@@ -96,18 +118,20 @@ class Curator:
                 stop.wait(_STANDBY_SECONDS)
                 continue
             if not working:
-                self._begin()
+                self._begin(partial(self._hold_on, lease_ms))
                 self._retraining.begin()
                 log.info("%s: ready, keeping %s", ROLE, self._archive.path)
                 working = True
             self._save_checkpoint()
             started = time.monotonic()
             taken = self._take_in(_BUSY_SECONDS if taken else _WAIT_SECONDS)
-            taken += self._have_voted_again()
+            taken += self._have_voted_again() + self._send_earlier_texts()
             self._note_labels_read()
             taken += self._retraining.step() if self._has_caught_up() else 0
             if taken < _TRICKLE_RECORDS:
                 stop.wait(started + _GATHER_SECONDS - time.monotonic())
+        if working:
+            self._save_checkpoint(last=True)
         # Shortening the lease lets a standby take over at once.
         self._store.hold_lease(self._holder, 1)
 
@@ -118,46 +142,96 @@ class Curator:
             for topic in _TOPICS
             for partition, offsets in enumerate(self._broker.bounds(topic))
         }
-        self._begin()
+        self._begin(lambda: None)
         while any(self._broker.follower.position(where) < end for where, end in ends.items()):
             self._take_in()
 
-    def _begin(self) -> None:
-        bounds = {topic: self._broker.bounds(topic) for topic in _TOPICS}
+    def _hold_on(self, lease_ms: int) -> None:
+        self._services.pulse.beat(ROLE)
+        self._store.hold_lease(self._holder, lease_ms)
+
+    def _begin(self, on_progress: Callable[[], None]) -> None:
+        archive, broker = self._archive, self._broker
+        with archive.writing():
+            archive.recall_verdicts()
+            forget_lost_topics(archive, broker)
+            if has_unsent_texts(archive):
+                send_earlier_labels(archive, broker)
+            is_empty = not archive.text_count() and not positions(archive, broker, LABELS)
+        checkpoint = fill_texts(archive, broker, on_progress)
+        bounds = {topic: broker.bounds(topic) for topic in _TOPICS}
         self._backlog = bounds[ARTICLES]
+        if is_empty and checkpoint:
+            self._fill(checkpoint, bounds, on_progress)
+        self._follow(bounds)
+
+    def _follow(self, bounds: dict[str, list[range]]) -> None:
         starts = {}
         with self._archive.writing():
-            self._archive.recall_verdicts()
-            self._forget_lost_topics()
             for topic, partitions in bounds.items():
                 for partition, offsets in enumerate(partitions):
-                    if (stored := self._archive.get(_position(topic, partition))) is None:
-                        self._archive.put(_position(topic, partition), stored := offsets.start)
+                    if (stored := self._archive.get(position_key(topic, partition))) is None:
+                        self._archive.put(position_key(topic, partition), stored := offsets.start)
                     starts[TopicPartition(self._broker.name(topic), partition)] = stored
         self._broker.follower.assign(list(starts))
         for where, offset in starts.items():
             self._broker.follower.seek(where, offset)
         self._labels_read = {}
 
-    def _forget_lost_topics(self) -> None:
-        """Offsets mean nothing in a topic that was made again, as after the loss of a cluster."""
-        for topic in (*_TOPICS, OUTPUTS):
-            known, now = self._archive.get(f"topic:{topic}"), self._broker.topic_ids[topic]
-            if known not in (None, now):
-                self._archive.forget(_position(topic, "*"))
-                self._archive.forget(CHECKPOINT)
-            self._archive.put(f"topic:{topic}", now)
+    def _fill(
+        self,
+        checkpoint: Checkpoint,
+        bounds: dict[str, list[range]],
+        on_progress: Callable[[], None],
+    ) -> None:
+        """Groups come before labels, or each past change of a group would move decisions again."""
+        for topic in (PREDICTIONS, LABELS):
+            self._follow({topic: bounds[topic]})
+            for partition, offsets in enumerate(bounds[topic]):
+                where = TopicPartition(self._broker.name(topic), partition)
+                while self._broker.follower.position(where) < offsets.stop:
+                    on_progress()
+                    self._take_in()
+        with self._archive.writing():
+            # Filling the folder is no reason to train again.
+            if positions(self._archive, self._broker, LABELS) == checkpoint.labels:
+                self._archive.put_progress(checkpoint.progress)
 
-    def _save_checkpoint(self) -> None:
+    def _save_checkpoint(self, *, last: bool = False) -> None:
         """All that workers did before these positions is in the topics that the curator reads."""
-        if time.monotonic() > self._checkpointed + _CHECKPOINT_SECONDS:
-            positions = {reader: self._store.positions(reader) for reader in _READERS}
-            packed = orjson.dumps(positions, option=orjson.OPT_NON_STR_KEYS)
-            self._store.check_model(self._lineup)
-            with self._archive.writing():
-                if self._archive.get(CHECKPOINT) != packed:
-                    self._archive.put(CHECKPOINT, packed)
-            self._checkpointed = time.monotonic()
+        archive, broker = self._archive, self._broker
+        if not last and time.monotonic() < self._checkpointed + _CHECKPOINT_SECONDS:
+            return
+        workers = {reader: self._store.positions(reader) for reader in _READERS}
+        packed = orjson.dumps(workers, option=orjson.OPT_NON_STR_KEYS)
+        self._store.check_model(self._lineup)
+        with archive.writing():
+            if archive.get(CHECKPOINT) != packed:
+                archive.put(CHECKPOINT, packed)
+            # The curator need not read back the texts that it sent itself.
+            for partition, offsets in enumerate(broker.bounds(TEXTS) if self._texts_sent else ()):
+                archive.put(position_key(TEXTS, partition), offsets.stop)
+            checkpoint = Checkpoint(
+                topic_ids={
+                    one: broker.topic_ids[one] for one in (ARTICLES, OUTPUTS, LABELS, TEXTS)
+                },
+                articles=positions(archive, broker, ARTICLES),
+                labels=positions(archive, broker, LABELS),
+                workers=workers,
+                progress=archive.progress(),
+                voted_with=archive.get("voted_with") or 1,
+                trained=archive.trained(),
+            )
+            self._control.send(checkpoint, archive, last=last)
+        self._checkpointed, self._texts_sent = time.monotonic(), False
+
+    def _send_earlier_texts(self) -> int:
+        with self._archive.reading():
+            if not has_unsent_texts(self._archive):
+                return 0
+        with self._archive.writing():
+            self._texts_sent = True
+            return send_earlier_texts(self._archive, self._broker)
 
     def _note_labels_read(self) -> None:
         """The consumer's position, unlike the last record's, is past any transaction marker."""
@@ -180,7 +254,7 @@ class Curator:
         with self._archive.writing():
             for where, messages in fetched.items():
                 topic = where.topic.removeprefix(self._broker.name(""))
-                done = self._archive.get(position := _position(topic, where.partition))
+                done = self._archive.get(position := position_key(topic, where.partition))
                 self._archive.put(position, max(done, messages[-1].offset + 1))
                 unread = [message for message in messages if message.offset >= done]
                 if topic == LABELS:
@@ -207,18 +281,20 @@ class Curator:
         )
 
     def _keep_labels(self, partition: int, messages: Sequence[Message]) -> None:
-        entries, dead_letters = [], []
+        entries, logged, dead_letters = list[Entry](), list[Entry](), []
         for message in messages:
             try:
                 label = parse_label_message(message, self._lineup.columns)
-                entries.append(Entry(label, max(sent_at(message), 1), self._broker.name(LABELS)))
+                entry = Entry(label, max(sent_at(message), 1), self._broker.name(LABELS))
+                (logged if was_logged(message) else entries).append(entry)
             except InvalidRecordError as error:
                 place = self._broker.place(LABELS, partition, message.offset)
                 dead_letters.append(dead_letter(Rejection.of(error, place, message.value)))
         self._broker.send(dead_letters)
-        publish_outputs(
-            log_labels(self._archive, entries, self._lineup), self._archive, self._services
-        )
+        self._archive.put_labels(entries)
+        ids = [entry.label.id for entry in entries + self._archive.put_new_labels(logged)]
+        decisions = standing_decisions(self._archive, ids, self._lineup)
+        publish_outputs(decisions, self._archive, self._services)
 
     def _keep_articles(self, messages: Sequence[Message]) -> None:
         arrivals = []
@@ -229,6 +305,8 @@ class Curator:
         arrivals = [arrival for arrival in arrivals if not arrival.complete]
         admitted, _ = admit(self._archive, arrivals)
         self._archive.put_articles(admitted, self._broker.name(ARTICLES))
+        self._texts_sent = True
+        send_texts(self._broker, self._archive.texts(one.article.id for one in admitted))
         self._broker.send(resend(one) for one in admitted if one.merged and not one.version.deleted)
 
     def _keep_predictions(self, messages: Sequence[Message]) -> None:
@@ -240,10 +318,13 @@ class Curator:
                 output, sequence = parse_output(record, self._lineup), record.get("sequence")
                 model = record.get("votes_model")
                 output = output._replace(
-                    model=model if isinstance(model, int) else output.model,
+                    model=model
+                    if isinstance(model, int) and 0 <= model <= output.model
+                    else output.model,
                     duplicate_of=output.duplicate_of or "",
                 )
-                if isinstance(sequence, int) and sequence > newest.get(output.id, (0,))[0]:
+                earlier = newest.get(output.id, (0,))[0]
+                if isinstance(sequence, int) and earlier < sequence < message.time + _MAX_SKEW_MS:
                     newest[output.id] = sequence, record.get("relevant") is True, output
         old = self._archive.states(newest, self._lineup)
         sequences = np.array([sequence for sequence, *_ in newest.values()], np.int64)
@@ -255,7 +336,8 @@ class Curator:
         # A sequence is a time, and tells when an article came even if the curator lags behind.
         self._archive.put_change(change, self._lineup, max((one[0] for one in taken), default=0))
         self._retraining.notice(change.states)
-        decisions, followers = follow_groups(self._archive, change, self._lineup)
+        decisions, followers, inherited = follow_groups(self._archive, change, self._lineup)
+        self._broker.send(map(logged_message, inherited))
         publish_outputs(decisions, self._archive, self._services)
         self._send_again(self._archive.articles(followers).values())
 
@@ -264,11 +346,7 @@ class Curator:
         self._broker.send(resend(Admitted(one.article, one.version)) for one in present)
 
     def _keep_alerts(self, messages: Sequence[Message]) -> None:
-        alerts = []
-        for message in messages:
-            with contextlib.suppress(InvalidRecordError):
-                alerts.append(decode_object(message.value or b""))
-        self._archive.put_alerts(one for one in alerts if one.keys() >= {"id", "revision", "kind"})
+        self._archive.put_alerts(filter(None, (checked_alert(one.value) for one in messages)))
 
     def _have_voted_again(self) -> int:
         """After a change of LFs, send the next chunk of earlier articles. Returns how many."""
@@ -288,7 +366,3 @@ class Curator:
             if not chunk:
                 archive.put("voted_with", self._lineup.number)
         return len(chunk)
-
-
-def _position(topic: str, partition: int | str) -> str:
-    return f"position:{topic}:{partition}"

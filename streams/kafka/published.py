@@ -2,36 +2,46 @@
 
 import contextlib
 from collections.abc import Iterator
+from typing import Annotated
 
 import msgspec
 
 from streams.kafka.broker import Broker
 from streams.kafka.store import RedisStore
 from streams.kafka.topics import ALERTS, PREDICTIONS
+from streams.records import MAX_REVISION
 
 _FIRST_CHUNK, _LARGEST_CHUNK = 200, 20_000
+_Number = Annotated[int, msgspec.Meta(ge=0, lt=MAX_REVISION)]
 
 
 class Mark(msgspec.Struct):
     """What tells one prediction, or one alert, from another."""
 
     id: str
-    revision: int
-    sequence: int = 0
+    revision: _Number
+    sequence: _Number = 0
     kind: str = ""
 
 
 _decode = msgspec.json.Decoder(Mark).decode
 
 
-def predictions_after(broker: Broker, partition: int, sequence: int) -> dict[str, Mark]:
-    """Return each id's newest prediction among a partition's with a higher `sequence`."""
+def predictions_after(
+    broker: Broker, partition: int, sequence: int
+) -> tuple[dict[str, Mark], set[str]]:
+    """Return each id's newest prediction among a partition's with a higher `sequence`.
+
+    Also returns the ids whose last record is an older one.
+    """
     found: list[Mark] = []
     for marks in _backwards(broker, PREDICTIONS, partition):
-        found += (later := [mark for mark in marks if mark.sequence > sequence])
+        found[:0] = later = [mark for mark in marks if mark.sequence > sequence]
         if marks and not later:
             break
-    return {mark.id: mark for mark in sorted(found, key=lambda mark: mark.sequence)}
+    newest = {mark.id: mark for mark in sorted(found, key=lambda mark: mark.sequence)}
+    last = {mark.id: mark for mark in found}
+    return newest, {key for key, mark in last.items() if mark.sequence < newest[key].sequence}
 
 
 def note_last_alerts(broker: Broker, store: RedisStore, partition: int) -> None:

@@ -1,20 +1,26 @@
-"""Makes a prefix's state in Redis anew from the curator's file and the topics."""
+"""Makes a prefix's state in Redis anew from the topics, by way of a curator's folder."""
 
 import time
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import orjson
 
+from streams.aggregate import apply_outputs
 from streams.archive import Archive, Stored
+from streams.curator import all_behind, fresh_votes
 from streams.duplicates import Index, group
 from streams.errors import LitsiftError
 from streams.intake import Admitted
 from streams.kafka.arrivals import resend
 from streams.kafka.broker import Broker, Outgoing
-from streams.kafka.curator import CHECKPOINT, Curator
+from streams.kafka.client import is_emptied
+from streams.kafka.curator import Curator, check_directory
+from streams.kafka.follower import CHECKPOINT, shortfall
+from streams.kafka.lasting import last_checkpoint, last_snapshot
 from streams.kafka.recovery import waiting_outputs
 from streams.kafka.store import RedisStore
 from streams.kafka.topics import OUTPUTS
@@ -27,39 +33,115 @@ from streams.totals import Totals
 
 # Long enough for running workers to find their state gone, and stop.
 _STOP_SECONDS = 2
+# A killed worker stays in its group until its session ends.
+_LEAVING_SECONDS = 20
 
 
-def rebuild(directory: Path, *, replace: bool, skip_expired: bool, partitions: int) -> Record:
-    """Rebuild the prefix that a folder was served under. An interrupted run can be repeated."""
-    with closing(Archive(directory, create=False)) as archive:
+def rebuild(
+    directory: Path, prefix: str | None, *, replace: bool, skip_expired: bool, partitions: int
+) -> Record:
+    """Rebuild a prefix, by default the folder's. An interrupted run can be repeated."""
+    with closing(Archive(directory, create=bool(prefix))) as archive:
         with archive.reading():
-            prefix, lineup = archive.get("prefix"), archive.required_lineup()
-        if not prefix:
-            raise LitsiftError(f"{directory} is not the folder of a served prefix")
+            if not (prefix := prefix or archive.get("prefix")):
+                raise LitsiftError(f"{directory} is not the folder of a served prefix")
         with (
             closing(Broker(prefix)) as broker,
             closing(RedisStore(prefix)) as store,
             store.explained(),
             broker.explained(),
+            store.rebuilding(),
         ):
-            if (held := bool(store.settings())) and not replace:
+            if store.settings() and not replace:
                 raise LitsiftError(
                     f"Redis at {store.address} holds a state for {prefix}; --replace discards it"
                 )
             broker.find_topics(create_with_partitions=partitions)
-            services = Services(broker, store, lineup, skip_expired)
-            # First, so that records which have expired stop this before anything is discarded.
-            Curator(services, archive).catch_up()
-            if held:
-                store.discard()
-                time.sleep(_STOP_SECONDS)
-                # The checkpoint may have moved on meanwhile, and the file must not be behind it.
-                Curator(services, archive).catch_up()
-            store.discard()
-            if skip_expired:
-                services.accept_losses()
-            with archive.reading():
-                return {"prefix": prefix, "articles": _Rebuilder(services, archive).run()}
+            articles = _rebuild(archive, broker, store, skip_expired=skip_expired)
+    return {"prefix": prefix, "articles": articles}
+
+
+def rebuild_if_emptied(
+    directory: Path, broker: Broker, store: RedisStore, *, skip_expired: bool
+) -> None:
+    """Rebuild a prefix that Redis has lost, unless its workers are running on another Redis."""
+    with store.rebuilding():
+        if not is_emptied(broker, store):
+            return
+        deadline = time.monotonic() + _LEAVING_SECONDS
+        while broker.has_members(("votes", "aggregate")):
+            if time.monotonic() > deadline:
+                raise LitsiftError(
+                    f"{broker.prefix} has workers, but Redis at {store.address} holds no state for "
+                    "it; give LITSIFT_REDIS as they have it"
+                )
+            time.sleep(1)
+        log.warning("Redis holds no state for %s; making it anew from the topics", broker.prefix)
+        with closing(Archive(directory, create=True)) as archive, closing(broker.copy()) as own:
+            _rebuild(archive, own, store, skip_expired=skip_expired)
+
+
+def _rebuild(archive: Archive, broker: Broker, store: RedisStore, *, skip_expired: bool) -> int:
+    services = Services(broker, store, _claim(archive, broker), skip_expired)
+    # First, so that records which have expired stop this before anything is discarded.
+    Curator(services, archive).catch_up()
+    if store.settings():
+        with archive.reading():
+            lacking = shortfall(archive, store)
+        if lacking and not skip_expired:
+            raise LitsiftError(
+                f"{archive.path.parent} and the topics hold only {lacking}; use the curator's own "
+                "folder, or --skip-expired to lose the rest"
+            )
+        store.discard()
+        time.sleep(_STOP_SECONDS)
+        # The checkpoint may have moved on meanwhile, and the file must not be behind it.
+        Curator(services, archive).catch_up()
+    store.discard()
+    if skip_expired:
+        services.accept_losses()
+    with archive.writing():
+        _bring_votes_up_to_date(archive, broker, services.lineup)
+    with archive.reading():
+        return _Rebuilder(services, archive).run()
+
+
+def _claim(archive: Archive, broker: Broker) -> Lineup:
+    """Give a folder the task and the model in the topics, if those are later than its own."""
+    snapshot = last_snapshot(broker)
+    with archive.writing():
+        if (own := archive.lineup()) is None and snapshot is None:
+            raise LitsiftError(
+                f"the topics of {broker.prefix} hold no task; use the folder that its curator kept"
+            )
+        if snapshot or archive.get("prefix") != broker.prefix:
+            check_directory(archive, broker.prefix, snapshot.identity if snapshot else None)
+        if snapshot and (own is None or own.number < Lineup.from_json(snapshot.lineup).number):
+            archive.put("identity", snapshot.identity)
+            archive.put("prefix", broker.prefix)
+            archive.put("lineup", snapshot.lineup)
+        if snapshot and (model := snapshot.model()) and model.training.number > archive.trained():
+            archive.put_model(model)
+        return archive.required_lineup()
+
+
+def _bring_votes_up_to_date(archive: Archive, broker: Broker, lineup: Lineup) -> None:
+    """Predictions are not published for every model, nor is every model in the control topic."""
+    checkpoint = last_checkpoint(broker)
+    cast_by = (int(states.header["model"].max()) for states in archive.all_states(lineup))
+    number = max(archive.trained(), checkpoint.trained if checkpoint else 0, *cast_by)
+    if number > lineup.model_number(archive.trained()):
+        archive.put("trained", number + 1)
+        if model := archive.model():
+            training = msgspec.structs.replace(model.training, number=number + 1)
+            archive.put_model(model._replace(training=training))
+    if model := archive.model():
+        classifiers, number = model.classifiers(lineup), model.training.number
+        for ids in all_behind(archive, lineup, number):
+            votes = fresh_votes(ids, archive, lineup, classifiers, number)
+            archive.put_change(
+                apply_outputs(votes, archive.states(votes.ids, lineup), lineup), lineup
+            )
 
 
 class _Rebuilder:
@@ -82,7 +164,13 @@ class _Rebuilder:
             for chunk in archive.all_articles():
                 self._restore_versions(chunk, duplicates=duplicates)
         # Last, since workers refuse to start without the settings.
-        store.reopen(lineup, self._broker.layout(), archive.get("identity"), archive.model())
+        store.reopen(
+            lineup,
+            self._broker.layout(),
+            archive.get("identity"),
+            archive.model(),
+            archive.trained(),
+        )
         return articles
 
     def _restore_positions(self) -> None:

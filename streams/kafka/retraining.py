@@ -21,12 +21,12 @@ from streams.curator import (
 )
 from streams.kafka.arrivals import output_messages
 from streams.kafka.client import waiting
+from streams.kafka.follower import shortfall
 from streams.kafka.topics import ARTICLES, OUTPUTS
 from streams.kafka.worker import Services, log
 from streams.model import Model, has_learned_votes
 from streams.outputs import Outputs
 from streams.states import States
-from streams.totals import Totals
 
 # Training and new votes wait while the workers have this many records to do.
 _BACKLOG = 1000
@@ -34,7 +34,7 @@ _BACKLOG = 1000
 _REST_FACTOR = 1.0
 _MIN_REST_SECONDS = 1.0
 _PATIENCE_SECONDS = 60
-_NEARLY_ALL = 0.9
+_WARN_AT = 10
 
 
 def publish_outputs(outputs: Outputs, archive: Archive, services: Services) -> None:
@@ -58,6 +58,7 @@ class Retraining:
         self._pass: Iterator[Outputs] | None = None
         self._behind: set[str] = set()
         self._has_learned_votes = False
+        self._lacking = 0
         self._started: float | None = None
         self._next_allowed = 0.0
         self._due_since: float | None = None
@@ -99,10 +100,13 @@ class Retraining:
 
     def _has_the_collection(self) -> bool:
         """A model from a part of the articles must not replace one from all of them."""
-        served = sum(map(Totals.articles_in, self._services.store.totals().values()))
         with self._archive.reading():
-            held = min(self._archive.article_count(), self._archive.text_count())
-        return held >= _NEARLY_ALL * served
+            lacking = shortfall(self._archive, self._services.store)
+        # In a burst, the folder lags for a moment.
+        self._lacking = (self._lacking + 1) * bool(lacking)
+        if self._lacking == _WARN_AT:
+            log.warning("curator: it does not train, as its folder holds only %s", lacking)
+        return not self._lacking
 
     def _gives_way(self, now: float) -> bool:
         """A model trained amid a burst of articles would at once be due again."""
@@ -117,7 +121,7 @@ class Retraining:
 
     def _train(self, number: int) -> Model:
         with closing(Archive(self._archive.path.parent, create=False)) as own, own.reading():
-            return self._teacher.train(own, number)
+            return self._teacher.with_last_alert(self._teacher.train(own, number), own)
 
     def _publish(self, model: Model) -> None:
         self._running, training = None, model.training

@@ -21,9 +21,11 @@ from streams.kafka import curator, monitor, slow_worker
 from streams.kafka.agents import Agent
 from streams.kafka.aggregate_worker import AggregateWorker
 from streams.kafka.broker import Broker
-from streams.kafka.client import check_not_emptied
+from streams.kafka.client import check_not_emptied, is_emptied
+from streams.kafka.rebuilding import rebuild_if_emptied
 from streams.kafka.recovery import recover_revisions
 from streams.kafka.store import RedisStore
+from streams.kafka.topics import PREDICTIONS
 from streams.kafka.vote_worker import VoteWorker
 from streams.kafka.worker import Send, Services, Worker, log
 
@@ -48,6 +50,8 @@ def serve(
         # A task is compiled before it is registered, so that a broken one displaces no worker.
         voter = Voter(task)
         broker.find_topics(create_with_partitions=partitions)
+        if curator.ROLE in roles and is_emptied(broker, store):
+            rebuild_if_emptied(directory, broker, store, skip_expired=skip_expired)
         check_not_emptied(broker, store)
         broker.keep_homes(orjson.loads(store.settings().get("topics", b"{}")))
         for need in broker.protect_topics():
@@ -55,7 +59,9 @@ def serve(
         if curator.ROLE in roles:
             with closing(Archive(directory, create=True)) as archive, archive.reading():
                 curator.check_directory(archive, prefix, store.settings().get("identity"))
-        services = Services(broker, store, store.register(task.spec, broker.layout()), skip_expired)
+        expired = any(offsets.start for offsets in broker.bounds(PREDICTIONS))
+        lineup = store.register(task.spec, broker.layout(), expired=expired)
+        services = Services(broker, store, lineup, skip_expired)
         if skip_expired:
             services.accept_losses()
         if store.may_have_lost_writes():

@@ -1,7 +1,9 @@
 """A prefix's state in Redis. docs/kafka.md lists the keys."""
 
+import threading
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any, NamedTuple
@@ -18,9 +20,10 @@ from streams.lineup import Lineup
 from streams.model import Model, Training
 from streams.scoring import Record
 
-STORE_FORMAT = 2
-# Format 2 only adds to format 1, so a prefix is brought up to date by registering a task.
-_READABLE_FORMATS = (b"1", b"2")
+STORE_FORMAT = 3
+# Each format only adds to the one before, so a prefix is brought up to date by registering a task.
+_READABLE_FORMATS = (b"1", b"2", b"3")
+_LOCK_SECONDS = 8
 _REPLY_SECONDS = 30
 
 Heads = Mapping[int, Sequence[str]]
@@ -75,8 +78,11 @@ class RedisStore:
             )
         return settings
 
-    def register(self, spec: TaskSpec, topics: Mapping[str, str]) -> Lineup:
-        """Make a task the prefix's current one. `topics` must be as at the first start."""
+    def register(self, spec: TaskSpec, topics: Mapping[str, str], *, expired: bool) -> Lineup:
+        """Make a task the prefix's current one. `topics` must be as at the first start.
+
+        If predictions have `expired` under an earlier format, all are published once more.
+        """
         while True:
             old = self.settings()
             for topic, description in orjson.loads(old.get("topics", b"{}")).items():
@@ -89,6 +95,8 @@ class RedisStore:
             lineup = Lineup.of(spec, Lineup.from_json(old["lineup"]) if old else None, trained)
             identity = {"identity": old.get("identity", uuid.uuid4().hex.encode())}
             new = _task_fields(lineup, topics, trained) | identity
+            if expired and old.get("format") != new["format"]:
+                new["expired_before"] = b"%d" % (1000 * self._redis.time()[0] + 1000)
             if self._compare_and_set("settings", old, new):
                 self._epoch = old.get("epoch", b"")
                 return lineup
@@ -112,6 +120,23 @@ class RedisStore:
         """Note that nothing is left to repair from before this run of the server."""
         self._redis.set(self._key("server"), self._access.run or "")
 
+    @contextmanager
+    def rebuilding(self) -> Iterator[None]:
+        """Wait until no one else rebuilds the prefix. `discard` leaves the lock's key alone."""
+        lock = self._redis.lock(f"{self._prefix}/rebuilding", _LOCK_SECONDS, thread_local=False)
+        done = threading.Event()
+
+        def renew() -> None:
+            while not done.wait(_LOCK_SECONDS / 4):
+                lock.reacquire()
+
+        with lock, ThreadPoolExecutor(1) as thread:
+            thread.submit(renew)
+            try:
+                yield
+            finally:
+                done.set()
+
     def discard(self) -> None:
         """Delete the prefix's keys, first the one without which workers stop."""
         self._redis.delete(self._key("settings"))
@@ -119,10 +144,15 @@ class RedisStore:
             self._redis.unlink(key)
 
     def reopen(
-        self, lineup: Lineup, topics: Mapping[str, str], identity: bytes, model: Model | None
+        self,
+        lineup: Lineup,
+        topics: Mapping[str, str],
+        identity: bytes,
+        model: Model | None,
+        trained: int,
     ) -> None:
         """End a rebuild. A worker from before it will stop when it sees the new epoch."""
-        fields = _task_fields(lineup, topics, model.training.number if model else 0)
+        fields = _task_fields(lineup, topics, trained)
         fields |= {"identity": identity, "epoch": uuid.uuid4().hex.encode()}
         fields["alerts"] = b"%d" % self._redis.scard(self._key("raised"))
         if model:

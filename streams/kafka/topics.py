@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
@@ -19,19 +19,29 @@ MAX_MESSAGE_BYTES = 16_000_000
 
 ARTICLES, OUTPUTS, PREDICTIONS = "articles", "lf-outputs", "predictions"
 ALERTS, LABELS, DEAD_LETTERS = "alerts", "labels", "dead-letters"
+TEXTS, CONTROL = "texts", "control"
 _DAY_MS = 86_400_000
-_RETENTION_MS = {
-    ARTICLES: 30 * _DAY_MS,
-    OUTPUTS: 30 * _DAY_MS,
-    PREDICTIONS: 30 * _DAY_MS,
-    ALERTS: 365 * _DAY_MS,
-    LABELS: -1,
-    DEAD_LETTERS: 365 * _DAY_MS,
+_FOR_EVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
+_COMPACTED = {"cleanup.policy": "compact"}
+_SETTINGS = {
+    ARTICLES: _FOR_EVER | {"retention.ms": str(30 * _DAY_MS)},
+    OUTPUTS: _FOR_EVER | {"retention.ms": str(30 * _DAY_MS)},
+    PREDICTIONS: _COMPACTED,
+    # The audit alerts say which labels may never train a model.
+    ALERTS: _FOR_EVER,
+    LABELS: _FOR_EVER,
+    DEAD_LETTERS: _FOR_EVER | {"retention.ms": str(365 * _DAY_MS)},
+    TEXTS: _COMPACTED,
+    # Only a closed segment is compacted, and these records replace each other often.
+    CONTROL: _COMPACTED | {"segment.bytes": str(4 * MAX_MESSAGE_BYTES)},
 }
-# Compaction would drop all but an id's last label, and all but one worker's votes.
+_CONTROL_PARTITIONS = 2
+# Compaction would drop all but an id's last label, and all but one worker's votes. Deletion by age
+# would drop the only lasting copy of a text or a verdict.
 _VITAL_SETTINGS = {
-    LABELS: {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"},
+    LABELS: _FOR_EVER,
     OUTPUTS: {"cleanup.policy": "delete"},
+    **dict.fromkeys((PREDICTIONS, TEXTS, CONTROL), _COMPACTED),
 }
 _PREFIX = re.compile(r"[A-Za-z0-9._-]{1,200}")
 _CONNECT_MS = 5000
@@ -78,6 +88,8 @@ class Topics:
                 self._create(admin, missing, create_with_partitions)
                 time.sleep(0.1)
         self.homes = self.partitions.get(OUTPUTS, 0)
+        if self.partitions.get(CONTROL, _CONTROL_PARTITIONS) < _CONTROL_PARTITIONS:
+            raise LitsiftError(f"{self.name(CONTROL)} needs {_CONTROL_PARTITIONS} partitions")
 
     def layout(self) -> dict[str, str]:
         """Describe the topics that the state in Redis depends on."""
@@ -101,6 +113,12 @@ class Topics:
                 raise LitsiftError(
                     f"{self.name(topic)} has gained partitions; start again to take them up"
                 )
+
+    def has_members(self, roles: Iterable[str]) -> bool:
+        """Tell whether the consumer group of any of these roles has a worker."""
+        with self.explained(), closing(KafkaAdminClient(**self._connection)) as admin:
+            groups = {one["group_id"] for one in admin.list_groups()} & set(map(self.name, roles))
+            return any(one["members"] for one in admin.describe_groups(list(groups)).values())
 
     def protect_topics(self) -> list[str]:
         """Set right what would lose records in topics that others made. Returns what was set."""
@@ -138,25 +156,23 @@ class Topics:
 
     def _describe(self, admin: KafkaAdminClient) -> list[str]:
         """Note the topics that are ready, and return the others."""
-        topics = {self.name(topic): topic for topic in _RETENTION_MS}
+        topics = {self.name(topic): topic for topic in _SETTINGS}
         existing = list(topics.keys() & set(admin.list_topics()))
         for found in admin.describe_topics(existing) if existing else ():
             leaders = [partition["leader_id"] for partition in found["partitions"]]
             if leaders and min(leaders) >= 0:
                 self.partitions[topics[found["name"]]] = len(leaders)
                 self.topic_ids[topics[found["name"]]] = str(found.get("topic_id"))
-        return [topic for topic in _RETENTION_MS if topic not in self.partitions]
+        return [topic for topic in _SETTINGS if topic not in self.partitions]
 
     def _create(self, admin: KafkaAdminClient, topics: list[str], partitions: int) -> None:
         replicas = min(len(admin.describe_cluster()["brokers"]), _MAX_REPLICAS)
         wanted = {
             self.name(topic): {
-                "num_partitions": partitions,
+                "num_partitions": _CONTROL_PARTITIONS if topic == CONTROL else partitions,
                 "replication_factor": replicas,
                 "configs": {
-                    "cleanup.policy": "delete",
-                    "retention.ms": str(_RETENTION_MS[topic]),
-                    "retention.bytes": "-1",
+                    **_SETTINGS[topic],
                     "unclean.leader.election.enable": "false",
                     "min.insync.replicas": str(max(replicas - 1, 1)),
                     "max.message.bytes": str(MAX_MESSAGE_BYTES),

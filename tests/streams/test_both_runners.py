@@ -83,7 +83,7 @@ def test_bad_records_are_set_aside_with_reason_and_place(runner):
 def test_alerts_keep_to_the_budget_and_are_not_repeated(runner):
     articles = fruit_articles(1500)
     runner.send(articles[:200])
-    assert 7 <= len(runner.alerts()) <= 10
+    eventually(lambda: 7 <= len(runner.alerts()) <= 10)
     runner.send(articles)
     runner.send(articles)
     alerts = eventually(lambda: len(found := runner.alerts()) >= 27 and found)

@@ -152,6 +152,8 @@ def test_a_backup_brings_a_prefix_back_after_kafka_and_redis_are_both_lost(serve
     newest = eventually(lambda: len(found := served.predictions()) == 303 and found)
     assert (newest["0"]["revision"], newest["c"]["duplicate_of"]) == (2, "a")
     eventually(lambda: len(exported(served.directory)) == 303)
+    eventually(lambda: len({one["id"] for one in served.read("texts")}) == 303)
+    assert served.read("labels") == [{"id": "b", "label": 0}]
 
 
 def test_after_a_rebuild_no_earlier_vote_on_another_text_comes_out_on_top(served, task):
