@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lfs import load_task
-from lfs.patterns import patterns_of
+from lfs.rules.patterns import patterns_of
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / os.environ.get("LITSIFT_DATA", "../shared/data")

@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.common import DATA, print_table, read_records
 from labelmodel.metrics import decision_metrics, score_metrics
 from lfs import load_task, parse_article
-from lfs.rules import query_hits
+from lfs.rules.matching import query_hits
 from litsift import Collection
 
 FILES = ("pubmed_2021", "hdruk", "cord19", "transmission", "keyword_hits", "positives")

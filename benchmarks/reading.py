@@ -12,7 +12,7 @@ import pubmed_parser
 from Bio import Entrez
 
 from benchmarks.common import DATA, print_table, timed
-from litsift.sources import read_sources
+from litsift.api.sources import read_sources
 
 FORMATS = DATA / "formats"
 ARTICLES = 1200

@@ -15,7 +15,7 @@ from benchmarks.peers.plain import TextModels, lowered, voter
 from labelmodel.votes import encode
 from lfs import Voter, parse_article
 from lfs.grammar import longcovid
-from streams.archive import Archive
+from streams.storage.sqlite.archive import Archive
 
 FILES = ("pubmed_2021", "transmission", "hdruk", "keyword_hits")
 BATCH, TURNS = 2000, 7
@@ -34,8 +34,8 @@ def our_scoring(directory):
     """Return what takes records to probabilities, as `peer` does."""
     with closing(Archive(directory, create=False)) as archive, archive.reading():
         scorer, ours = archive.scorer(), Voter(TASK)
-        ours.classifiers = archive.classifiers(scorer.lineup)
-    columns = list(map(ours.names.index, scorer.lineup.names))
+        ours.classifiers = archive.classifiers(scorer.task_version)
+    columns = list(map(ours.names.index, scorer.task_version.names))
 
     def probabilities(batch):
         votes = ours.vote(list(map(parse_article, batch)))

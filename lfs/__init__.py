@@ -4,7 +4,7 @@ from lfs.article import Article, InvalidRecordError, Section, parse_article
 from lfs.errors import TaskError
 from lfs.grammar import find_mentions
 from lfs.python import ABSTAIN, IRRELEVANT, MISSING, RELEVANT, LabelingFunction, labeling_function
-from lfs.task import Task, built_in_tasks, load_task
+from lfs.tasks.loading import Task, built_in_tasks, load_task
 from lfs.text import Match
 from lfs.voter import Voter
 

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from lfs.article import Article
 from lfs.errors import TaskError
-from lfs.extras import require
-from lfs.learned import Classifiers
+from lfs.learned.classifiers import Classifiers
 from lfs.limits import HANGS_IN_A_ROW, Hung, each_within, seconds_in
-from lfs.neural import neural_votes
-from lfs.rules import Rules
-from lfs.task import Task
+from lfs.models.extras import require
+from lfs.models.neural import neural_votes
+from lfs.rules.matching import Rules
+from lfs.tasks.loading import Task
 from lfs.text import Match
 
 _LF_SECONDS = 60

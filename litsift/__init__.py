@@ -15,13 +15,13 @@ if TYPE_CHECKING:
         labeling_function,
         load_task,
     )
-    from litsift.collection import Collection
-    from litsift.comparison import compare
-    from litsift.drafting import draft_task
-    from litsift.editing import suggest_rules, try_task
-    from litsift.finetuning import finetune
+    from litsift.api.collection import Collection
+    from litsift.authoring.drafting import draft_task
+    from litsift.authoring.editing import suggest_rules, try_task
+    from litsift.authoring.finetuning import finetune
+    from litsift.evaluation.comparison import compare
+    from litsift.evaluation.simulation import simulate
     from litsift.served import prefix_status, publish, publish_labels, serve
-    from litsift.simulation import simulate
     from streams.errors import LitsiftError
 
 __all__ = [
@@ -47,11 +47,11 @@ __all__ = [
     "suggest_rules",
     "try_task",
 ]
-_HOMES = {"Collection": "litsift.collection", "LitsiftError": "streams.errors"}
+_HOMES = {"Collection": "litsift.api.collection", "LitsiftError": "streams.errors"}
 _HOMES |= dict.fromkeys(("prefix_status", "publish", "publish_labels", "serve"), "litsift.served")
-_HOMES |= dict.fromkeys(("suggest_rules", "try_task"), "litsift.editing")
-_HOMES |= {"simulate": "litsift.simulation", "compare": "litsift.comparison"}
-_HOMES |= {"draft_task": "litsift.drafting", "finetune": "litsift.finetuning"}
+_HOMES |= dict.fromkeys(("suggest_rules", "try_task"), "litsift.authoring.editing")
+_HOMES |= {"simulate": "litsift.evaluation.simulation", "compare": "litsift.evaluation.comparison"}
+_HOMES |= {"draft_task": "litsift.authoring.drafting", "finetune": "litsift.authoring.finetuning"}
 
 
 def __getattr__(name: str) -> object:

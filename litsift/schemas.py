@@ -6,10 +6,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from lfs.article import MAX_ID_LENGTH, Article
-from streams.alerts import Alert
-from streams.labels import MAX_NOTE_LENGTH, MAX_REVIEWER_LENGTH
-from streams.outputs import MAX_TITLE_LENGTH
-from streams.records import MAX_REVISION, Rejection
+from streams.records.alert import Alert
+from streams.records.article import MAX_REVISION, Rejection
+from streams.records.label import MAX_NOTE_LENGTH, MAX_REVIEWER_LENGTH
+from streams.records.lf_output import MAX_TITLE_LENGTH
 
 _Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
 _Revision = Annotated[int, Meta(ge=0, lt=MAX_REVISION)]

@@ -9,18 +9,19 @@ from typing import NamedTuple
 import msgspec
 
 from lfs import Task, load_task
+from litsift.api.labelling import Decided, Labelled
+from litsift.api.sources import OnProgress, Source, read_sources
+from litsift.api.status import status_of
 from litsift.defaults import DEFAULT_DIRECTORY, DEFAULT_PARTITIONS, DEFAULT_PREFIX, Role
-from litsift.labelling import Decided, Labelled
-from litsift.sources import OnProgress, Source, read_sources
-from litsift.status import status_of
 from streams.errors import LitsiftError
-from streams.kafka import client, rebuilding
-from streams.kafka import dead_letters as letters
-from streams.kafka.broker import Broker
-from streams.kafka.recount import wrong_partitions
-from streams.kafka.table_ids import TableIds
-from streams.records import Rejection
-from streams.scoring import Record
+from streams.records.article import Rejection
+from streams.runners.kafka import client
+from streams.runners.kafka import dead_letters as letters
+from streams.runners.kafka.broker import Broker
+from streams.runners.kafka.recovery.rebuild import rebuild_prefix
+from streams.runners.kafka.recovery.recount import wrong_partitions
+from streams.runners.kafka.table_ids import TableIds
+from streams.steps.score import Record
 
 
 class Published(NamedTuple):
@@ -43,7 +44,7 @@ def serve(
 ) -> None:
     """Classify what arrives on Kafka until SIGTERM or Ctrl-C. Call it from the main thread."""
     # Faust is slow to import, and publishing does not need it.
-    from streams.kafka import service  # noqa: PLC0415
+    from streams.runners.kafka import service  # noqa: PLC0415
 
     service.serve(
         task if isinstance(task, Task) else load_task(os.fspath(task)),
@@ -52,7 +53,7 @@ def serve(
         [Role(role).value for role in dict.fromkeys(roles)],
         partitions=partitions,
         skip_expired=skip_expired,
-        metrics=metrics,
+        metrics_address=metrics,
     )
 
 
@@ -77,8 +78,8 @@ def publish(
 
 def publish_labels(*sources: Source, prefix: str = DEFAULT_PREFIX) -> Labelled:
     """Send what `Collection.label` would take to a served prefix, and wait for the broker."""
-    with client.opened(prefix) as (broker, _, lineup):
-        decided = Decided.read(sources, list(lineup.columns))
+    with client.opened(prefix) as (broker, _, task_version):
+        decided = Decided.read(sources, list(task_version.columns))
         client.publish(broker, decided.rejections)
         client.publish_labels(broker, decided.labels)
     return Labelled(len(decided.labels), decided.rejections, decided.conflicts(), prefix=prefix)
@@ -88,7 +89,7 @@ def prefix_status(prefix: str = DEFAULT_PREFIX) -> Record:
     """Return the status of a served prefix. Its `task` is None if it has never been served."""
     if (served := client.inspect(prefix)) is None:
         return {"task": None, "articles": 0, "prefix": prefix}
-    status = status_of(served.lineup, served.totals, served.training, served.alerts)
+    status = status_of(served.task_version, served.totals, served.training, served.alerts)
     return status | {
         "prefix": prefix,
         "lag": served.lag,
@@ -100,11 +101,11 @@ def prefix_status(prefix: str = DEFAULT_PREFIX) -> Record:
 
 def verify_prefix(prefix: str = DEFAULT_PREFIX) -> list[str]:
     """Return what is wrong with a served prefix: nothing, if its sums equal a recount."""
-    with client.opened(prefix) as (broker, store, lineup):
+    with client.opened(prefix) as (broker, store, task_version):
         return [
             f"the sums of partition {partition} differ from a recount; run `litsift rebuild "
             "--replace` on the curator's folder"
-            for partition in wrong_partitions(store, lineup, broker.homes)
+            for partition in wrong_partitions(store, task_version, broker.homes)
         ]
 
 
@@ -117,7 +118,7 @@ def rebuild(
     skip_expired: bool = False,
 ) -> Record:
     """Make a prefix's state in Redis anew. With a `prefix`, the folder may be a new one."""
-    return rebuilding.rebuild(
+    return rebuild_prefix(
         Path(directory), prefix, replace=replace, partitions=partitions, skip_expired=skip_expired
     )
 
@@ -139,5 +140,5 @@ def replay(
         raise LitsiftError(
             f"{corrected} must hold lines of `litsift dead-letters`: {error}"
         ) from None
-    with client.opened(prefix) as (broker, store, lineup):
-        return letters.replay(broker, store, lineup, given)
+    with client.opened(prefix) as (broker, store, task_version):
+        return letters.replay(broker, store, task_version, given)

@@ -9,11 +9,11 @@ from contextlib import closing
 from itertools import compress
 from pathlib import Path
 
-from streams.archive import Archive
-from streams.database import FILE_NAME
 from streams.errors import LitsiftError
-from streams.labels import decisions_of
-from streams.totals import Totals
+from streams.records.label import decisions_of
+from streams.state.agreement_sums import AgreementSums
+from streams.storage.sqlite.archive import Archive
+from streams.storage.sqlite.database import FILE_NAME
 
 _SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
 
@@ -25,11 +25,11 @@ def verify(directory: str | os.PathLike[str]) -> list[str]:
 
 
 def _disagreements(archive: Archive) -> Iterator[str]:
-    lineup = archive.required_lineup()
-    stored, recounted = archive.totals(lineup), Totals.from_bytes(None, lineup)
+    task_version = archive.required_task_version()
+    stored, recounted = archive.totals(task_version), AgreementSums.from_bytes(None, task_version)
     without_text = 0
-    for states in archive.all_states(lineup):
-        recounted += Totals.of(states, lineup)
+    for states in archive.all_states(task_version):
+        recounted += AgreementSums.of(states, task_version)
         present = set(compress(states.ids, states.present.tolist()))
         without_text += len(present - archive.versions(present).keys())
     if without_text:
@@ -40,9 +40,9 @@ def _disagreements(archive: Archive) -> Iterator[str]:
             f"recount of {recounted.articles:,}"
         )
     logs = archive.labels(archive.first_labelled())
-    states = archive.states(logs, lineup)
+    states = archive.states(logs, task_version)
     for article_id, decisions in zip(states.ids, states.decisions.tolist(), strict=True):
-        if decisions != decisions_of(logs[article_id], list(lineup.columns)):
+        if decisions != decisions_of(logs[article_id], list(task_version.columns)):
             yield f"the decision on {article_id} is not what its labels say"
 
 

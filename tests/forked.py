@@ -10,7 +10,14 @@ import sys
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
-    ["litsift.cli", "litsift.served", "streams.kafka.service", "scipy.sparse", "pytest", __name__]
+    [
+        "litsift.cli",
+        "litsift.served",
+        "streams.runners.kafka.service",
+        "scipy.sparse",
+        "pytest",
+        __name__,
+    ]
 )
 
 

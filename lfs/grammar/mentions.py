@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from lfs.patterns import Pattern
-from lfs.scanner import Scanner
+from lfs.rules.patterns import Pattern
+from lfs.rules.scanner import Scanner
 from lfs.text import Match, Span, fold, unfold_spans
 
 _OPENER = (

@@ -19,7 +19,7 @@ from litsift.cli.options import (
 from litsift.defaults import DEFAULT_DIRECTORY, DEFAULT_PREFIX
 
 if TYPE_CHECKING:
-    from streams.scoring import Record
+    from streams.steps.score import Record
 
 
 def run(
@@ -28,8 +28,8 @@ def run(
     directory: Directory = DEFAULT_DIRECTORY,
 ) -> None:
     """Add articles to a collection and classify them."""
+    from litsift.api.collection import Collection
     from litsift.cli import collection_display, display
-    from litsift.collection import Collection
 
     with display.progress(files, "Classifying") as on_progress:
         collection = Collection(directory, task)
@@ -42,8 +42,8 @@ def run(
 
 def classify(files: Files, directory: Directory = DEFAULT_DIRECTORY) -> None:
     """Write predictions from a collection's model as it stands, and store nothing."""
+    from litsift.api.collection import Collection
     from litsift.cli import display
-    from litsift.collection import Collection
 
     rejected, first = 0, []
     with Collection(directory) as collection:
@@ -120,7 +120,7 @@ def lfs(
     from litsift.cli import display
 
     if task or suggest:
-        from litsift import editing
+        from litsift.authoring import editing
         from litsift.cli import task_display
 
         if prefix or (task and suggest):

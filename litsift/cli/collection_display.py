@@ -5,6 +5,9 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
+from litsift.api.collection import REJECTS_FILE, Summary
+from litsift.api.explanation import Reason
+from litsift.api.results import Results
 from litsift.cli.display import (
     MESSAGES,
     OUTPUT,
@@ -15,12 +18,9 @@ from litsift.cli.display import (
     show_alerts,
     show_rejections,
 )
-from litsift.collection import REJECTS_FILE, Summary
-from litsift.explanation import Reason
-from litsift.results import Results
 from litsift.wording import counted
-from streams.history import Moves
-from streams.scoring import Record
+from streams.steps.score import Record
+from streams.storage.sqlite.history import Moves
 
 _REASONS_SHOWN = 3
 _CHANGES_SHOWN = 200

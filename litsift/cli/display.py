@@ -11,12 +11,12 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
-from litsift.explanation import Explanation
-from litsift.formats.content import check_readable
-from litsift.sources import OnProgress
+from litsift.api.explanation import Explanation
+from litsift.api.sources import OnProgress
+from litsift.formats.readers.content import check_readable
 from litsift.wording import counted
-from streams.records import Rejection
-from streams.scoring import Record
+from streams.records.article import Rejection
+from streams.steps.score import Record
 
 _PIPED_WIDTH = 120
 ROWS_SHOWN = 5

@@ -8,7 +8,7 @@ import typer
 
 from litsift.cli.options import EXIT_REJECTED, Directory, Files, open_results
 from litsift.defaults import DEFAULT_DIRECTORY
-from litsift.formats.choices import Changed, Decision, ExportFormat
+from litsift.formats.writers.choices import Changed, Decision, ExportFormat
 from streams.errors import LitsiftError
 
 Probability = Annotated[float | None, typer.Option(min=0, max=1, metavar="0..1")]
@@ -72,8 +72,8 @@ def convert(files: Files) -> None:
     """Write the articles of any supported file as JSON Lines."""
     import msgspec
 
-    from litsift.sources import read_sources
-    from streams.records import copy_record
+    from litsift.api.sources import read_sources
+    from streams.records.article import copy_record
 
     encode, rejected = msgspec.json.Encoder().encode_lines, False
     always = {"id": "", "title": "", "abstract": ""}

@@ -28,8 +28,8 @@ def label(
     prefix: EitherPrefix = None,
 ) -> None:
     """Record people's decisions, and train on them."""
+    from litsift.api.collection import Collection
     from litsift.cli import label_display
-    from litsift.collection import Collection
 
     check_one_target(directory, prefix)
     if prefix:
@@ -96,8 +96,8 @@ def simulate(
     as_json: AsJson = False,
 ) -> None:
     """Replay a labelled file, to see how soon its relevant articles would have been found."""
-    from litsift import simulation
     from litsift.cli import display, label_display
+    from litsift.evaluation import simulation
 
     if order and any(order.exists() and file.exists() and order.samefile(file) for file in files):
         raise typer.BadParameter("--order would overwrite the file that is being read")

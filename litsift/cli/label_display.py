@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 
 from labelmodel.metrics import FEWEST_OF_A_CLASS
+from litsift.api.collection import REJECTS_FILE
+from litsift.api.labelling import Labelled
+from litsift.api.results import Results
 from litsift.cli.collection_display import show_basis, show_moves, verdict_count
 from litsift.cli.display import (
     MESSAGES,
@@ -14,11 +17,8 @@ from litsift.cli.display import (
     show_alerts,
     show_rejections,
 )
-from litsift.collection import REJECTS_FILE
-from litsift.labelling import Labelled
-from litsift.results import Results
 from litsift.wording import counted
-from streams.scoring import Record
+from streams.steps.score import Record
 
 _TITLES = {"audit": "The audit sample", "held_out": "Held-out labels"}
 _RANKING = {

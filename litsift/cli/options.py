@@ -8,7 +8,7 @@ import typer
 from litsift.defaults import DEFAULT_DIRECTORY
 
 if TYPE_CHECKING:
-    from litsift.results import Results
+    from litsift.api.results import Results
 
 EXIT_REJECTED = 1
 EXIT_FAILED = 2
@@ -43,7 +43,7 @@ def chosen_folder(directory: Path | None, prefix: str | None) -> Path | None:
 
 def open_results(directory: Path) -> "Results":
     """Open a collection for reading."""
-    from litsift.results import Results
-    from streams.archive import Archive
+    from litsift.api.results import Results
+    from streams.storage.sqlite.archive import Archive
 
     return Results(Archive(directory, create=False))

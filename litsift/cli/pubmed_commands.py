@@ -16,8 +16,8 @@ from litsift.defaults import DEFAULT_DIRECTORY
 from litsift.wording import counted
 
 if TYPE_CHECKING:
+    from litsift.api.sources import NamedSource
     from litsift.pubmed import Feeder, Outcome
-    from litsift.sources import NamedSource
 
 
 def pubmed(
@@ -122,9 +122,9 @@ class _Target:
 
     def pmids_in(self, file: Path) -> list[str]:
         """Return the PMIDs of a list, or of any other supported file."""
+        from litsift.api.sources import read_sources
         from litsift.cli.display import say
         from litsift.formats.values import pmid_in
-        from litsift.sources import read_sources
         from streams.errors import LitsiftError
 
         found: list[str] = []

@@ -25,8 +25,8 @@ def init(
     ] = False,
 ) -> None:
     """Write a commented task file for your own review."""
+    from litsift.authoring.drafting import draft_task
     from litsift.cli import display
-    from litsift.drafting import draft_task
     from streams.errors import LitsiftError
 
     words = [word for listed in keywords or () for word in listed.replace(";", ",").split(",")]
@@ -55,9 +55,9 @@ def finetune(
     epochs: Epochs = DEFAULT_EPOCHS,
 ) -> None:
     """Fine-tune an encoder on a collection, and print the LFs that use it."""
-    from litsift import finetuning
+    from litsift.authoring import finetuning
+    from litsift.authoring.drafting import lf_name, toml
     from litsift.cli import display
-    from litsift.drafting import lf_name, toml
 
     with display.bar("Fine-tuning") as on_progress:
         criteria = finetuning.finetune(
@@ -82,8 +82,8 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Score filters, weak supervision, active learning and more on a labelled file."""
-    from litsift import comparison
     from litsift.cli import display, task_display
+    from litsift.evaluation import comparison
 
     result = comparison.compare(*files, task=task, folds=folds, encoder=encoder, epochs=epochs)
     (display.print_json if as_json else task_display.show_comparison)(result)

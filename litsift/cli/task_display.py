@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from litsift.authoring.drafting import lf_name, toml
 from litsift.cli.display import OUTPUT, new_table, printable, say, show_lfs
-from litsift.drafting import lf_name, toml
 from litsift.wording import counted
-from streams.scoring import Record
+from streams.steps.score import Record
 
 # More groups of three figures would not fit a terminal.
 _CRITERIA_ACROSS = 4

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from lfs import InvalidRecordError
-from streams.records import MAX_RECORD_BYTES
+from streams.records.article import MAX_RECORD_BYTES
 
 Fields = dict[str, Any]
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import orjson
 
-from litsift.formats.citation import LIST_FIELDS
 from litsift.formats.columns import column_key
 from litsift.formats.dates import iso_date
 from litsift.formats.entry import Fields
+from litsift.formats.readers.citation import LIST_FIELDS
 from litsift.formats.values import as_typed
 
 _COLUMNS = (

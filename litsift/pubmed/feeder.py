@@ -11,12 +11,12 @@ from pathlib import Path
 import orjson
 import xxhash
 
+from litsift.api.sources import NamedSource
 from litsift.formats.entry import Entry, Fields
 from litsift.pubmed.client import Ncbi, NcbiError
 from litsift.pubmed.cursor import Cursor, load_cursor, save_cursor
 from litsift.pubmed.fetch import fetch_articles, fetch_entities, in_batches
 from litsift.pubmed.search import Search, Window
-from litsift.sources import NamedSource
 
 # Before PubMed's oldest article.
 FIRST_DAY = date(1700, 1, 1)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import httpx
 
-from litsift.formats.bioc import bioc_json_record
 from litsift.formats.entry import Entry, Fields
-from litsift.formats.json_documents import read_json_documents
-from litsift.formats.pubmed_xml import read_pubmed_xml
+from litsift.formats.readers.bioc import bioc_json_record
+from litsift.formats.readers.json_documents import read_json_documents
+from litsift.formats.readers.pubmed_xml import read_pubmed_xml
 from litsift.pubmed.client import Ncbi, NcbiError, PassingError
 
 ARTICLES_PER_REQUEST = 200

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from litsift.formats.xml_records import whole_text, xml_parser
+from litsift.formats.readers.xml_records import whole_text, xml_parser
 from litsift.pubmed.client import Ncbi, NcbiError, PassingError
 from streams.errors import LitsiftError
 

@@ -5,20 +5,23 @@ from numpy.typing import NDArray
 
 from litsift.report import charts
 from litsift.report.parts import Figure, Row, Section, share_of
-from litsift.review.team import Said, Standing, cohens_kappa, paired_answers
-from streams.archive import Archive
-from streams.lineup import Lineup
+from litsift.review.consensus import Said, Standing, cohens_kappa, paired_answers
+from streams.state.task_version import TaskVersion
+from streams.storage.sqlite.archive import Archive
 
 _WHOLE = "whole article"
 
 Opinions = list[dict[str, Said]]
 
 
-def agreement_section(archive: Archive, lineup: Lineup) -> Section:
+def agreement_section(archive: Archive, task_version: TaskVersion) -> Section:
     """Compare each named reviewer's own last decision, before any conflict was settled."""
-    section, criteria = Section("agreement", "Agreement between reviewers"), list(lineup.columns)
+    section, criteria = (
+        Section("agreement", "Agreement between reviewers"),
+        list(task_version.columns),
+    )
     ids = sorted(archive.first_labelled())
-    states = archive.states(ids, lineup)
+    states = archive.states(ids, task_version)
     logs = archive.labels(states.take(np.flatnonzero(states.header["counted"])).ids).values()
     standings = (Standing.of(log, criteria) for log in logs if len(log) > 1)
     if not (opinions := [one.opinions for one in standings if len(one.opinions) > 1]):

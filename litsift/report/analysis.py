@@ -3,7 +3,7 @@
 import os
 from datetime import date, datetime
 
-from litsift.evaluation import evaluate
+from litsift.evaluation.held_out import evaluate
 from litsift.report.agreement import agreement_section
 from litsift.report.batches import batches
 from litsift.report.criteria import Criteria
@@ -17,7 +17,7 @@ from litsift.report.parts import Report
 from litsift.report.quality import quality_section
 from litsift.report.tallies import Tallies
 from litsift.report.topics import Topics
-from streams.archive import Archive
+from streams.storage.sqlite.archive import Archive
 
 
 def analyse(
@@ -30,16 +30,16 @@ def analyse(
     tree = load_tree(mesh_tree) if mesh_tree else None
     with archive.reading():
         scorer = archive.scorer()
-        task = scorer.lineup.spec
+        task = scorer.task_version.spec
         flow = Flow(provisional=scorer.provisional)
         growth, naming = Growth(since, archive.import_times()), Naming(task, names)
         tallies, topics, given = Tallies(), Topics(), GivenTopics()
-        criteria = Criteria(list(scorer.lineup.columns))
+        criteria = Criteria(list(scorer.task_version.columns))
         for batch in batches(archive, scorer):
             for reader in (flow, growth, naming, tallies, topics, given, criteria):
                 reader.read(batch)
         quality = quality_section(evaluate(archive, with_scores=True))
-        agreement = agreement_section(archive, scorer.lineup)
+        agreement = agreement_section(archive, scorer.task_version)
     sections = [
         *(flow.section(), growth.section(), quality, naming.section()),
         *(enriched_section(tallies, tree), topics.section(), given.section(tallies.of("topics"))),

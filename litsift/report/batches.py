@@ -14,9 +14,10 @@ from labelmodel.votes import MISSING
 from lfs import Article
 from litsift.formats.dates import iso_date
 from litsift.report.periods import Dates, date_code
-from streams.archive import Archive, Stored
-from streams.labels import NO_DECISION
-from streams.scoring import Scorer
+from streams.records.label import NO_DECISION
+from streams.steps.score import Scorer
+from streams.storage.sqlite.archive import Archive
+from streams.storage.sqlite.text_store import Stored
 
 
 class LeanArticle(Article, frozen=True):
@@ -60,7 +61,7 @@ class Batch(NamedTuple):
 def batches(archive: Archive, scorer: Scorer) -> Iterator[Batch]:
     """Yield the whole collection, in order of first arrival."""
     for chunk in archive.all_articles(_decode):
-        states = archive.states([one.article.id for one in chunk], scorer.lineup)
+        states = archive.states([one.article.id for one in chunk], scorer.task_version)
         counted = states.header["counted"]
         stored, own = list(compress(chunk, counted.tolist())), states.take(np.flatnonzero(counted))
         scores, decisions = scorer.score_states(own), own.decisions

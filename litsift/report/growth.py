@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 
 from labelmodel.metrics import Mask
-from litsift.formats.selection import Selection
+from litsift.formats.writers.selection import Selection
 from litsift.report import charts
 from litsift.report.batches import Batch
 from litsift.report.parts import Figure, Row, Section

@@ -9,8 +9,8 @@ from pathlib import Path
 import httpx
 import platformdirs
 
-from litsift.formats.content import DamagedFileError, check_readable, open_content
-from litsift.formats.export import opened_whole
+from litsift.formats.readers.content import DamagedFileError, check_readable, open_content
+from litsift.formats.writers.export import opened_whole
 from streams.errors import LitsiftError
 
 MESH_URL = "https://nlmpubs.nlm.nih.gov/projects/mesh/"

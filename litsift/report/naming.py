@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from lfs.rules import Rules
-from lfs.spec import LFSpec, TaskSpec
+from lfs.rules.matching import Rules
+from lfs.tasks.spec import LFSpec, TaskSpec
 from lfs.text import fold
 from litsift.report import charts
 from litsift.report.batches import Batch

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import jinja2
 
-from litsift.formats.export import Output, opened_whole
-from litsift.formats.table_export import write_csv
+from litsift.formats.writers.export import Output, opened_whole
+from litsift.formats.writers.table import write_csv
 from litsift.report import charts
 from litsift.report.parts import Figure, Report
 

@@ -10,7 +10,7 @@ from labelmodel.metrics import FEWEST_OF_A_CLASS
 from labelmodel.votes import Floats
 from litsift.report import charts
 from litsift.report.parts import Chart, Figure, Row, Section, share_of
-from streams.scoring import Record
+from streams.steps.score import Record
 
 _NAMES = {"audit": "audit sample", "held_out": "held-out labels"}
 _METRICS = ("auc", "average_precision", "sensitivity", "specificity", "precision", "f1")

@@ -10,7 +10,7 @@ from scipy.special import bdtrc
 
 from labelmodel.metrics import Mask
 from lfs import Article
-from lfs.draws import id_hashes
+from lfs.hashing import id_hashes
 from litsift.report import charts
 from litsift.report.batches import Batch
 from litsift.report.clustering import Group, find_topics

@@ -12,8 +12,8 @@ from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
 from litsift.review import schemas
-from litsift.review.desk import Desk
-from litsift.review.errands import Errands
+from litsift.review.assignments import Assignments
+from litsift.review.background_jobs.reports import Reports
 from litsift.review.service import Review
 
 MAX_BATCH = 1000
@@ -65,25 +65,25 @@ def alerts(review: Opened, limit: Annotated[int, Query(ge=1, le=MAX_BATCH)] = 20
 @router.post("/next")
 def next_article(review: Opened, turn: schemas.Turn) -> schemas.Next:
     """Hand a reviewer their next article, and keep it from the others."""
-    return review.desk.call(Desk.next, turn)
+    return review.assignments.call(Assignments.next, turn)
 
 
 @router.post("/skip", status_code=204)
 def skip(review: Opened, skipped: schemas.Skip) -> None:
     """Put an article aside for one reviewer."""
-    review.desk.call(Desk.skip, skipped)
+    review.assignments.call(Assignments.skip, skipped)
 
 
 @router.post("/unskip", status_code=204)
 def unskip(review: Opened, who: schemas.Reviewer) -> None:
     """Bring back all that a reviewer has skipped."""
-    review.desk.call(Desk.unskip, who.reviewer)
+    review.assignments.call(Assignments.unskip, who.reviewer)
 
 
 @router.post("/release", status_code=204)
 def release(review: Opened, who: schemas.Reviewer) -> None:
     """Let others have the article that a reviewer holds."""
-    review.desk.call(Desk.release, who.reviewer)
+    review.assignments.call(Assignments.release, who.reviewer)
 
 
 @router.post("/undo")
@@ -95,7 +95,7 @@ def undo(review: Opened, turn: schemas.Turn) -> schemas.Card | None:
 @router.get("/article")
 def article(review: Opened, asked: Annotated[schemas.OneArticle, Query()]) -> schemas.Card:
     """Return one article, with its matches, reasons and decisions."""
-    if card := review.desk.call(Desk.article, asked):
+    if card := review.assignments.call(Assignments.article, asked):
         return card
     raise HTTPException(404, "the collection has no such article, or it is another's duplicate")
 
@@ -115,19 +115,19 @@ def visit(review: Opened, visitor: schemas.Visit) -> schemas.Overview:
 @router.get("/progress")
 def progress(review: Opened) -> schemas.Progress:
     """Return found against read, the stopping test, the LF table and the held-out quality."""
-    return review.errands.call(Errands.progress)
+    return review.reports.call(Reports.progress)
 
 
 @router.get("/team")
 def team(review: Opened) -> schemas.Team:
     """Return the reviewers, their agreement and their conflicts."""
-    return review.desk.call(Desk.team)
+    return review.assignments.call(Assignments.team)
 
 
 @router.put("/settings", status_code=204)
 def configure(review: Opened, settings: schemas.Settings) -> None:
     """Turn double screening on or off."""
-    review.desk.call(Desk.configure, settings)
+    review.assignments.call(Assignments.configure, settings)
 
 
 @router.post("/upload", max_body_size=MAX_UPLOAD_BYTES, openapi_extra={"requestBody": _FILE})

@@ -9,12 +9,12 @@ from urllib.parse import quote, urlencode
 
 from lfs import Article, Match
 from lfs.plain import bare_doi
-from litsift.explanation import Explanation
-from litsift.labelling import labelled_at
+from litsift.api.explanation import Explanation
+from litsift.api.labelling import labelled_at
+from litsift.review.consensus import Said
 from litsift.review.schemas import Card, Opinion, Paragraph, Reason, Span, Why
-from litsift.review.team import Said
-from streams.labels import NO_DECISION
-from streams.lineup import Lineup
+from streams.records.label import NO_DECISION
+from streams.state.task_version import TaskVersion
 
 _USUAL_HEADINGS = (
     "Aim|Background|Case|Conclusion|Context|Data source|Design|Discussion|Ethics|Exposure|Finding"
@@ -43,7 +43,7 @@ class _Mark(NamedTuple):
     learned: bool
 
 
-def card_of(article: Article, explanation: Explanation | None, lineup: Lineup) -> Card:
+def card_of(article: Article, explanation: Explanation | None, task_version: TaskVersion) -> Card:
     """Lay out an article. Without an `explanation`, nothing shows what the model thinks."""
     if explanation:
         reasons = [
@@ -53,7 +53,9 @@ def card_of(article: Article, explanation: Explanation | None, lineup: Lineup) -
             for one in explanation.reasons
         ]
         explanation = replace(explanation, reasons=reasons)
-    title, abstract = (list(_marks(explanation, field, lineup)) for field in ("title", "abstract"))
+    title, abstract = (
+        list(_marks(explanation, field, task_version)) for field in ("title", "abstract")
+    )
     return Card(
         id=article.id,
         title=_spans(article.title, 0, len(article.title), title),
@@ -66,7 +68,7 @@ def card_of(article: Article, explanation: Explanation | None, lineup: Lineup) -
         date=article.date,
         terms=list(dict.fromkeys((*article.publication_types, *article.keywords, *article.mesh))),
         links=_links(article),
-        why=_why(explanation, lineup) if explanation else None,
+        why=_why(explanation, task_version) if explanation else None,
     )
 
 
@@ -112,12 +114,14 @@ def _whole_words(article: Article, match: Match) -> Match:
     return Match(match.field, start, end, text[start:end])
 
 
-def _marks(explanation: Explanation | None, field: str, lineup: Lineup) -> Iterator[_Mark]:
+def _marks(
+    explanation: Explanation | None, field: str, task_version: TaskVersion
+) -> Iterator[_Mark]:
     """Rules come first, and the strongest first, since the first mark gives a span its colour."""
     reasons = explanation.reasons if explanation else []
-    for reason in sorted(reasons, key=lambda reason: reason.lf in lineup.learned):
-        name = lineup.spec.lfs[reason.lf].classifier or reason.lf
-        in_favour, learned = (reason.vote or 0) > 0.5, reason.lf in lineup.learned
+    for reason in sorted(reasons, key=lambda reason: reason.lf in task_version.learned):
+        name = task_version.spec.lfs[reason.lf].classifier or reason.lf
+        in_favour, learned = (reason.vote or 0) > 0.5, reason.lf in task_version.learned
         for match in reason.matches:
             if match.field == field:
                 yield _Mark(match.start, match.end, name, in_favour, learned)
@@ -135,12 +139,12 @@ def _spans(text: str, start: int, end: int, marks: list[_Mark]) -> list[Span]:
     return spans
 
 
-def _why(explanation: Explanation, lineup: Lineup) -> Why:
+def _why(explanation: Explanation, task_version: TaskVersion) -> Why:
     """The members of a learned family are one reason."""
     reasons: dict[str, Reason] = {}
     for one in explanation.reasons:
         if one.vote not in (None, 0.5):
-            name = lineup.spec.lfs[one.lf].classifier or one.lf
+            name = task_version.spec.lfs[one.lf].classifier or one.lf
             blank = Reason(
                 lf=name, criterion=one.criterion, description=one.description, weight=0, words=[]
             )

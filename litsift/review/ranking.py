@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelmodel.votes import Floats
-from lfs.draws import Hashes, id_hashes
-from litsift import ordering
+from lfs.hashing import Hashes, id_hashes
+from litsift.api import ordering
+from litsift.api.stopping import still_to_read
 from litsift.defaults import Strategy
-from litsift.stopping import still_to_read
-from streams.archive import Archive
-from streams.labels import NO_DECISION
-from streams.states import Rows, States
+from streams.records.label import NO_DECISION
+from streams.state.article_state import Rows, States
+from streams.storage.sqlite.archive import Archive
 
 Mask = NDArray[np.bool_]
 
@@ -46,7 +46,10 @@ class Ranking:
     def of(cls, archive: Archive, log_position: int) -> "Ranking":
         """Score a whole archive from its stored votes."""
         scorer, ids, chunks = archive.scorer(), list[str](), []
-        for states in (States.unpack([], [], scorer.lineup), *archive.all_states(scorer.lineup)):
+        for states in (
+            States.unpack([], [], scorer.task_version),
+            *archive.all_states(scorer.task_version),
+        ):
             scores, counted = scorer.score_states(states), states.header["counted"]
             ids += compress(states.ids, counted.tolist())
             columns = [states.header["revision"], scores.probability, scores.relevant]
@@ -69,7 +72,9 @@ class Ranking:
         alerts = {kind: _rows_among(hashes, listed) for kind, listed in alerted.items()}
         arrays = hashes, revisions, probability, relevant, retracted, decisions
         training = archive.training()
-        learned = (training.progress.lessons if training else 0) == archive.progress().lessons
+        learned = (
+            training.progress.label_changes if training else 0
+        ) == archive.progress().label_changes
         to_read = decisions == NO_DECISION
         to_read[to_read.copy()] = still_to_read(archive, list(compress(ids, to_read.tolist())))
         return cls(scorer.model, learned, log_position, ids, *arrays, orders, alerts, to_read)

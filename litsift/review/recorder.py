@@ -5,12 +5,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from streams.archive import Archive
-from streams.embedded import EmbeddedRunner
-from streams.labels import Label
+from streams.records.label import Label
+from streams.runners.embedded import EmbeddedRunner
+from streams.storage.sqlite.archive import Archive
 
 if TYPE_CHECKING:
-    from streams.kafka.broker import Broker
+    from streams.runners.kafka.broker import Broker
 
 SOURCE = "review page"
 
@@ -28,7 +28,7 @@ class Recorder:
         """Return once the labels are on disk, or the broker has confirmed them."""
         if self.prefix:
             # Kafka's clients are slow to load.
-            from streams.kafka.client import publish_labels  # noqa: PLC0415
+            from streams.runners.kafka.client import publish_labels  # noqa: PLC0415
 
             publish_labels(self._broker, labels)
         else:
@@ -37,13 +37,13 @@ class Recorder:
     def runner(self) -> EmbeddedRunner:
         """Return a runner for the task as it now stands: another command may have changed it."""
         with self._archive.reading():
-            lineup = self._archive.get("lineup")
-        if self._runner is None or self._runner[0] != lineup:
-            self._runner = lineup, EmbeddedRunner(self._archive, None)
+            task_version = self._archive.get("lineup")
+        if self._runner is None or self._runner[0] != task_version:
+            self._runner = task_version, EmbeddedRunner(self._archive, None)
         return self._runner[1]
 
     @cached_property
     def _broker(self) -> "Broker":
-        from streams.kafka.broker import Broker  # noqa: PLC0415
+        from streams.runners.kafka.broker import Broker  # noqa: PLC0415
 
         return Broker(self.prefix or "")

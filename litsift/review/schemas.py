@@ -8,8 +8,8 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from lfs.article import MAX_ID_LENGTH
 from litsift.defaults import Strategy
-from streams.labels import MAX_NOTE_LENGTH, MAX_REVIEWER_LENGTH
-from streams.records import Rejection
+from streams.records.article import Rejection
+from streams.records.label import MAX_NOTE_LENGTH, MAX_REVIEWER_LENGTH
 
 MAX_SEARCH_LENGTH = 500
 MAX_ROWS = 200

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lfs.draws import id_hashes
+from lfs.hashing import id_hashes
 from litsift.formats.dates import iso_date
 from litsift.review.ranking import Mask, Ranking
-from streams.archive import Archive, Stored
-from streams.database import Database
-from streams.states import NO_REVISION
+from streams.state.article_state import NO_REVISION
+from streams.storage.sqlite.archive import Archive
+from streams.storage.sqlite.database import Database
+from streams.storage.sqlite.text_store import Stored
 
 _APPLICATION_ID = int.from_bytes(b"LSFS")
 _CHUNK_ROWS = 1000
@@ -28,7 +29,7 @@ Entries = NDArray[Any]
 class SearchIndex(Database):
     """Has an entry for each revision of an article. It keeps no text, so it only ever appends.
 
-    It is apart from the notebook so that indexing never holds up a hand-out.
+    It is apart from the session store so that indexing never holds up a hand-out.
     """
 
     file_name = "review-search.sqlite"

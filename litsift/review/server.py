@@ -18,13 +18,13 @@ from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
 
 from lfs import InvalidRecordError, Task, TaskError
-from litsift.collection import Collection
+from litsift.api.collection import Collection
 from litsift.review.api import router
-from litsift.review.desk import RefusedError
-from litsift.review.guard import Guard, check_token
+from litsift.review.assignments import RefusedError
+from litsift.review.security import SecurityMiddleware, check_token
 from litsift.review.service import Review
-from streams.database import FILE_NAME
 from streams.errors import LitsiftError
+from streams.storage.sqlite.database import FILE_NAME
 
 MAX_BODY_BYTES = 20_000_000
 MAX_CONNECTIONS = 500
@@ -68,7 +68,7 @@ def serve(
                 collection.add()
         review.open()
         config = uvicorn.Config(
-            Guard(_application(review, needs_token=token is not None), token),
+            SecurityMiddleware(_application(review, needs_token=token is not None), token),
             log_level="warning",
             lifespan="off",
             ws="none",

@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from lfs import InvalidRecordError
-from litsift.collection import Collection
-from litsift.review import schemas, team
-from litsift.review.desk import Desk, Plan
-from litsift.review.errands import Errands
-from litsift.review.finder import Finder
-from litsift.review.keeper import Keeper
+from litsift.api.collection import Collection
+from litsift.review import consensus, schemas
+from litsift.review.assignments import Assignments, Plan
+from litsift.review.background_jobs.reports import Reports
+from litsift.review.background_jobs.training import BackgroundTraining
+from litsift.review.background_jobs.workers import ProcessWorker, ThreadWorker
+from litsift.review.queries import Queries
 from litsift.review.recorder import Recorder
-from litsift.review.residents import ProcessResident, Resident
 from litsift.review.search import SearchIndex
 from streams.errors import LitsiftError
-from streams.labels import Label, label_record, parse_label
-from streams.records import Rejection
-from streams.scoring import Record
+from streams.records.article import Rejection
+from streams.records.label import Label, label_record, parse_label
+from streams.steps.score import Record
 
 _POLL_SECONDS, _RETRY_SECONDS = 0.25, 3.0
 _log = logging.getLogger(__name__)
@@ -30,12 +30,15 @@ class Review:
     """Safe to call from any thread."""
 
     def __init__(self, directory: Path) -> None:
-        self.desk, self._finder = Resident(Desk, directory), Resident(Finder, directory)
-        self._recorder = Resident(Recorder, directory)
-        self._indexer = Resident(SearchIndex, directory)
-        self._classifier = Resident(_Classifier, directory)
-        self._keeper = ProcessResident(Keeper, directory)
-        self.errands = ProcessResident(Errands, directory)
+        self.assignments, self._queries = (
+            ThreadWorker(Assignments, directory),
+            ThreadWorker(Queries, directory),
+        )
+        self._recorder = ThreadWorker(Recorder, directory)
+        self._indexer = ThreadWorker(SearchIndex, directory)
+        self._classifier = ThreadWorker(_Classifier, directory)
+        self._training = ProcessWorker(BackgroundTraining, directory)
+        self.reports = ProcessWorker(Reports, directory)
         self._deciding, self._ranking_lock = threading.Lock(), threading.Lock()
         self._to_train, self._to_index = threading.Event(), threading.Event()
         self._closed = False
@@ -52,28 +55,30 @@ class Review:
     def close(self) -> None:
         """Stop the background work. All that was confirmed is stored."""
         self._closed = True
-        self._keeper.close()
-        self.errands.close()
+        self._training.close()
+        self.reports.close()
 
     def decide(self, decisions: Sequence[schemas.Decision]) -> schemas.Recorded:
         """Record all of these decisions or none, and have them learned in the background."""
         with self._deciding:
-            criteria = self.desk.call(lambda desk: desk.ledger.criteria)
-            plan = self.desk.call(Desk.plan, [(d.reviewer, _label(d, criteria)) for d in decisions])
+            criteria = self.assignments.call(lambda assignments: assignments.label_index.criteria)
+            plan = self.assignments.call(
+                Assignments.plan, [(d.reviewer, _label(d, criteria)) for d in decisions]
+            )
             self._write(plan)
-            unknown = self.desk.call(Desk.carried_out, plan)
+            unknown = self.assignments.call(Assignments.carried_out, plan)
         return schemas.Recorded(recorded=len(plan.steps), unknown=unknown)
 
     def undo(self, turn: schemas.Turn) -> schemas.Card | None:
         """Take back a reviewer's last decision or skip, and hand them that article."""
         with self._deciding:
-            self._write(plan := self.desk.call(Desk.plan_undo, turn))
-            return self.desk.call(Desk.undone, plan)
+            self._write(plan := self.assignments.call(Assignments.plan_undo, turn))
+            return self.assignments.call(Assignments.undone, plan)
 
     def visit(self, visit: schemas.Visit) -> schemas.Overview:
         """Note that a reviewer is here, and tell them how things stand."""
-        overview = self.desk.call(Desk.visit, visit)
-        counts = self._finder.call(Finder.counts, self._ranking, overview.since)
+        overview = self.assignments.call(Assignments.visit, visit)
+        counts = self._queries.call(Queries.counts, self._ranking, overview.since)
         overview.new, overview.unindexed = counts
         overview.version += f".{overview.unindexed}"
         overview.problem = " ".join(self._problems.copy().values())
@@ -81,12 +86,14 @@ class Review:
 
     def search(self, search: schemas.Search) -> schemas.Found:
         """Return one page of the articles that meet a filter."""
-        view = self.desk.call(Desk.viewed_by, search.reviewer)
-        return self._finder.call(Finder.search, view, search)
+        view = self.assignments.call(Assignments.viewed_by, search.reviewer)
+        return self._queries.call(Queries.search, view, search)
 
     def alerts(self, limit: int) -> list[Record]:
         """Return the alerts that no one has dealt with."""
-        return self._finder.call(Finder.alerts, self.desk.call(Desk.viewed_by, ""), limit)
+        return self._queries.call(
+            Queries.alerts, self.assignments.call(Assignments.viewed_by, ""), limit
+        )
 
     def classify(self, articles: list[dict[str, Any]]) -> list[Record]:
         """Score articles without storing them."""
@@ -94,7 +101,9 @@ class Review:
 
     def upload(self, path: Path, name: str, *, with_decisions: bool) -> schemas.Uploaded:
         """Add a file, and return once its articles are ranked."""
-        done = self._keeper.call(Keeper.upload, path, name, with_decisions=with_decisions)
+        done = self._training.call(
+            BackgroundTraining.upload, path, name, with_decisions=with_decisions
+        )
         self._rank()
         return done
 
@@ -102,22 +111,22 @@ class Review:
         """Write the articles that meet a filter."""
         ids = None
         if wanted.model_dump(exclude={"reviewer", "format"}, exclude_defaults=True):
-            view = self.desk.call(Desk.viewed_by, wanted.reviewer)
-            ids = self._finder.call(Finder.ids, view, wanted)
-        self.errands.call(Errands.export, path, ids)
+            view = self.assignments.call(Assignments.viewed_by, wanted.reviewer)
+            ids = self._queries.call(Queries.ids, view, wanted)
+        self.reports.call(Reports.export, path, ids)
 
     def _write(self, plan: Plan) -> None:
         try:
             if plan.labels:
                 self._recorder.call(Recorder.record, [label for _, label in plan.labels])
         except Exception:
-            self.desk.call(Desk.failed, plan)
+            self.assignments.call(Assignments.failed, plan)
             raise
         self._to_train.set()
 
     def _train(self) -> float:
         try:
-            self._keeper.call(Keeper.train)
+            self._training.call(BackgroundTraining.train)
         finally:
             started = time.monotonic()
             self._rank()
@@ -126,8 +135,8 @@ class Review:
 
     def _rank(self) -> None:
         with self._ranking_lock:
-            if ranking := self._keeper.call(Keeper.rank):
-                self.desk.call(Desk.adopt, ranking)
+            if ranking := self._training.call(BackgroundTraining.rank):
+                self.assignments.call(Assignments.adopt, ranking)
                 self._ranking = ranking
                 self._to_index.set()
 
@@ -175,5 +184,5 @@ def _label(decision: schemas.Decision, criteria: Sequence[str]) -> Label:
         raise InvalidRecordError("give a `label` or `labels`")
     if decision.settle:
         # Checked again, since the note has grown.
-        return parse_label(label_record(team.settling(label))) or label
+        return parse_label(label_record(consensus.settling(label))) or label
     return label

@@ -7,16 +7,16 @@ from functools import cache
 from pathlib import Path
 
 from lfs import Article, InvalidRecordError, TaskError, Voter, find_mentions, load_task
-from lfs.query import QueryError, parse_query
-from litsift.sources import read_labels, read_sources
-from streams.duplicates import Index, group
-from streams.intake import intake
-from streams.kafka.arrivals import parse_arrival, parse_label_message
-from streams.kafka.broker import Message
-from streams.lineup import Lineup
-from streams.outputs import Outputs, parse_output
-from streams.records import Copy, decode_object, encode_copy
-from streams.vote import vote
+from lfs.rules.query import QueryError, parse_query
+from litsift.api.sources import read_labels, read_sources
+from streams.records.article import Copy, decode_object, encode_copy
+from streams.records.lf_output import Outputs, parse_output
+from streams.runners.kafka.broker import Message
+from streams.runners.kafka.codec import parse_arrival, parse_label_message
+from streams.state.task_version import TaskVersion
+from streams.steps.deduplicate import Index, group
+from streams.steps.intake import intake
+from streams.steps.vote import vote
 from tests.litsift.formats import samples
 from tests.support import FRUIT_TASK
 
@@ -36,7 +36,7 @@ DECISION = {"id": 1, "votes": {}, "decision": {"time": 1, "label": 1, "labels": 
 @cache
 def _long_covid():
     task = load_task("longcovid")
-    return Voter(task), Lineup.of(task.spec)
+    return Voter(task), TaskVersion.of(task.spec)
 
 
 def query(data):
@@ -70,16 +70,16 @@ def file(data):
 
 def record(data):
     """Take a message as far as each worker would."""
-    (voter, lineup), message = _long_covid(), Message(0, 1, b"1", data, None)
+    (voter, task_version), message = _long_covid(), Message(0, 1, b"1", data, None)
     with suppress(InvalidRecordError):
         admitted = intake([parse_arrival(message)], {}).values()
         admitted = group(admitted, Index(lambda _: {}, lambda _: {})).admitted
         assert all(encode_copy(Copy(one.article)) and one.version.to_bytes() for one in admitted)
-        assert all(vote(admitted, voter, lineup, 1).to_json(lineup))
+        assert all(vote(admitted, voter, task_version, 1).to_json(task_version))
     with suppress(InvalidRecordError):
-        parse_label_message(message, lineup.columns)
+        parse_label_message(message, task_version.columns)
     with suppress(InvalidRecordError):
-        Outputs.of([parse_output(decode_object(data), lineup)], lineup)
+        Outputs.of([parse_output(decode_object(data), task_version)], task_version)
 
 
 SEEDS = {

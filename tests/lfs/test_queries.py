@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lfs import Article
-from lfs.query import QueryError, parse_query
-from lfs.rules import query_hits
+from lfs.rules.matching import query_hits
+from lfs.rules.query import QueryError, parse_query
 
 ARTICLES = [
     Article("a", "Apple trees", "Pears ripen late.", mesh=("Fruit", "Humans"), date="2019-05-02"),

@@ -22,7 +22,7 @@ model = "cross-encoder/nli-MiniLM2-L6-H768"
 @pytest.fixture(autouse=True)
 def empty_cache_and_one_thread(tmp_path, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    monkeypatch.setattr("lfs.extras.platformdirs.user_cache_path", lambda *_, **__: tmp_path)
+    monkeypatch.setattr("lfs.models.extras.platformdirs.user_cache_path", lambda *_, **__: tmp_path)
 
 
 @pytest.mark.parametrize("on_kafka", [False, True])

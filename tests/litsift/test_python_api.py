@@ -3,7 +3,7 @@ import math
 import pytest
 
 from lfs import Voter, load_task
-from lfs.spec import MATCHING_VERSION
+from lfs.tasks.spec import MATCHING_VERSION
 from litsift import ABSTAIN, RELEVANT, Article, Collection, LitsiftError, labeling_function
 from tests.support import FRUIT_TASK, fruit_articles, write, write_jsonl
 
@@ -127,9 +127,9 @@ def test_a_release_that_matches_text_differently_votes_again(tmp_path, task, mon
         collection.add(articles)
     # Stands in for a later release, in which the same task file finds another word.
     later = FRUIT_TASK.replace('"apple*"', '"apple*", "pomme"')
-    monkeypatch.setattr("streams.lineup.MATCHING_VERSION", MATCHING_VERSION + 1)
+    monkeypatch.setattr("streams.state.task_version.MATCHING_VERSION", MATCHING_VERSION + 1)
     monkeypatch.setattr(
-        "litsift.collection.Voter",
+        "litsift.api.collection.Voter",
         lambda _: Voter(load_task(write(tmp_path / "later.toml", later))),
     )
     with Collection(tmp_path / "c") as collection, Collection(tmp_path / "new", task) as new:

@@ -15,11 +15,11 @@ from aiokafka.consumer.fetcher import Fetcher
 
 from lfs import Voter
 from litsift.cli import main
-from streams.archive import Archive
-from streams.embedded import EmbeddedRunner
-from streams.kafka import scripts
-from streams.kafka.curator import Curator
-from streams.kafka.store import RedisStore
+from streams.runners.embedded import EmbeddedRunner
+from streams.runners.kafka.workers.mirror import Mirror
+from streams.storage.redis import scripts
+from streams.storage.redis.store import RedisStore
+from streams.storage.sqlite.archive import Archive
 
 SIGNALS = {"kill": signal.SIGKILL, "pause": signal.SIGSTOP, "interrupt": signal.SIGINT, "hang": 0}
 
@@ -52,11 +52,11 @@ def trap(owner, method, before=None, after=None, when=lambda *_: True):
 trap(RedisStore, "replace_versions", after="after-intake")
 trap(RedisStore, "advance", before="after-votes", when=lambda reader, *_: reader == "votes")
 trap(RedisStore, "states", before="after-turn", when=lambda _, ids: ids)
-trap(RedisStore, "commit", before="before-commit", when=lambda _, turn, *rest: turn.totals)
-trap(RedisStore, "commit", after="after-commit", when=lambda _, turn, *rest: turn.outbox)
+trap(RedisStore, "commit", before="before-commit", when=lambda _, fence, *rest: fence.totals)
+trap(RedisStore, "commit", after="after-commit", when=lambda _, fence, *rest: fence.outbox)
 trap(RedisStore, "note_raised", before="after-alerts", when=bool)
 trap(RedisStore, "publish_model", after="after-model")
-trap(Curator, "_keep_labels", after="after-labels")
+trap(Mirror, "keep_labels", after="after-labels")
 trap(Voter, "vote_slowly", before="voting-slowly")
 trap(Archive, "put_articles", after="storing-texts")
 trap(Archive, "put_labels", after="storing-labels")

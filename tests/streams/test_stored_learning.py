@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from lfs.draws import id_hashes
-from lfs.neural import read_receipt
+from lfs.hashing import id_hashes
+from lfs.models.neural import read_receipt
 from litsift import Collection
 from litsift.pubmed.cursor import load_cursor
 from tests.litsift.review.reviewing import Server
@@ -43,7 +43,7 @@ def test_a_collection_keeps_its_predictions_labels_and_classifiers(folder, task)
         assert collection.add({"id": "35", "title": "Thin"}).revised == 1
 
 
-def test_the_review_pages_notebook(folder):
+def test_the_review_pages_session_store(folder):
     with closing(Server(folder)) as server:
         assert server.post("visit", reviewer="B")["double_screening"]
         assert server.get("article", id="30", reviewer="B")["own_note"] == "An invented note."

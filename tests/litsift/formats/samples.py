@@ -6,7 +6,7 @@ import textwrap
 
 import msgspec
 
-from litsift.sources import read_sources
+from litsift.api.sources import read_sources
 
 FIRST = {
     "id": "31000001",

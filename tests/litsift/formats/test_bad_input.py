@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from litsift.sources import read_labels, read_sources
+from litsift.api.sources import read_labels, read_sources
 from tests.litsift.formats.samples import TEXT_FORMATS, XML, pubmed_article, pubmed_xml
 from tests.support import litsift
 
@@ -169,7 +169,7 @@ def test_one_broken_entry_in_13000_on_the_command_line(saved):
 
 @pytest.mark.parametrize("record", [ris, medline, row, xml, bioc, pubtator])
 def test_memory_does_not_grow_with_the_file(saved, record, monkeypatch):
-    monkeypatch.setattr("litsift.sources._BATCH_RECORDS", 20)
+    monkeypatch.setattr("litsift.api.sources._BATCH_RECORDS", 20)
 
     def peak(count):
         start, end = AROUND.get(record, ("", ""))

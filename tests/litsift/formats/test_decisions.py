@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from litsift.sources import decision_in, read_labels
-from streams.labels import Label
+from litsift.api.sources import decision_in, read_labels
+from streams.records.label import Label
 from tests.litsift.formats.samples import table
 
 BIOSIFT = [

@@ -3,7 +3,7 @@
 import pytest
 
 from litsift import Collection
-from litsift.sources import read_sources
+from litsift.api.sources import read_sources
 from tests.support import write
 
 FIRST = "id,title,label\n1,Fatigue in children after a fever,1\n2,A survey of hill farms,0\n"

@@ -12,8 +12,8 @@ import pytest
 import rispy
 from Bio import Medline
 
-from litsift.sources import read_labels
-from streams.labels import Label
+from litsift.api.sources import read_labels
+from streams.records.label import Label
 from tests.litsift.formats.samples import read_path
 
 

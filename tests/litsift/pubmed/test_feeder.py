@@ -11,8 +11,8 @@ import pytest
 import stamina
 
 from litsift import LitsiftError
+from litsift.api.sources import read_sources
 from litsift.pubmed import Feeder, Ncbi, NcbiError, feeder
-from litsift.sources import read_sources
 from tests.litsift.pubmed.loopback import KEY, Loopback, Paper
 from tests.support import FRUIT_TASK, LITSIFT, eventually, exported, litsift, write
 

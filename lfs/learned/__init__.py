@@ -1,0 +1,1 @@
+"""LFs that are linear models, and their features."""

@@ -1,0 +1,1 @@
+"""Pretrained models: embeddings, zero-shot LFs and fine-tuning."""

@@ -1,0 +1,1 @@
+"""LFs that match words, regular expressions and PubMed queries."""

@@ -1,0 +1,228 @@
+"""Runs all of a task's rules, queries and grammars over a batch, in one pass over each text."""
+
+import contextlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lfs import grammar
+from lfs.article import Article
+from lfs.errors import TaskError
+from lfs.rules.patterns import NEGATION_CUE, Pattern, patterns_of
+from lfs.rules.query import Query, Term, parse_query
+from lfs.rules.scanner import Hits, PatternError, Scanner
+from lfs.tasks.spec import LFSpec, Terms, vote_value
+from lfs.text import Field, Match, Span, field_text, fold, unfold_spans
+
+_CUE = Pattern(NEGATION_CUE)
+_REST_OF_WORD = re.compile(rb"(?<=[a-z])[a-z]+|(?<=\d)[\d.]*\d")
+# After this many texts of a batch have run out of time, a rule confirms no more of them.
+_MAX_TIMEOUTS = 8
+
+Mask = NDArray[np.bool_]
+
+
+class _Search(NamedTuple):
+    patterns: list[Pattern]
+    fields: tuple[Field, ...]
+
+
+class _Rule(NamedTuple):
+    """`own` finds what makes it fire: one search, or the terms that its `query` asks for."""
+
+    spec: LFSpec
+    query: Query | None
+    own: list[_Search]
+    requires: _Search
+    unless: _Search
+
+    @property
+    def fields(self) -> list[Field]:
+        return list(dict.fromkeys(field for search in self.own for field in search.fields))
+
+
+class _Scanned(NamedTuple):
+    """One field of a batch: each article's folded text, and what was found in them.
+
+    `given_up` collects the rows that the rule at hand could not judge in time, in any field.
+    """
+
+    texts: list[bytes]
+    present: Mask
+    hits: Hits
+    given_up: list[int]
+
+
+_Scan = dict[Field, _Scanned]
+
+
+class Rules:
+    """The LFs that scan text, by name. `given_up` has the last batch's rows that took too long."""
+
+    def __init__(self, lfs: Mapping[str, LFSpec]) -> None:
+        self._rules = {name: _rule(lf) for name, lf in lfs.items()}
+        # A field is scanned only for its own patterns, each noted with the LF that needs it.
+        wanted: defaultdict[Field, dict[Pattern, str]] = defaultdict(dict)
+        for name, rule in self._rules.items():
+            guard = _Search([_CUE] * rule.spec.negation, tuple(rule.fields))
+            terms = rule.query.terms() if rule.query else ()
+            for search in (*rule.own, *map(_search, terms), rule.requires, rule.unless, guard):
+                for field in search.fields if search.patterns else ():
+                    wanted[field] |= dict.fromkeys(search.patterns, name)
+        self.given_up: dict[str, list[int]] = {}
+        self._scanners: dict[Field, Scanner] = {}
+        for field, owners in wanted.items():
+            try:
+                self._scanners[field] = Scanner(list(owners))
+            except PatternError as error:
+                raise TaskError(f"lfs.{owners[error.pattern]}: {error}") from None
+
+    def vote(self, articles: Sequence[Article]) -> dict[str, NDArray[np.float64]]:
+        """Return each LF's votes: NaN where an article lacks what it reads or needs."""
+        rows: list[int] = []
+        scan, votes, self.given_up = self._scan(articles, rows), {}, {}
+        for name, rule in self._rules.items():
+            looked = np.logical_or.reduce([scan[field].present for field in rule.fields])
+            for field in rule.spec.needs:
+                looked &= np.array([bool(getattr(article, field)) for article in articles], bool)
+            values = vote_value(rule.spec.vote), vote_value(rule.spec.otherwise)
+            votes[name] = np.where(looked, np.where(_fires(rule, scan), *values), np.nan)
+            if rows:
+                votes[name][rows], self.given_up[name] = np.nan, sorted(set(rows))
+                rows.clear()
+        return votes
+
+    def matches(self, article: Article) -> dict[str, list[Match]]:
+        """Return the words that made each LF fire on an article."""
+        scan, found = self._scan([article], []), defaultdict(list)
+        for name, rule in self._rules.items():
+            for field in rule.fields if _fires(rule, scan)[0] else ():
+                text = field_text(article, field)
+                for start, end in unfold_spans(text, sorted(_spans(rule, scan, field))):
+                    found[name].append(Match(field, start, end, text[start:end]))
+        return dict(found)
+
+    def _scan(self, articles: Sequence[Article], given_up: list[int]) -> _Scan:
+        scan = {}
+        for field, scanner in self._scanners.items():
+            texts = [
+                fold(field_text(article, field)) if getattr(article, field) else b""
+                for article in articles
+            ]
+            present = np.fromiter(map(bool, texts), bool, len(texts))
+            scan[field] = _Scanned(texts, present, scanner.scan(texts), given_up)
+        return scan
+
+
+def query_hits(queries: Mapping[str, str], articles: Sequence[Article]) -> dict[str, Mask]:
+    """Return which articles each query finds."""
+    return {name: votes == 1 for name, votes in query_votes(queries, articles).items()}
+
+
+def query_votes(
+    queries: Mapping[str, str], articles: Sequence[Article]
+) -> dict[str, NDArray[np.float64]]:
+    """Return each query's votes, as an LF would cast them."""
+    return Rules({name: LFSpec(query=query) for name, query in queries.items()}).vote(articles)
+
+
+def _rule(lf: LFSpec) -> _Rule:
+    own, requires, unless = (
+        _Search(patterns_of(terms.words, terms.regex), terms.fields or lf.fields)
+        for terms in (lf, lf.requires or Terms(), lf.unless or Terms())
+    )
+    if lf.query:
+        query = parse_query(lf.query)
+        terms = query.terms(excluded_too=False)
+        return _Rule(lf, query, list(map(_search, terms)), requires, unless)
+    own = _Search([grammar.CANDIDATE], lf.fields) if lf.grammar else own
+    return _Rule(lf, None, [own], requires, unless)
+
+
+def _search(term: Term) -> _Search:
+    return _Search(term.patterns, term.fields)
+
+
+def _fires(rule: _Rule, scan: _Scan) -> Mask:
+    if rule.spec.grammar:
+        fires = _mentioned(rule.fields, scan)
+    elif rule.query:
+        fires = _hits(rule.query, scan, guarded=rule.spec.negation)
+    else:
+        fires = _matched(rule.own[0], scan, guarded=rule.spec.negation)
+    if rule.requires.patterns:
+        fires &= _matched(rule.requires, scan)
+    if rule.unless.patterns:
+        fires &= ~_matched(rule.unless, scan)
+    return fires
+
+
+def _hits(query: Query | Term, scan: _Scan, *, guarded: bool) -> Mask:
+    if isinstance(query, Term) and query.dates:
+        return np.array([query.spans_date(date.decode()) for date in scan["date"].texts], bool)
+    if isinstance(query, Term):
+        return _matched(_search(query), scan, guarded=guarded)
+    hits = _hits(query.steps[0][1], scan, guarded=guarded)
+    for operator, operand in query.steps[1:]:
+        found = _hits(operand, scan, guarded=guarded and operator != "NOT")
+        hits = hits | found if operator == "OR" else hits & (found == (operator == "AND"))
+    return hits
+
+
+def _matched(search: _Search, scan: _Scan, *, guarded: bool = False) -> Mask:
+    matched = np.zeros_like(scan[search.fields[0]].present)
+    for texts, _, hits, given_up in map(scan.__getitem__, search.fields):
+        for pattern in search.patterns:
+            if (found := hits.get(pattern)) is None:
+                continue
+            rows, ends = found
+            if pattern.exact and not (guarded and _CUE in hits):
+                matched[rows] = True
+                continue
+            if pattern.exact:
+                # A match that ends before the text's first cue cannot be negated.
+                first_cue = np.full(len(texts), np.inf)
+                first_cue[hits[_CUE][0]] = hits[_CUE][1]
+                matched[rows[ends < first_cue[rows]]] = True
+            for row in rows[~matched[rows]].tolist():
+                with contextlib.suppress(TimeoutError):
+                    if len(given_up) < _MAX_TIMEOUTS:
+                        matched[row] = any(pattern.spans(texts[row], skip_negated=guarded))
+                        continue
+                given_up.append(row)
+    return matched
+
+
+def _mentioned(fields: Sequence[Field], scan: _Scan) -> Mask:
+    mentioned = np.zeros_like(scan[fields[0]].present)
+    for field in fields:
+        if (found := scan[field].hits.get(grammar.CANDIDATE)) is not None:
+            for row, end in found[:, ~mentioned[found[0]]].T.tolist():
+                mentioned[row] = any(_mentions(scan, field, row, end))
+    return mentioned
+
+
+def _mentions(scan: _Scan, field: Field, row: int, first_end: int) -> Iterator[Span]:
+    context = [scanned.texts[row] for scanned in scan.values()]
+    return grammar.mention_spans(scan[field].texts[row], first_end, context)
+
+
+def _spans(rule: _Rule, scan: _Scan, field: Field) -> Iterator[Span]:
+    """Yield a rule's matches in one field of the batch's first article."""
+    (folded, *_), _, hits, _ = scan[field]
+    wanted = {one for search in rule.own if field in search.fields for one in search.patterns}
+    for pattern in hits.keys() & wanted:
+        if rule.spec.grammar:
+            yield from _mentions(scan, field, 0, int(hits[pattern][1, 0]))
+            continue
+        shown = 0
+        with contextlib.suppress(TimeoutError):
+            for start, end in pattern.spans(folded, skip_negated=rule.spec.negation):
+                if start >= shown:
+                    # An expression may stop at a stem, but people should see the whole word.
+                    rest = _REST_OF_WORD.match(folded, end)
+                    yield start, (shown := rest.end() if rest else end)

@@ -1,0 +1,1 @@
+"""Task files: their shape, their checks, and the built-in ones."""

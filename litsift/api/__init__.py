@@ -1,0 +1,1 @@
+"""`Collection`, and what its methods do."""

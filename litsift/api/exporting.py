@@ -1,0 +1,115 @@
+"""Exports a collection. Articles and decisions come out even if the model cannot be read."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from litsift.api.labelling import labelled_at
+from litsift.formats.writers.choices import ExportFormat
+from litsift.formats.writers.export import Output, write_records
+from litsift.formats.writers.selection import Selection
+from streams.errors import LitsiftError
+from streams.records.label import NO_DECISION, Entry, decisions_of
+from streams.state.task_version import TaskVersion
+from streams.steps.score import Record, decision_fields
+from streams.storage.sqlite.archive import Archive
+from streams.storage.sqlite.text_store import Stored
+
+_NO_PREDICTION = dict.fromkeys(("probability", "relevant", "source", "uncertainty"))
+
+_log = logging.getLogger(__name__)
+
+
+def export(
+    archive: Archive,
+    predictions: Callable[[Archive], Iterator[Record]],
+    output: Output,
+    format_name: str | None,
+    selection: Selection,
+) -> int:
+    """Write the selected records, and return how many there were."""
+    chosen, count = ExportFormat.chosen(format_name, output), 0
+    check_output(archive, output)
+
+    def selected(records: Iterator[Record]) -> Iterator[Record]:
+        nonlocal count
+        for record in records:
+            if selection.takes(record, criteria):
+                count += 1
+                yield record
+
+    with archive.reading():
+        task_version = archive.required_task_version()
+        criteria, is_table = (
+            list(task_version.columns),
+            chosen in (ExportFormat.CSV, ExportFormat.XLSX),
+        )
+        scored = _can_score(archive, selection)
+        if scored and selection.by_verdict and archive.scorer().provisional:
+            _log.warning("There are no verdicts yet, so this only divides the ranking.")
+        records = predictions(archive) if scored else _unscored(archive, task_version)
+        extras = archive.extra_fields() if is_table else []
+        write_records(selected(records), output, chosen, criteria, task_version.names, extras)
+    return count
+
+
+def check_output(archive: Archive, output: Output) -> None:
+    """Refuse to write over the collection."""
+    path = Path(output).resolve() if isinstance(output, str | os.PathLike) else ""
+    if str(path).startswith(str(archive.path.resolve())):
+        raise LitsiftError(f"{output} is the collection itself; export to another file")
+
+
+def article_fields(stored: Stored) -> Record:
+    """Return what an export adds to a prediction."""
+    own = msgspec.to_builtins(stored.article)
+    arrival = {"imported_from": stored.imported_from, "imported_at": stored.imported_at}
+    return {"title": "", "abstract": "", **own, **arrival}
+
+
+def entry_fields(entry: Entry) -> Record:
+    """Return what it adds for the last entry of the article's label log."""
+    label, time, _ = entry
+    return {"reviewer": label.reviewer, "note": label.note, "labelled_at": labelled_at(time)}
+
+
+def _can_score(archive: Archive, selection: Selection) -> bool:
+    try:
+        archive.scorer()
+    except (ValueError, TypeError, LookupError, LitsiftError) as error:
+        problem = f"the model of {archive.path.parent} is damaged ({error})"
+        if selection.needs_model:
+            raise LitsiftError(
+                f"{problem}; only people's decisions and the time of import can select articles"
+            ) from None
+        _log.warning("Exporting articles and decisions without probabilities: %s.", problem)
+        return False
+    return True
+
+
+def _unscored(archive: Archive, task_version: TaskVersion) -> Iterator[Record]:
+    """Yield what the texts and the label log say by themselves."""
+    for chunk in archive.all_articles():
+        present = {one.article.id: one for one in chunk if not one.version.deleted}
+        logs, heads = archive.labels(present), archive.groups(present)
+        for key, stored in present.items():
+            record: Record = {"id": key, "revision": stored.version.revision}
+            record |= (
+                {"task": task_version.spec.name}
+                | _NO_PREDICTION
+                | _decided(logs.get(key, []), task_version)
+            )
+            if head := heads.get(key):
+                record["duplicate_of"] = head
+            yield record | article_fields(stored)
+
+
+def _decided(log: list[Entry], task_version: TaskVersion) -> Record:
+    decisions = decisions_of(log, list(task_version.columns))
+    if max(decisions) == NO_DECISION:
+        return {}
+    relevant = None if decisions[0] == NO_DECISION else bool(decisions[0])
+    return decision_fields(decisions, task_version) | {"relevant": relevant} | entry_fields(log[-1])

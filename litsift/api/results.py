@@ -1,0 +1,240 @@
+"""Reading a collection, whichever runner keeps it."""
+
+import heapq
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import date
+from pathlib import Path
+from typing import Self
+
+from labelmodel.analysis import Drift, drift
+from labelmodel.stopping import DEFAULT_CONFIDENCE, DEFAULT_RECALL
+from labelmodel.votes import has_evidence
+from lfs import Task, Voter
+from lfs.article import parse_id
+from litsift.api.changes import changed_ids, changes_of, moves_since
+from litsift.api.explanation import Explanation
+from litsift.api.exporting import article_fields, check_output, entry_fields, export
+from litsift.api.labelling import log_records
+from litsift.api.status import status_of
+from litsift.api.stopping import stopping_of
+from litsift.evaluation.held_out import evaluate
+from litsift.formats.writers.export import Output
+from litsift.formats.writers.selection import Selection
+from litsift.report.parts import Report
+from streams.errors import LitsiftError
+from streams.records.label import NO_DECISION
+from streams.state.agreement_sums import AgreementSums
+from streams.state.article_state import States
+from streams.state.task_version import TaskVersion
+from streams.steps.score import Record, Scorer
+from streams.storage.sqlite.archive import Archive
+from streams.storage.sqlite.text_store import Stored
+from streams.training.examples import decided
+
+_RECENT_SHARE = 0.2
+
+
+class Results:
+    """Predictions are computed from the stored votes as they are read, so none is ever stale."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self.directory = archive.path.parent
+        self._matcher: tuple[int, Voter] | None = None
+
+    def predictions(self) -> Iterator[Record]:
+        """Yield every article with its current prediction, in order of first arrival."""
+        # A connection of its own leaves the collection free for use between predictions.
+        with closing(Archive(self.directory, create=False)) as archive, archive.reading():
+            yield from _all_predictions(archive)
+
+    def best(self, count: int = 10) -> tuple[list[Record], int]:
+        """Return the most probable of the relevant articles, and how many are relevant in all.
+
+        While verdicts are provisional, the first are the top of the ranking, relevant or not.
+        """
+        archive, top, relevant = self._archive, list[tuple[float, str]](), 0
+        with archive.reading():
+            scorer = archive.scorer()
+            for states in archive.all_states(scorer.task_version):
+                scores = scorer.score_states(states)
+                counted = states.header["counted"]
+                ranked = scorer.provisional & has_evidence(states.votes)
+                rows = ((scores.relevant | ranked) & counted).nonzero()[0].tolist()
+                probability = scores.probability.tolist()
+                top = heapq.nlargest(count, top + [(probability[n], states.ids[n]) for n in rows])
+                relevant += int((scores.relevant & counted).sum())
+            stored = archive.articles(ids := [article_id for _, article_id in top])
+            articles = [stored[article_id] for article_id in ids if article_id in stored]
+            return list(_with_predictions(articles, archive, scorer)), relevant
+
+    def changes(self, since: str | date | None = None) -> list[Record]:
+        """Return the articles that have entered or left the relevant set, and why.
+
+        By default these are the last update's, or in a served folder the last day's.
+        """
+        with self._archive.reading():
+            return changes_of(self._archive, moves_since(self._archive, since))
+
+    def alerts(self) -> list[Record]:
+        """Return every alert raised so far, oldest first, and whether it is `decided` by now."""
+        archive = self._archive
+        with archive.reading():
+            if not (alerts := archive.alerts()):
+                return []
+            states = archive.states(
+                {alert["id"] for alert in alerts}, archive.required_task_version()
+            )
+        done = dict(zip(states.ids, (states.decisions[:, 0] != NO_DECISION).tolist(), strict=True))
+        return [alert | {"decided": done[alert["id"]]} for alert in alerts]
+
+    def explain(self, article_id: str | int) -> Explanation:
+        """Return each LF's vote, weight and matched words for an article."""
+        archive, article_id = self._archive, parse_id(article_id)
+        with archive.reading():
+            scorer = archive.scorer()
+            stored = archive.articles([article_id]).get(article_id)
+            states = _current_states([article_id], archive, scorer.task_version)
+            if self._matcher is None or self._matcher[0] != scorer.model:
+                self._matcher = scorer.model, Voter(Task(scorer.task_version.spec))
+                self._matcher[1].classifiers = archive.classifiers(scorer.task_version)
+        if stored is None or not states.ids:
+            raise LitsiftError(f"{self.directory} has no article {article_id}")
+        prediction = next(scorer.predictions(states))
+        return Explanation.of(stored.article, states.votes, prediction, scorer, self._matcher[1])
+
+    def status(self) -> Record:
+        """Return the counts, what the label model rests on, and the LF table."""
+        archive = self._archive
+        with archive.reading():
+            task_version, alerts = archive.required_task_version(), archive.get("alerts") or 0
+            status = status_of(
+                task_version,
+                archive.totals(task_version),
+                archive.training(),
+                alerts,
+                decided(archive, task_version),
+            )
+            return status | {"duplicates": archive.duplicate_count()}
+
+    def stopping(
+        self, recall_target: float = DEFAULT_RECALL, confidence: float = DEFAULT_CONFIDENCE
+    ) -> Record:
+        """Test whether people have found the target share of the relevant articles."""
+        with self._archive.reading():
+            return stopping_of(self._archive, recall_target, confidence)
+
+    def decisions(self) -> Iterator[Record]:
+        """Yield the whole label log, oldest first. It needs neither the sums nor the model."""
+        with closing(Archive(self.directory, create=False)) as archive, archive.reading():
+            yield from log_records(archive.label_log())
+
+    def evaluate(self) -> Record:
+        """Measure the model on the audit sample and on the held-out labels, each by itself."""
+        with self._archive.reading():
+            return evaluate(self._archive)
+
+    def drift(self) -> list[Drift]:
+        """Return the LFs that behave otherwise on the latest fifth of the articles than before."""
+        archive = self._archive
+        with archive.reading():
+            task_version = archive.required_task_version()
+            totals, recent = (
+                archive.totals(task_version),
+                AgreementSums.from_bytes(None, task_version),
+            )
+            for ids in archive.latest_ids(int(_RECENT_SHARE * totals.articles)):
+                recent += AgreementSums.of(archive.states(ids, task_version), task_version)
+        past = totals - recent
+        return [
+            found
+            for criterion, columns in task_version.rule_columns.items()
+            for found in drift(
+                task_version.names[columns], past.sums[criterion], recent.sums[criterion]
+            )
+        ]
+
+    def export(
+        self,
+        output: Output,
+        format: str | None = None,
+        *,
+        decision: str | None = None,
+        min_probability: float | None = None,
+        max_probability: float | None = None,
+        since: str | date | None = None,
+        duplicates: bool = True,
+        changed: str | None = None,
+        changed_since: str | date | None = None,
+    ) -> int:
+        """Write articles with their predictions to a path or a binary file, and return how many.
+
+        `format` is jsonl, csv, xlsx or ris; by default the path's suffix, or jsonl. `decision`
+        keeps the relevant or irrelevant, or those that people have included, excluded, decided or
+        left undecided. `since` is on the time of import. `changed` keeps the `changes` that have
+        entered, left or done any of the two, `changed_since` some time.
+        """
+        ids = changed_ids(self._archive, changed, changed_since)
+        selection = Selection(decision, min_probability, max_probability, since, duplicates, ids)
+        return export(self._archive, _all_predictions, output, format, selection)
+
+    def report(
+        self,
+        output: Output,
+        *,
+        figures: str | os.PathLike[str] | None = None,
+        since: str | date | None = None,
+        mesh_tree: str | os.PathLike[str] | int | None = None,
+        names: str | None = None,
+    ) -> Report:
+        """Write the collection report as one HTML page, and return its findings and tables.
+
+        `figures` is a folder for each figure's SVG and CSV. `since` is on the time of import.
+        `mesh_tree` is NLM's tree file, or the year of one to fetch. `names` is the rule whose
+        matches are the concept's names, if not the task's grammar.
+        """
+        # matplotlib is slow to load.
+        from litsift.report import analysis, page  # noqa: PLC0415
+
+        check_output(self._archive, output)
+        report = analysis.analyse(self._archive, since, mesh_tree, names)
+        page.write_report(report, output, Path(figures) if figures else None)
+        return report
+
+    def close(self) -> None:
+        """Close the collection's file. Everything added is already stored."""
+        self._archive.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _all_predictions(archive: Archive) -> Iterator[Record]:
+    scorer = archive.scorer()
+    for chunk in archive.all_articles():
+        yield from _with_predictions(chunk, archive, scorer)
+
+
+def _with_predictions(articles: list[Stored], archive: Archive, scorer: Scorer) -> Iterator[Record]:
+    by_id = {stored.article.id: stored for stored in articles}
+    states = _current_states(list(by_id), archive, scorer.task_version)
+    logs = archive.labels(states.ids[row] for row in states.header["decided"].nonzero()[0])
+    for prediction in scorer.predictions(states):
+        if "model_probability" in prediction and (log := logs.get(prediction["id"])):
+            prediction.update(entry_fields(log[-1]))
+        prediction.update(article_fields(by_id[prediction["id"]]))
+        yield prediction
+
+
+def _current_states(ids: list[str], archive: Archive, task_version: TaskVersion) -> States:
+    """Return the states that count. Embedded, all are scored afresh, at the latest sequence."""
+    states = archive.states(ids, task_version)
+    states = states.take(states.present.nonzero()[0])
+    if sequence := archive.get("sequence"):
+        states.header["sequence"] = sequence
+    return states

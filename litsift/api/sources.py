@@ -1,0 +1,225 @@
+"""Turns whatever users hand over (files, dicts, articles) into batches of checked records."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, cast
+
+import msgspec
+import orjson
+
+from lfs import Article, InvalidRecordError
+from litsift.api.own_ids import Holdings, OwnIds
+from litsift.formats.entry import Entry, Fields
+from litsift.formats.readers.content import check_readable
+from litsift.formats.readers.decisions import decision_fields
+from litsift.formats.readers.reading import read_entries
+from streams.records.article import Copy, Rejection, decode_object, parse_copy
+from streams.records.label import Label, parse_label
+
+PYTHON_SOURCE = "python"
+_BATCH_RECORDS = 2000
+_BATCH_CHARACTERS = 20_000_000
+_ENTITY_CHARACTERS = 300
+_NO_DECISIONS = (
+    "it has no decision column; name one `label`, `decision` or `included`, or after a criterion"
+)
+
+
+@dataclass(frozen=True)
+class NamedSource:
+    """Records that are no file, with the name to store as where they came from."""
+
+    name: str
+    entries: Iterable[Entry]
+
+
+Item = Mapping[str, Any] | Article
+File = str | os.PathLike[str]
+Source = File | Item | NamedSource | Iterable[File] | Iterable[Item]
+# Told the bytes of all files that have been read so far.
+OnProgress = Callable[[int], None]
+
+
+def read_sources(
+    sources: Iterable[Source],
+    on_progress: OnProgress | None = None,
+    holdings: Holdings | None = None,
+) -> Iterator[tuple[str, list[Copy], list[Rejection]]]:
+    """Return batches: the name of their source, the good records and the rejected ones.
+
+    A missing file raises here, before anything is read.
+    """
+    own_ids = OwnIds(holdings)
+    return (
+        batch
+        for name, origin, entries in _opened(_listed(sources), on_progress or _ignore)
+        for batch in _batches(name, _copies(origin, own_ids.guarded(entries)))
+    )
+
+
+def read_labels(
+    sources: Iterable[Source], criteria: Sequence[str], holdings: Holdings | None = None
+) -> Iterator[Label | Rejection]:
+    """Return the decisions in files or dicts, in order, each under the id that `add` would give.
+
+    A missing file raises here, before anything is read.
+
+    >>> list(read_labels([[{"id": 7, "Decision": "include"}, {"id": 8, "label": ""}]], ["topic"]))
+    [Label(id='7', label=1, ...)]
+    """
+    return (
+        label
+        for name, origin, entries in _opened(_listed(sources), _ignore, labels=True)
+        for label in _labels(origin or name, origin, OwnIds(holdings).guarded(entries), criteria)
+    )
+
+
+def decision_in(article: Article, criteria: Sequence[str]) -> Label | None:
+    """Return the decision among an article's own fields, if it has one that is clear.
+
+    >>> decision_in(Article("7", extra={"included": "no"}), ["topic"])
+    Label(id='7', label=0, ...)
+    """
+    try:
+        found = decision_fields(article.extra, criteria) or {}
+        # A file that was labelled for more criteria than the task has can still be replayed.
+        known = {name: one for name, one in found.get("labels", {}).items() if name in criteria}
+        return parse_label(found | {"id": article.id, "labels": known}, criteria)
+    except InvalidRecordError:
+        return None
+
+
+def _listed(sources: Iterable[Source]) -> list[Path | NamedSource]:
+    listed = [part for source in sources for part in _files_or_items(source)]
+    for source in listed:
+        if isinstance(source, Path):
+            check_readable(source)
+    return listed
+
+
+def _files_or_items(source: Source) -> list[Path | NamedSource]:
+    """An iterable holds paths if its first element is one, and records otherwise."""
+    if isinstance(source, NamedSource):
+        return [source]
+    alone = isinstance(source, str | os.PathLike | Mapping | Article)
+    elements = iter(cast("Iterable[Any]", [source] if alone else source))
+    first = list(islice(elements, 1))
+    if first and isinstance(first[0], str | os.PathLike):
+        return [Path(element) for element in chain(first, elements)]
+    return [NamedSource(PYTHON_SOURCE, _item_entries(chain(first, elements)))]
+
+
+def _opened(
+    sources: list[Path | NamedSource], on_progress: OnProgress, *, labels: bool = False
+) -> Iterator[tuple[str, str, Iterable[Entry]]]:
+    """Yield each source's name, the path that its places start with, and its entries."""
+
+    def report(before: int, read: int) -> None:
+        on_progress(before + read)
+
+    done = 0
+    for source in sources:
+        if isinstance(source, NamedSource):
+            yield source.name, "", source.entries
+            continue
+        entries = read_entries(source, partial(report, done), labels=labels)
+        yield _readable(source.name), _readable(str(source)), entries
+        done += source.stat().st_size if source.is_file() else 0
+        on_progress(done)
+
+
+def _item_entries(items: Iterable[Item]) -> Iterator[Entry]:
+    """Check records from Python exactly as if they had come as JSON."""
+    for number, item in enumerate(items, 1):
+        place = f"record {number}"
+        try:
+            data = orjson.dumps(item, _plain, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
+            yield Entry(place, decode_object(data), data)
+        except orjson.JSONEncodeError as error:
+            yield Entry.broken(place, f"not JSON: {error}", repr(item))
+        except InvalidRecordError as error:
+            yield Entry(place, error, repr(item))
+
+
+def _copies(origin: str, entries: Iterable[Entry]) -> Iterator[Copy | Rejection]:
+    for entry in entries:
+        try:
+            yield parse_copy(_checked(entry))
+        except InvalidRecordError as error:
+            yield _rejection(error, origin, entry)
+
+
+def _labels(
+    name: str, origin: str, entries: Iterable[Entry], criteria: Sequence[str]
+) -> Iterator[Label | Rejection]:
+    has_records, has_decisions = False, False
+    for entry in entries:
+        try:
+            record = _checked(entry)
+            has_records = True
+            found = decision_fields(record if entry.decided is None else entry.decided, criteria)
+            if found is not None:
+                has_decisions = True
+                if label := parse_label(found | {"id": _id_of(record)}, criteria):
+                    yield label
+        except InvalidRecordError as error:
+            has_decisions |= not isinstance(entry.record, InvalidRecordError)
+            yield _rejection(error, origin, entry)
+    if has_records and not has_decisions:
+        yield Rejection(_NO_DECISIONS, name)
+
+
+def _id_of(record: Fields) -> object:
+    if "id" in record:
+        return record["id"]
+    keyed = {name.strip().lower(): value for name, value in record.items()}
+    return keyed.get("id", keyed.get("pmid"))
+
+
+def _checked(entry: Entry) -> Fields:
+    if isinstance(entry.record, InvalidRecordError):
+        raise entry.record
+    return entry.record
+
+
+def _rejection(error: InvalidRecordError, origin: str, entry: Entry) -> Rejection:
+    place = f"line {entry.place}" if isinstance(entry.place, int) else entry.place
+    return Rejection.of(_readable(str(error)), f"{origin} {place}".strip(), entry.text)
+
+
+def _readable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def _ignore(_: int) -> None:
+    pass
+
+
+def _batches(
+    name: str, records: Iterable[Copy | Rejection]
+) -> Iterator[tuple[str, list[Copy], list[Rejection]]]:
+    copies: list[Copy] = []
+    rejections: list[Rejection] = []
+    size = 0
+    for record in records:
+        if isinstance(record, Rejection):
+            rejections.append(record)
+            size += len(record.record)
+        else:
+            copies.append(record)
+            size += len(record.article.abstract) + _ENTITY_CHARACTERS * len(record.article.entities)
+            if record.article.sections:
+                size += sum(len(section.text) for section in record.article.sections)
+        if len(copies) + len(rejections) >= _BATCH_RECORDS or size >= _BATCH_CHARACTERS:
+            yield name, copies, rejections
+            copies, rejections, size = [], [], 0
+    if copies or rejections:
+        yield name, copies, rejections
+
+
+def _plain(value: object) -> object:
+    return dict(value) if isinstance(value, Mapping) else msgspec.to_builtins(value)

@@ -1,0 +1,107 @@
+"""Whether the people who screen a collection may stop."""
+
+from collections.abc import Mapping, Sequence
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelmodel.stopping import Reading, published_p_value, reading_left, still_open, stopping_test
+from labelmodel.votes import Floats
+from litsift.api.advice import stopping_advice
+from litsift.api.labelling import labelled_at
+from streams.errors import LitsiftError
+from streams.records.label import NO_DECISION
+from streams.state.article_state import Decisions
+from streams.steps.score import Record
+from streams.storage.sqlite.archive import Archive
+
+# More decisions than this at one moment came in a file, and were not made one by one.
+_MOST_AT_ONCE = 100
+
+
+class Screened(NamedTuple):
+    """The decided articles, in the order in which they were first labelled."""
+
+    ids: list[str]
+    labels: Decisions
+    times: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, archive: Archive) -> "Screened":
+        """Read the label log."""
+        first = archive.first_labelled()
+        states = archive.states(first, archive.required_task_version())
+        decided = states.header["counted"] & (states.decisions[:, 0] != NO_DECISION)
+        states = states.take(np.flatnonzero(decided))
+        times = np.array([first[article_id] for article_id in states.ids], np.int64)
+        return cls(states.ids, states.decisions[:, 0], times)
+
+    @property
+    def cautious_order(self) -> NDArray[np.intp]:
+        """A file's rows have one time, and may be sorted. Its relevant ones count as the last."""
+        return np.lexsort((self.labels, self.times))
+
+    def reading(self, unread: Sequence[str], arrived: Mapping[str, int]) -> Reading:
+        """Return what the stopping test reads, given the times of the later arrivals."""
+        read_at, unread_at = (
+            self.times.searchsorted([arrived.get(article_id, 0) for article_id in ids], "right")
+            for ids in (self.ids, unread)
+        )
+        return Reading(
+            self.labels[self.cautious_order] == 1, read_at[self.cautious_order], unread_at
+        )
+
+    def arrived_later(self, archive: Archive) -> dict[str, int]:
+        """Return when each article arrived that was not there at the first decision."""
+        return archive.arrivals(int(self.times[0])) if self.ids else {}
+
+
+def still_to_read(archive: Archive, unread: Sequence[str]) -> NDArray[np.bool_]:
+    """Mark the unread articles but for those of searches that passed the test before an update."""
+    screened = Screened.of(archive)
+    if not (arrived := screened.arrived_later(archive)):
+        return np.ones(len(unread), bool)
+    return still_open(screened.reading(unread, arrived))
+
+
+def in_reading_order(archive: Archive) -> Decisions:
+    """Return the whole decisions as the stopping test reads them."""
+    screened = Screened.of(archive)
+    return screened.labels[screened.cautious_order]
+
+
+def stopping_of(archive: Archive, recall_target: float, confidence: float) -> Record:
+    """Return what `litsift stopping --json` prints."""
+    screened, (unread, probability) = Screened.of(archive), _unread(archive)
+    arrived = screened.arrived_later(archive)
+    reading = screened.reading(unread, arrived)
+    try:
+        result = stopping_test(reading, recall_target, confidence)
+    except ValueError as error:
+        raise LitsiftError(str(error)) from None
+    pool_size, to_read = result.read + result.unread, still_open(reading, recall_target, confidence)
+    later = arrived.keys() & unread
+    needed = [arrived[one] for one in compress(unread, to_read.tolist()) if one in arrived]
+    record = result._asdict() | {
+        "published_p_value": published_p_value(screened.labels, pool_size, recall_target),
+        "expected_remaining": min(float(probability.sum()), result.most_remaining),
+        "expected_reading": reading_left(reading, probability, recall_target, confidence),
+        "still_to_read": 0 if result.may_stop else int(to_read.sum()),
+        "arrived_later": len(later),
+        "arrived_since": labelled_at(min(needed)) if needed else None,
+        "in_order": bool(np.unique_counts(screened.times).counts.max(initial=0) <= _MOST_AT_ONCE),
+        "recall_target": recall_target,
+        "confidence": confidence,
+    }
+    return record | stopping_advice(record)
+
+
+def _unread(archive: Archive) -> tuple[list[str], Floats]:
+    scorer, ids, parts = archive.scorer(), list[str](), [np.zeros(0)]
+    for states in archive.all_states(scorer.task_version):
+        unread = states.header["counted"] & (states.decisions[:, 0] == NO_DECISION)
+        ids += [states.ids[row] for row in np.flatnonzero(unread).tolist()]
+        parts.append(scorer.score(states.votes[unread], states.decisions[unread]).probability)
+    return ids, np.concatenate(parts)

@@ -1,0 +1,135 @@
+"""Writes a first task file from a topic, keywords or a PubMed query."""
+
+import json
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from lfs import TaskError, load_task
+from lfs.rules.query import QueryError, parse_query
+from lfs.text import fold
+from streams.errors import LitsiftError
+
+# Words of review titles that say nothing of the topic.
+_EMPTY_WORDS = {
+    *("review", "reviews", "systematic", "meta", "analysis", "study", "studies", "evidence"),
+    *("effect", "effects", "effectiveness", "efficacy", "assessment", "role", "impact", "use"),
+    *("patients", "people", "does", "versus", "vs", "related", "based"),
+}
+_ENDING = re.compile(r"(?<=\w{5})(?:ations?|ing|ies|ed|es|[sye])$|(?<=\w{3}[^sui])s$")
+_MAX_TOPIC_WORDS = 20
+
+_START = """\
+# A litsift task. Try an edit on a collection with:  litsift lfs --task THIS_FILE --dir FOLDER
+
+format = 1
+name = {name}
+description = {description}
+# The share of articles that you expect to be relevant. Your decisions correct it.
+prevalence = 0.1
+# To have litsift mark enough articles to keep 95% of the relevant ones, as for an update:
+# target_recall = 0.95
+
+# A review has few labels, so all of them train one classifier. Audit alerts measure it.
+[learning]
+members = 1
+held_out = 0
+
+[lfs.text]
+description = "Reads like the articles that people found relevant"
+learn = "labels"
+view = "{view}"
+
+[lfs.self_trained]
+description = "Reads like the articles that the rules point to"
+learn = "votes"
+
+# Each rule votes "relevant" where it matches; * stands for the rest of a word. A weight of 1 is a
+# hint, and 4 nearly settles it. Put synonyms into one rule.
+"""
+_END = """
+# A rule can also vote against:
+#
+# [lfs.animals_only]
+# vote = "irrelevant"
+# words = ["mice", "rats"]
+# unless.words = ["patients"]
+"""
+
+
+def draft_task(
+    name: str,
+    topic: str = "",
+    keywords: Sequence[str] = (),
+    query: str = "",
+    *,
+    semantic: bool = False,
+) -> str:
+    """Return the text of a commented task file. Each keyword may hold synonyms, set apart by |.
+
+    >>> "metformin*" in draft_task("trial", "Does metformin prevent dementia?")
+    True
+    """
+    rules: dict[str, list[str]] = {}
+    for keyword in keywords:
+        if synonyms := [word.strip() for word in keyword.split("|") if word.strip()]:
+            rules[lf_name("keyword", synonyms[0], rules)] = [
+                f"words = {toml(synonyms)}",
+                "weight = 2",
+            ]
+    stems = _stems(topic)
+    for stem in stems:
+        rules[lf_name("topic", stem, rules)] = [
+            f"words = {toml([stem])}",
+            "weight = 1",
+            'family = "topic"',
+        ]
+    if query.strip():
+        try:
+            parse_query(query)
+        except QueryError as error:
+            raise LitsiftError(str(error)) from None
+        rules["query"] = [f"query = {toml(' '.join(query.split()))}", "weight = 2"]
+    if not rules:
+        raise LitsiftError("give a topic with some telling words, keywords or a PubMed query")
+    view = "semantic" if semantic else "text_and_mesh"
+    text = _START.format(name=toml(name), description=toml(topic), view=view)
+    text += "".join(f"\n[lfs.{key}]\n" + "\n".join(lines) + "\n" for key, lines in rules.items())
+    _check(text := text + _END)
+    return text
+
+
+def toml(value: str | list[str]) -> str:
+    """Return text, or a list of texts, as TOML writes it."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", " ")
+
+
+def lf_name(kind: str, words: str, taken: Sequence[str] | dict[str, list[str]]) -> str:
+    """Return a name that needs no quotes and is not taken."""
+    name = "_".join([kind, *re.findall("[a-z0-9]+", fold(words).decode())])[:40]
+    return name if name not in taken else f"{name}_{len(taken) + 1}"
+
+
+def _stems(topic: str) -> list[str]:
+    # scikit-learn is slow to load.
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # noqa: PLC0415
+
+    empty = _EMPTY_WORDS | ENGLISH_STOP_WORDS
+    words = re.findall(r"[^\W\d]\w+", topic)
+    # An abbreviation must match whole.
+    stems = (
+        word if word.isupper() or len(word) < 4 else _ENDING.sub("", word.lower()) + "*"
+        for word in words
+        if word.lower() not in empty or (word.isupper() and not topic.isupper())
+    )
+    return list(dict.fromkeys(stems))[:_MAX_TOPIC_WORDS]
+
+
+def _check(text: str) -> None:
+    with tempfile.TemporaryDirectory(prefix="litsift-") as folder:
+        (path := Path(folder, "task.toml")).write_text(text, "utf-8", "replace")
+        try:
+            load_task(path)
+        except TaskError as error:
+            raise LitsiftError(str(error).removeprefix(f"{path}: ")) from None

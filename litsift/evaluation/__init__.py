@@ -1,0 +1,1 @@
+"""Measures of quality: held-out labels, simulation, and the comparison of approaches."""

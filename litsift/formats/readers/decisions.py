@@ -1,0 +1,106 @@
+"""Finds a person's decision among a record's fields, wherever a user or a tool has put it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from lfs import InvalidRecordError
+from litsift.formats import notes
+from litsift.formats.columns import (
+    ASREVIEW_COLUMN,
+    BIOSIFT_CRITERIA,
+    DECISION_COLUMNS,
+    column_key,
+)
+from litsift.formats.entry import Fields
+from litsift.formats.own_table import whole_decision
+from streams.records.label import MAX_NOTE_LENGTH, NO_DECISION, RETRACT, parse_decision
+
+_REVIEWER_COLUMNS = ("asreviewusername", "reviewer", "screener", "annotator", "rater", "reviewedby")
+_NOTE_COLUMNS = ("asreviewnote", "note", "comment", "comments", "reason", "exclusionreason")
+_NOTES_COLUMNS = ("screeningnotes", "notes")
+
+
+def decision_fields(fields: Mapping[str, Any], criteria: Sequence[str]) -> Fields | None:
+    """Return a label record but for its id, or None if no field is a place for a decision.
+
+    >>> decision_fields({"Decision": "Exclude", "Screener": "AB"}, ["topic"])
+    {'label': 0, 'labels': {}, 'reviewer': 'AB', 'note': None}
+    """
+    is_prediction = "probability" in fields and fields.get("source") in ("model", "human")
+    if isinstance(extra := fields.get("extra"), dict) and not is_prediction:
+        fields = {**extra, **fields}
+    keyed = {column_key(name): _with_point(value) for name, value in fields.items()}
+    if is_prediction:
+        keyed = {"label": None} | {key: value for key, value in keyed.items() if key != "relevant"}
+    text = "\n".join(str(keyed[key]) for key in _NOTES_COLUMNS if keyed.get(key))
+    ours = notes.litsift_note(text)
+    labels = _criteria_decisions(keyed, criteria) or _criteria_decisions(ours, ())
+    columns = _decision_columns(keyed, criteria)
+    found = {
+        "label": _agreed(columns),
+        "labels": labels,
+        "reviewer": _first(keyed, _REVIEWER_COLUMNS) or ours.get("reviewer"),
+        "note": _first(keyed, _NOTE_COLUMNS) or ours.get("note"),
+    }
+    if found["label"] is None and (noted := notes.decision_in_notes(text)) is not None:
+        found |= noted
+    elif not (columns or labels):
+        return None
+    elif not (ours or ASREVIEW_COLUMN in keyed):
+        found["note"] = found["note"] or text[:MAX_NOTE_LENGTH] or None
+    if labels and (ours or f"label{column_key(next(iter(labels)))}" in keyed):
+        # For ASReview's sake, an export spells out what the criteria imply.
+        parsed = {name: parse_decision(value) for name, value in labels.items()}
+        if found["label"] == whole_decision({"labels": parsed}, criteria):
+            found["label"] = None
+    # In a file, -1 means unlabelled.
+    return found | {"label": RETRACT} if found["label"] == NO_DECISION else found
+
+
+def _decision_columns(keyed: Fields, criteria: Sequence[str]) -> Fields:
+    if ASREVIEW_COLUMN in keyed and parse_decision(keyed[ASREVIEW_COLUMN]) is not None:
+        return {ASREVIEW_COLUMN: keyed[ASREVIEW_COLUMN]}
+    columns = {key: keyed[key] for key in (*DECISION_COLUMNS, ASREVIEW_COLUMN) if key in keyed}
+    if not columns and len(criteria) == 1 and (key := column_key(criteria[0])) in keyed:
+        return {key: keyed[key]}
+    if keyed.keys() >= BIOSIFT_CRITERIA.keys() and set(criteria).isdisjoint(
+        BIOSIFT_CRITERIA.values()
+    ):
+        # To a task without its criteria, BioSift's article is relevant if it meets all seven.
+        seven = {key: parse_decision(keyed[key]) for key in BIOSIFT_CRITERIA}
+        return columns or {"all": whole_decision({"labels": seven}, list(seven))}
+    return columns
+
+
+def _agreed(columns: Fields) -> int | None:
+    """A column such as "label" may hold something else, which is a fault only if none decides."""
+    decisions, errors = dict[str, int | None](), list[InvalidRecordError]()
+    for key, value in columns.items():
+        try:
+            decisions[key] = parse_decision(value)
+        except InvalidRecordError as error:
+            errors.append(error)
+    made = {key: decision for key, decision in decisions.items() if decision is not None}
+    if errors and not made:
+        raise errors[0]
+    if len(set(made.values())) > 1:
+        raise InvalidRecordError(f"the columns {' and '.join(made)} disagree; keep only one")
+    return next(iter(made.values()), None)
+
+
+def _criteria_decisions(keyed: Fields, criteria: Sequence[str]) -> Fields:
+    # A table's "Labels" column holds tags.
+    if isinstance(given := keyed.get("labels"), dict):
+        return given
+    names = {key: name for key, name in BIOSIFT_CRITERIA.items() if name in criteria}
+    for name in criteria if len(criteria) > 1 else ():
+        names |= {column_key(name): name, f"label{column_key(name)}": name}
+    return {name: keyed[key] for key, name in names.items() if key in keyed}
+
+
+def _with_point(value: Any) -> Any:  # noqa: ANN401
+    return value[0] if value in ("1,0", "0,0") else value
+
+
+def _first(keyed: Fields, keys: Sequence[str]) -> object:
+    return next((keyed[key] for key in keys if keyed.get(key)), None)

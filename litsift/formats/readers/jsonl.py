@@ -1,0 +1,26 @@
+"""Reads JSON Lines."""
+
+from collections.abc import Iterable, Iterator
+
+from lfs import InvalidRecordError
+from litsift.formats.entry import Entry, Fields
+from litsift.formats.readers.coronacentral import coronacentral_record, is_coronacentral
+from streams.records.article import MAX_RECORD_BYTES, decode_object
+
+_PADDING = " \t\n\x0c\x1a\ufeff"
+
+
+def read_jsonl(lines: Iterable[str]) -> Iterator[Entry]:
+    """Yield an entry for each line that is not blank."""
+    for number, line in enumerate(lines, 1):
+        # A line that was cut at the limit must stay over it.
+        if text := line if len(line) > MAX_RECORD_BYTES + 1 else line.strip(_PADDING):
+            try:
+                yield Entry(number, json_record(decode_object(text)), text)
+            except InvalidRecordError as error:
+                yield Entry(number, error, text)
+
+
+def json_record(value: Fields) -> Fields:
+    """Return the article of a JSON object, which is one already unless it is CoronaCentral's."""
+    return coronacentral_record(value) if is_coronacentral(value) else value

@@ -1,0 +1,100 @@
+"""Reads the sheets of a workbook (xlsx, xls or ods) as tables."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from datetime import date
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+
+from litsift.formats.entry import Entry, UnreadableFileError
+from litsift.formats.readers.content import CHUNK_BYTES, Content, is_packed_too_tightly
+from litsift.formats.readers.delimited import Row
+from litsift.formats.readers.table import read_table
+
+# A workbook's index is at its end, and its cells point into one table of texts: it cannot stream.
+MAX_UNPACKED_BYTES = 1_000_000_000
+MAX_CELLS = 50_000_000
+
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
+
+
+def read_workbook(content: Content, name: str, *, labels: bool) -> Iterator[Entry]:
+    """Yield the rows of every visible sheet that has a table of articles."""
+    data = content.head(MAX_UNPACKED_BYTES + 1)
+    _check_size(data)
+    problems, found = list[UnreadableFileError](), False
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        for sheet in book.sheets_metadata:
+            if sheet.visible == SheetVisibleEnum.Visible:
+                try:
+                    rows = _rows(book.get_sheet_by_name(sheet.name, load_merged_cells=False))
+                    for entry in read_table(rows, name, labels=labels):
+                        found = True
+                        yield entry
+                except UnreadableFileError as problem:
+                    problems.append(problem)
+    except CalamineError as error:
+        raise UnreadableFileError(
+            f"it is no workbook, or a damaged or locked one ({str(error)[:100]})"
+        ) from None
+    if problems and not found:
+        raise problems[0]
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+    if sheet.start is not None:
+        for number, values in enumerate(sheet.iter_rows(), 1):
+            cells = [value if type(value) is str else _as_text(value) for value in values]
+            yield Row(f"sheet {sheet.name} row {number}", cells, "\t".join(cells))
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, date):
+        return value.isoformat().removesuffix("T00:00:00")
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _check_size(data: bytes) -> None:
+    too_large = UnreadableFileError(
+        f"the workbook is over the limit of {MAX_UNPACKED_BYTES:,} unpacked bytes, or is packed "
+        "too tightly; save it as CSV, which has no limit"
+    )
+    if len(data) > MAX_UNPACKED_BYTES:
+        raise too_large
+    if not data.startswith(b"PK"):
+        return
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if not {"xl", "content.xml"} & {name.split("/")[0] for name in archive.namelist()}:
+                raise UnreadableFileError("it is a zip archive but no workbook; unpack it first")
+            size = sum(member.file_size for member in archive.infolist())
+            if size > MAX_UNPACKED_BYTES or is_packed_too_tightly(len(data), size):
+                raise too_large
+            for name in archive.namelist():
+                _check_member(archive, name)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise UnreadableFileError(f"the workbook is cut short or damaged: {error}") from None
+
+
+def _check_member(archive: zipfile.ZipFile, name: str) -> None:
+    """Check a part's size and sum, and that one far cell does not make its sheet a vast grid."""
+    last_column, last_row, chunk = b"A", 0, b""
+    with archive.open(name) as member:
+        while more := member.read(16 * CHUNK_BYTES):
+            chunk = chunk[-200:] + more
+            if cells := _FILLED_CELL.findall(chunk):
+                letters = {last_column, *(column for column, _ in cells)}
+                last_column = max(letters, key=lambda column: (len(column), column))
+                last_row = max(last_row, int(cells[-1][1]))
+    width = sum((letter - 64) * 26**power for power, letter in enumerate(last_column[::-1]))
+    if width * last_row > MAX_CELLS:
+        raise UnreadableFileError(
+            f"a sheet reaches to {last_column.decode()}{last_row}, over the limit of "
+            f"{MAX_CELLS:,} cells; clear the far cells, or save it as CSV"
+        )

@@ -1,0 +1,1 @@
+"""What moves records through the steps and commits the results."""

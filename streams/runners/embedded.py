@@ -1,0 +1,283 @@
+"""The embedded runner: one process calls every step, over one SQLite file."""
+
+import heapq
+import time
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from lfs import Voter
+from lfs.learned.classifiers import Classifiers
+from streams.errors import LitsiftError
+from streams.records.article import Copy
+from streams.records.label import Entry, Label
+from streams.records.lf_output import Outputs
+from streams.state.article_state import States
+from streams.state.model import has_learned_votes
+from streams.state.task_version import TaskVersion
+from streams.steps.admit import admit
+from streams.steps.aggregate import Change, Round, aggregate, rescore, settle
+from streams.steps.alerts import most_uncertain
+from streams.steps.decisions import follow_groups, log_labels
+from streams.steps.deduplicate import Index, group
+from streams.steps.intake import Admitted, Arrival, Stamp
+from streams.steps.score import Record, Scorer
+from streams.steps.slow_vote import CHUNK, slow_outputs, waiting_for_slow_votes
+from streams.steps.vote import vote
+from streams.storage.sqlite.archive import Archive
+from streams.storage.sqlite.text_store import Stored
+from streams.training.backfill import all_behind, fresh_votes
+from streams.training.examples import with_texts
+from streams.training.job import TrainingJob
+from streams.training.schedule import training_is_due
+
+# All articles are looked at again for alerts once this share of them has changed, which keeps
+# the cost of an article constant however large the collection is.
+_RESCORE_SHARE = 0.01
+
+
+class EmbeddedRunner:
+    """Adds articles and labels to an archive. Each batch is one transaction, so a crash loses none.
+
+    Without a `voter` it keeps the stored task, and takes only labels. `finish` ends a command.
+    """
+
+    def __init__(self, archive: Archive, voter: Voter | None) -> None:
+        self.voter, task = voter, voter and voter.task
+        self._archive = archive
+        self._changed_ids: list[str] | None = []
+        self._alerts: list[Record] = []
+        self._loaded = 0, Classifiers()
+        with archive.writing():
+            if served := archive.get("prefix"):
+                raise LitsiftError(
+                    f"{archive.path.parent} is kept by `litsift serve`; "
+                    f"add to it with `litsift publish --prefix {served}`"
+                )
+            archive.recall_verdicts()
+            earlier = archive.task_version()
+            self.task_version = (
+                TaskVersion.of(task.spec, earlier, archive.trained())
+                if task
+                else archive.required_task_version()
+            )
+            if archive.get("unfinished") or self.task_version != earlier:
+                self._changed_ids = None
+                archive.add_to("sequence", 1)
+            if task:
+                archive.put("lineup", self.task_version.to_json())
+                archive.put("task_source", task.source)
+            self._stored_task_version = archive.get("lineup")
+        self._job = TrainingJob(self.task_version)
+        if task:
+            self._vote_again_if_lfs_changed()
+
+    def add(self, copies: Sequence[Copy], imported_from: str) -> Counter[str]:
+        """Take in, vote on and count a batch. Returns how many were new, revised and so on."""
+        with self._archive.writing():
+            batch = self._archive.add_to("batches", 1)
+            arrivals = [Arrival(copy, Stamp.of(copy, batch, at)) for at, copy in enumerate(copies)]
+            admitted, outcomes = admit(self._archive, arrivals)
+            outcomes["duplicates"] = self._vote(admitted, imported_from)
+        return outcomes
+
+    def label(self, labels: Sequence[Label], sources: Sequence[str]) -> int:
+        """Log labels, but for those that only repeat their article's last. Returns how many."""
+        archive, now = self._archive, time.time_ns() // 1_000_000
+        with archive.writing():
+            logs, entries = archive.labels({label.id for label in labels}), []
+            latest = {article_id: log[-1] for article_id, log in logs.items()}
+            for label, source in zip(labels, sources, strict=True):
+                last = latest.get(label.id)
+                if last is None or last.label != label:
+                    # The order holds even if the clock is set back.
+                    latest[label.id] = Entry(label, max(now, last.time if last else 0), source)
+                    entries.append(latest[label.id])
+            self._aggregate(log_labels(archive, entries, self.task_version))
+        return len(entries)
+
+    def prepare_training(self) -> None:
+        """Do ahead of time the part of a training that needs no labels."""
+        with self._archive.reading():
+            self._job.trainer(self._archive)
+
+    def finish(self) -> list[Record]:
+        """Train if that is due, bring all votes up to date, and return the new alerts."""
+        self._vote_slowly()
+        self._train_if_due()
+        self._refresh_learned_votes()
+        alerts, self._alerts = self._settle() + self._alerts, []
+        return sorted(alerts, key=lambda alert: alert["kind"] != "retracted")
+
+    def _vote(self, admitted: Collection[Admitted], imported_from: str = "") -> int:
+        """Group, store and vote on articles, and then on the duplicates of those that changed.
+
+        Returns how many have become duplicates.
+        """
+        assert self.voter is not None
+        archive, task_version, self.voter.classifiers = (
+            self._archive,
+            self.task_version,
+            self._classifiers(),
+        )
+        # A training that taught no LF would cast the same votes, so its number is no news.
+        trained = archive.trained() * has_learned_votes(archive.training(), task_version)
+        number, grouped = task_version.model_number(trained), 0
+        while admitted:
+            admitted, heads = group(admitted, Index(archive.heads, archive.versions))
+            archive.put_articles(admitted, imported_from)
+            archive.put_heads(heads)
+            change = self._aggregate(vote(admitted, self.voter, task_version, number))
+            decisions, followers, _ = follow_groups(archive, change, task_version)
+            if decisions.ids:
+                self._aggregate(decisions)
+            admitted = _as_admitted(archive.articles(followers).values())
+            grouped += len(change.states.heads().keys() - change.before.heads().keys())
+        return grouped
+
+    def _aggregate(self, outputs: Outputs) -> Change:
+        self._check_task_version()
+        archive, task_version = self._archive, self.task_version
+        old, totals = archive.states(outputs.ids, task_version), archive.totals(task_version)
+        round_ = Round((archive.get("sequence") or 0) + 1, self._grant, final=False)
+        training = archive.training()
+        update = aggregate(
+            outputs,
+            old,
+            task_version,
+            lambda added: Scorer.of(task_version, totals + added, training),
+            round_,
+        )
+        if not (ids := update.change.states.ids):
+            return update.change
+        self._begin_update()
+        archive.put_change(update.change, task_version)
+        archive.put_alerts(update.alerts)
+        archive.put("sequence", round_.sequence)
+        self._alerts += update.alerts
+        changes = archive.add_to("changes", len(ids))
+        if self._changed_ids is None or changes > _RESCORE_SHARE * totals.articles:
+            self._changed_ids = None
+        else:
+            self._changed_ids += ids
+        return update.change
+
+    def _begin_update(self) -> None:
+        """An update lasts until `finish`, even if that takes a second command."""
+        if not self._archive.get("unfinished"):
+            self._archive.put("update_began", self._archive.history_position())
+            self._archive.put("unfinished", 1)
+
+    def _grant(self, wanted: int, budget: int) -> int:
+        return min(wanted, max(budget - (self._archive.get("alerts") or 0), 0))
+
+    def _settle(self) -> list[Record]:
+        """Note the verdicts, and alert the best of all candidates, as no single batch could."""
+        archive, task_version = self._archive, self.task_version
+        with archive.writing():
+            self._check_task_version()
+            scorer = archive.scorer()
+            allowance = self._grant(scorer.uncertain_budget, scorer.uncertain_budget)
+            chunks: Iterable[States]
+            due = (archive.get("changes") or 0) > _RESCORE_SHARE * archive.article_count()
+            if due or self._changed_ids is None:
+                chunks = archive.all_states(task_version)
+                archive.put("changes", 0)
+            else:
+                chunks = [archive.states(set(self._changed_ids), task_version)]
+            best: list[tuple[float, str, int]] = []
+            for states in chunks:
+                if (change := settle(states, scores := scorer.score_states(states))).states.ids:
+                    self._begin_update()
+                    archive.put_change(change, task_version)
+                if allowance:
+                    best = heapq.nlargest(allowance, best + most_uncertain(states, scores))
+            chosen = archive.states([article_id for _, article_id, _ in best], task_version)
+            update = rescore(chosen, scorer, Round(archive.get("sequence") or 0, self._grant))
+            archive.put_change(update.change, task_version)
+            archive.put_alerts(update.alerts)
+            archive.put("unfinished", 0)
+        self._changed_ids = []
+        return update.alerts
+
+    def _vote_slowly(self) -> None:
+        archive, before = self._archive, None
+        while self.voter and self.task_version.is_slow.any():
+            with archive.reading():
+                if (waiting := waiting_for_slow_votes(archive)) in ([], before):
+                    return
+            for start in range(0, len(before := waiting), CHUNK):
+                with archive.reading():
+                    states = archive.states(waiting[start : start + CHUNK], self.task_version)
+                    articles, states = with_texts(archive, states)
+                outputs = slow_outputs(articles, states, self.voter, self.task_version)
+                with archive.writing():
+                    self._aggregate(outputs)
+
+    def _train_if_due(self) -> None:
+        archive = self._archive
+        while True:
+            # Other commands may write while this one trains. The first to finish wins.
+            with archive.reading():
+                self._check_task_version()
+                if not training_is_due(archive, self.task_version):
+                    return
+                trained = archive.trained()
+                model = self._job.train(archive, self.task_version.model_number(trained) + 1)
+            with archive.writing():
+                self._check_task_version()
+                if archive.trained() == trained:
+                    archive.put_model(model)
+                    archive.add_to("sequence", 1)
+                    self._begin_update()
+                    self._changed_ids = None
+                    number = model.training.number
+                    for votes in self._job.sample_votes(self._classifiers(), number):
+                        self._aggregate(votes)
+                    return
+
+    def _refresh_learned_votes(self) -> None:
+        archive, task_version, number = self._archive, self.task_version, 0
+        chunks: Iterator[list[str]] = iter(())
+        while task_version.learned:
+            with archive.writing():
+                if number != archive.trained():
+                    chunks = all_behind(archive, task_version, number := archive.trained())
+                if (archive.get("refreshed") or 0) == number:
+                    return
+                classifiers = self._classifiers()
+                if (ids := next(chunks, None)) is None:
+                    archive.put("refreshed", number)
+                    return
+            if ids:
+                # Voting leaves the file free, or a label would have to wait for the whole pass.
+                with archive.reading():
+                    votes = fresh_votes(ids, archive, task_version, classifiers, number)
+                with archive.writing():
+                    self._aggregate(votes)
+
+    def _classifiers(self) -> Classifiers:
+        """Return the last training's. If they are damaged, the next `finish` makes new ones."""
+        if self._loaded[0] != (number := self._archive.trained()):
+            if (model := self._archive.model()) is None:
+                self._archive.put("training", b"")
+            self._loaded = number, model.classifiers(self.task_version) if model else Classifiers()
+        return self._loaded[1]
+
+    def _vote_again_if_lfs_changed(self) -> None:
+        archive, position = self._archive, 0
+        while True:
+            with archive.writing():
+                if archive.has_voted_with(self.task_version):
+                    return
+                chunk, position = archive.articles_after(position)
+                self._vote(_as_admitted(chunk))
+                if not chunk:
+                    archive.put("voted_with", self.task_version.number)
+
+    def _check_task_version(self) -> None:
+        if self._archive.get("lineup") != self._stored_task_version:
+            raise LitsiftError("another command has changed this collection's task; run again")
+
+
+def _as_admitted(stored: Iterable[Stored]) -> list[Admitted]:
+    return [Admitted(one.article, one.version) for one in stored]

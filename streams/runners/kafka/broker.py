@@ -1,0 +1,162 @@
+"""The kafka-python clients that fill and read a prefix's topics."""
+
+import time
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.errors import OffsetOutOfRangeError
+
+from streams.errors import LitsiftError
+from streams.records.article import Rejection
+from streams.runners.kafka.topics import DEAD_LETTERS, MAX_MESSAGE_BYTES, PATIENCE_SECONDS, Topics
+
+
+class Message(NamedTuple):
+    """A record read from a topic, by either client. `time` is in milliseconds."""
+
+    offset: int
+    time: int
+    key: bytes | None
+    value: bytes | None
+    headers: Any
+
+    @classmethod
+    def list_of(cls, records: Iterable[Any]) -> list["Message"]:
+        """Take over a client's own records."""
+        return [cls(one.offset, one.timestamp, one.key, one.value, one.headers) for one in records]
+
+
+class Outgoing(NamedTuple):
+    """A record to publish. Without a `partition`, it goes where its key belongs."""
+
+    topic: str
+    key: bytes | None
+    value: bytes
+    partition: int | None = None
+    headers: list[tuple[str, bytes]] | None = None
+
+
+class ExpiredError(LitsiftError):
+    """Records left a topic before they were read. `resume_at` is its first offset now."""
+
+    def __init__(self, where: TopicPartition, wanted: int, resume_at: int) -> None:
+        super().__init__(
+            f"{where.topic} partition {where.partition}: offsets {wanted} to {resume_at - 1} "
+            "expired before they were read; send those articles again, and start once with "
+            "--skip-expired"
+        )
+        self.where, self.resume_at = where, resume_at
+
+
+class Broker(Topics):
+    """Use one broker object in one thread at a time."""
+
+    def copy(self) -> "Broker":
+        """Return a broker that knows the same topics and has clients of its own."""
+        other = Broker(self.prefix)
+        other.partitions, other.topic_ids, other.homes = self.partitions, self.topic_ids, self.homes
+        return other
+
+    def send(self, records: Iterable[Outgoing]) -> None:
+        """Publish records, and return once the broker has confirmed every one."""
+        with self.explained():
+            pending = [
+                self._producer.send(self.name(topic), value, key, headers, partition)
+                for topic, key, value, partition, headers in records
+            ]
+            if pending:
+                self._producer.flush()
+            for delivery in pending:
+                delivery.get()
+
+    def bounds(self, topic: str) -> list[range]:
+        """Return the offsets that each partition holds."""
+        where = [TopicPartition(self.name(topic), n) for n in range(self.partitions.get(topic, 0))]
+        if not where:
+            return []
+        with self.explained():
+            starts, ends = self._reader.beginning_offsets(where), self._reader.end_offsets(where)
+        return [range(starts[partition], ends[partition]) for partition in where]
+
+    def read(self, topic: str, partition: int, start: int, stop: int) -> tuple[list[Message], int]:
+        """Return the first records from `start` and before `stop`, and the offset to go on from."""
+        where = TopicPartition(self.name(topic), partition)
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        with self.explained():
+            self._reader.assign([where])
+            self._reader.seek(where, start)
+            while time.monotonic() < deadline:
+                records = poll(self._reader, 0.2).get(where, [])
+                # Transaction markers move the position without giving a record.
+                if (position := self._reader.position(where)) > start:
+                    return [record for record in records if record.offset < stop], min(
+                        position, stop
+                    )
+        raise LitsiftError(f"{self.place(topic, partition, start)} could not be read in time")
+
+    def messages(self, topic: str, partition: int, offsets: range) -> Iterator[Message]:
+        """Yield the records at these offsets."""
+        position = offsets.start
+        while position < offsets.stop:
+            messages, position = self.read(topic, partition, position, offsets.stop)
+            yield from messages
+
+    @cached_property
+    def follower(self) -> KafkaConsumer:
+        """A consumer for `poll` that waits long for records, and so costs little when idle."""
+        return self._new_consumer(fetch_max_wait_ms=1000)
+
+    def close(self) -> None:
+        """Close the clients that were opened."""
+        for name in ("follower", "_reader"):
+            if consumer := self.__dict__.pop(name, None):
+                consumer.close()
+        if producer := self.__dict__.pop("_producer", None):
+            producer.close(timeout=1)
+
+    @cached_property
+    def _reader(self) -> KafkaConsumer:
+        # A fetch that waits holds up the next request on its connection.
+        return self._new_consumer(fetch_max_wait_ms=50)
+
+    def _new_consumer(self, fetch_max_wait_ms: int) -> KafkaConsumer:
+        """Return a consumer in no group: whoever uses it keeps its offsets."""
+        return KafkaConsumer(
+            **self._connection,
+            enable_auto_commit=False,
+            auto_offset_reset="none",
+            isolation_level="read_committed",
+            fetch_max_wait_ms=fetch_max_wait_ms,
+            max_poll_records=4000,
+            metrics_enabled=False,
+        )
+
+    @cached_property
+    def _producer(self) -> KafkaProducer:
+        return KafkaProducer(
+            **self._connection,
+            max_request_size=MAX_MESSAGE_BYTES,
+            batch_size=1 << 18,
+            linger_ms=20,
+            metrics_enabled=False,
+        )
+
+
+def poll(consumer: KafkaConsumer, seconds: float) -> dict[TopicPartition, list[Message]]:
+    """Return what a consumer has fetched within a time."""
+    try:
+        fetched = consumer.poll(timeout_ms=1000 * seconds)
+    except OffsetOutOfRangeError as error:
+        where, wanted = next(iter(error.args[0].items()))
+        if (first := consumer.beginning_offsets([where])[where]) > wanted:
+            raise ExpiredError(where, wanted, first) from None
+        raise LitsiftError(f"{where.topic} has lost records up to offset {wanted}") from None
+    return {where: Message.list_of(records) for where, records in fetched.items()}
+
+
+def dead_letter(rejection: Rejection) -> Outgoing:
+    """Return the dead letter for a rejected record."""
+    return Outgoing(DEAD_LETTERS, None, msgspec.json.encode(rejection))

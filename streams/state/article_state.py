@@ -1,0 +1,157 @@
+"""What the aggregate step remembers of each article, as arrays and as stored bytes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelmodel.votes import MISSING, Codes, select_columns
+from streams.records.label import NO_DECISION
+from streams.state.task_version import TaskVersion
+
+NO_REVISION = -1
+# As a state's last probability, this has its next prediction published whatever that is.
+UNPUBLISHED = -1.0
+_FIRST_FIELDS = [
+    ("task_version", "<u4"),
+    ("revision", "<i8"),
+    ("sequence", "<i8"),
+    # The last prediction published.
+    ("probability", "<f4"),
+    ("relevant", "?"),
+    # False before the first votes, after a deletion, and for a duplicate.
+    ("counted", "?"),
+    ("alerted", "?"),
+]
+_LATER_FIELDS = [
+    # The model that cast the learned votes, and the time of the latest label.
+    ("model", "<u4"),
+    ("decided", "<i8"),
+    ("duplicate", "?"),
+    ("retracted", "?"),
+    ("retraction_alerted", "?"),
+]
+_HEADER = np.dtype(_FIRST_FIELDS + _LATER_FIELDS)
+_TAG_BYTES = _HEADER["task_version"].itemsize
+# A stored state is a header, a byte for each LF, the decisions, and the title in UTF-8. Format 2
+# sets this bit in `task_version`. A state of format 1 has only the first fields, and no decisions.
+_FORMAT_2 = 1 << 31
+
+Rows = NDArray[np.intp]
+Decisions = NDArray[np.int8]
+
+
+@dataclass(frozen=True)
+class States:
+    """A batch of articles' states, always in the current task version's columns.
+
+    `decisions` has a column for the whole article, then one for each criterion. A duplicate's
+    entry in `titles` starts with a line that holds its group's head.
+    """
+
+    ids: list[str]
+    header: NDArray[Any]
+    votes: Codes
+    decisions: Decisions
+    titles: list[bytes]
+
+    @classmethod
+    def unpack(
+        cls, ids: Sequence[str], stored: Sequence[bytes | None], task_version: TaskVersion
+    ) -> "States":
+        """Read stored states. None stands for an id that has not been seen."""
+        header = np.zeros(len(ids), _HEADER)
+        header["revision"] = NO_REVISION
+        votes = np.full((len(ids), len(task_version.names)), MISSING, np.int8)
+        decisions = np.full((len(ids), 1 + len(task_version.columns)), NO_DECISION, np.int8)
+        titles = [b""] * len(ids)
+        tags = [state and state[:_TAG_BYTES] for state in stored]
+        for tag in filter(None, set(tags)):
+            is_format_2, number = divmod(int.from_bytes(tag, "little"), _FORMAT_2)
+            criteria = list(task_version.layout_at(number))
+            layout = _layout(len(task_version.names_at(number)), is_format_2 * (1 + len(criteria)))
+            rows, size = [row for row, own in enumerate(tags) if own == tag], layout.itemsize
+            group = cast("list[bytes]", [stored[row] for row in rows])
+            # An array of fixed-size strings keeps the start of each state, without a loop.
+            fixed = np.array(group, f"S{size}").view(layout)
+            index = np.array(rows, np.intp)
+            header[list(fixed["header"].dtype.names or ())][index] = fixed["header"]
+            header["task_version"][index] = number
+            votes[index] = select_columns(fixed["votes"], task_version.sources(number))
+            if is_format_2:
+                decisions[index] = for_criteria(
+                    fixed["decisions"], criteria, list(task_version.columns)
+                )
+            for row, state in zip(rows, group, strict=True):
+                titles[row] = state[size:]
+        return cls(list(ids), header, votes, decisions, titles)
+
+    @property
+    def present(self) -> NDArray[np.bool_]:
+        """Whether each article has arrived and is not deleted."""
+        present: NDArray[np.bool_] = self.header["counted"] | self.header["duplicate"]
+        return present
+
+    @property
+    def members(self) -> NDArray[np.bool_]:
+        """Whether each article is in the relevant set, by its last verdict. No duplicate is."""
+        members: NDArray[np.bool_] = self.header["counted"] & self.header["relevant"]
+        return members
+
+    def title(self, row: int) -> str:
+        """Return an article's title."""
+        title = self.titles[row].decode()
+        return title.partition("\n")[2] if self.header["duplicate"][row] else title
+
+    def heads(self) -> dict[str, str]:
+        """Return the head of each duplicate's group."""
+        rows = np.flatnonzero(self.header["duplicate"]).tolist()
+        return {self.ids[row]: self.titles[row].partition(b"\n")[0].decode() for row in rows}
+
+    def pack(self) -> dict[str, bytes]:
+        """Return each id's stored state. The header must name the task version of `votes`."""
+        fixed = np.empty(len(self.ids), _layout(self.votes.shape[1], self.decisions.shape[1]))
+        fixed["header"], fixed["votes"], fixed["decisions"] = (
+            self.header,
+            self.votes,
+            self.decisions,
+        )
+        fixed["header"]["task_version"] |= _FORMAT_2
+        rows = fixed.view(f"V{fixed.itemsize}").tolist()
+        return dict(zip(self.ids, map(bytes.__add__, rows, self.titles), strict=True))
+
+    def take(self, rows: Rows) -> "States":
+        """Return a copy of these rows."""
+        listed = rows.tolist()
+        ids, titles = [self.ids[row] for row in listed], [self.titles[row] for row in listed]
+        return States(ids, self.header[rows], self.votes[rows], self.decisions[rows], titles)
+
+    def chunks(self, size: int) -> Iterator["States"]:
+        """Yield copies of at most this many rows: one at least, even if it is empty."""
+        rows = np.arange(len(self.ids))
+        return map(self.take, np.split(rows, rows[size::size]))
+
+    def copy(self) -> "States":
+        """Return a copy that can be changed."""
+        arrays = self.header.copy(), self.votes.copy(), self.decisions.copy()
+        return States(self.ids, *arrays, list(self.titles))
+
+
+@lru_cache(maxsize=64)
+def _layout(lf_count: int, decision_count: int) -> np.dtype[Any]:
+    header = _HEADER if decision_count else np.dtype(_FIRST_FIELDS)
+    arrays = [("votes", np.int8, (lf_count,)), ("decisions", np.int8, (decision_count,))]
+    return np.dtype([("header", header), *arrays])
+
+
+def for_criteria(decisions: Decisions, then: list[str], now: list[str]) -> Decisions:
+    """Carry decisions over to other criteria. A new one has what the whole decision implies."""
+    if then == now:
+        return decisions
+    whole = decisions[:, 0]
+    implied = np.where((whole == 1) | (len(now) == 1), whole, NO_DECISION)
+    kept = {name: decisions[:, 1 + then.index(name)] for name in then} if len(now) > 1 else {}
+    return np.column_stack((whole, *(kept.get(name, implied) for name in now))).astype(np.int8)

@@ -1,0 +1,1 @@
+"""What happens to a batch of articles or labels. Both runners call these."""

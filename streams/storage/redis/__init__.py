@@ -1,0 +1,1 @@
+"""A served prefix's working state."""

@@ -1,0 +1,159 @@
+"""What a collection holds: texts, states, sums, alerts, labels and the model."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+import orjson
+
+from lfs.learned.classifiers import Classifiers
+from streams.errors import LitsiftError
+from streams.records.alert import checked_alert
+from streams.state.agreement_sums import AgreementSums
+from streams.state.article_state import States
+from streams.state.model import Model, Progress, Training
+from streams.state.task_version import TaskVersion
+from streams.steps.aggregate import Change, settle
+from streams.steps.score import Record, Scorer
+from streams.storage.sqlite.database import AMONG, CHUNK_ROWS, json_list
+from streams.storage.sqlite.history import History
+from streams.storage.sqlite.label_log import LabelLog
+from streams.storage.sqlite.text_store import TextStore
+
+
+class Archive(TextStore, LabelLog, History):
+    """Adds the task, the states and their sums, the alerts and the model to the other tables."""
+
+    _scorer: tuple[list[bytes | None], Scorer] | None = None
+
+    def task_version(self) -> TaskVersion | None:
+        """Return the collection's task and its history, unless the collection is new."""
+        stored = self.get("lineup")
+        return stored and TaskVersion.from_json(stored)
+
+    def required_task_version(self) -> TaskVersion:
+        """Return the collection's task and its history."""
+        if (task_version := self.task_version()) is None:
+            raise LitsiftError(f"{self.path.parent} is empty; add articles to it, with a task")
+        return task_version
+
+    def has_voted_with(self, task_version: TaskVersion) -> bool:
+        """Tell whether every article has been put before the task version's present LFs."""
+        return (self.get("voted_with") or 1) >= task_version.votes_changed_at
+
+    def totals(self, task_version: TaskVersion) -> AgreementSums:
+        """Return the running sums."""
+        return AgreementSums.from_bytes(self.get("totals"), task_version)
+
+    def article_count(self) -> int:
+        """Return how many articles the sums count."""
+        return AgreementSums.articles_in(self.get("totals"))
+
+    def scorer(self) -> Scorer:
+        """Return the label model as it stands."""
+        basis = [self.get(name) for name in ("lineup", "totals", "training")]
+        if self._scorer is None or self._scorer[0] != basis:
+            task_version = self.required_task_version()
+            self._scorer = (
+                basis,
+                Scorer.of(task_version, self.totals(task_version), self.training()),
+            )
+        return self._scorer[1]
+
+    def states(self, ids: Collection[str], task_version: TaskVersion) -> States:
+        """Return a state for each of these distinct ids."""
+        rows = self._db.execute(f"SELECT id, state FROM states WHERE id {AMONG}", (json_list(ids),))
+        return States.unpack(list(ids), list(map(dict(rows).get, ids)), task_version)
+
+    def all_states(self, task_version: TaskVersion) -> Iterator[States]:
+        """Yield every state, in chunks. States may be written between chunks."""
+        last = ""
+        while rows := self._db.execute(
+            "SELECT id, state FROM states WHERE id > ? ORDER BY id LIMIT ?", (last, CHUNK_ROWS)
+        ).fetchall():
+            ids, states = zip(*rows, strict=True)
+            yield States.unpack(ids, states, task_version)
+            last = ids[-1]
+
+    def put_change(self, change: Change, task_version: TaskVersion, at: int | None = None) -> None:
+        """Store changed states, and what they add to the sums and, `at` some time, the history."""
+        self.put_history(change, at)
+        self._put_states(change, task_version)
+
+    def recall_verdicts(self) -> None:
+        """Note a migrated collection's verdicts as it showed them, so that none passes for new."""
+        if self.get("verdicts_unknown"):
+            scorer = self.scorer()
+            for states in self.all_states(scorer.task_version):
+                self._put_states(settle(states, scorer.score_states(states)), scorer.task_version)
+            self.forget("verdicts_unknown")
+
+    def _put_states(self, change: Change, task_version: TaskVersion) -> None:
+        if change.states.ids:
+            packed = change.states.pack().items()
+            self._db.executemany("INSERT OR REPLACE INTO states VALUES (?, ?)", packed)
+            self.put(
+                "totals", (self.totals(task_version) + change.difference).to_bytes(task_version)
+            )
+            self._db.execute(
+                f"DELETE FROM duplicates WHERE id {AMONG}",
+                (json_list(change.before.heads()),),
+            )
+            heads = change.states.heads().items()
+            self._db.executemany("INSERT OR REPLACE INTO duplicates VALUES (?, ?)", heads)
+            progress = change.progress(task_version)
+            self.add_to("revisions", progress.revisions)
+            self.add_to("lessons", progress.label_changes)
+
+    def alerts(self) -> list[Record]:
+        """Return every alert, in the order in which they were raised."""
+        rows = self._db.execute("SELECT record FROM alerts ORDER BY rowid")
+        # An earlier curator stored whatever came on the alerts topic.
+        return [alert for (record,) in rows if (alert := checked_alert(record))]
+
+    def put_alerts(self, alerts: Iterable[Record]) -> None:
+        """Store alerts, each once for its article's revision."""
+        budgeted = 0
+        for one in alerts:
+            row = one["id"], one["revision"], one["kind"], orjson.dumps(one)
+            cursor = self._db.execute("INSERT OR IGNORE INTO alerts VALUES (?, ?, ?, ?)", row)
+            budgeted += cursor.rowcount * (one["kind"] != "retracted")
+        self.add_to("alerts", budgeted)
+
+    def audits(self) -> dict[str, float]:
+        """Return the articles of the audit sample, each with its chance of being drawn."""
+        rows = self._db.execute(
+            """SELECT id, json_extract(CAST(record AS TEXT), '$.chance') FROM alerts
+            WHERE kind = 'audit'"""
+        )
+        return dict(rows)
+
+    def progress(self) -> Progress:
+        """Return the counts that tell whether a training is due."""
+        return Progress(self.get("revisions") or 0, self.get("lessons") or 0)
+
+    def put_progress(self, progress: Progress) -> None:
+        """Replace those counts."""
+        self.put("revisions", progress.revisions)
+        self.put("lessons", progress.label_changes)
+
+    def trained(self) -> int:
+        """Return the number of the last training, or 0."""
+        return self.get("trained") or 0
+
+    def training(self) -> Training | None:
+        """Return the last training, unless there is none or it is damaged."""
+        return Training.from_json(self.get("training"))
+
+    def model(self) -> Model | None:
+        """Return the same with its classifiers."""
+        (packed,) = self._db.execute("SELECT packed FROM classifiers").fetchone() or (None,)
+        return Model.read(self.get("training"), packed)
+
+    def classifiers(self, task_version: TaskVersion) -> Classifiers:
+        """Return the model's classifiers, or none."""
+        return model.classifiers(task_version) if (model := self.model()) else Classifiers()
+
+    def put_model(self, model: Model) -> None:
+        """Replace the model."""
+        self.put("trained", model.training.number)
+        self.put("training", model.training.to_json())
+        self._db.execute("INSERT OR REPLACE INTO classifiers VALUES (1, ?)", (model.packed,))

@@ -1,0 +1,177 @@
+"""A collection's articles: their texts, their versions and the keys that find duplicates."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Annotated, NamedTuple
+
+import msgspec
+
+from lfs import Article
+from streams.records.article import MAX_REVISION
+from streams.steps.intake import Admitted, Origins, Stamp, Version
+from streams.storage.sqlite.database import AMONG, CHUNK_ROWS, Database, json_list
+
+_PUT_ARTICLE = """INSERT INTO articles VALUES (NULL, ?, ?, ?, ?, ?)
+    ON CONFLICT (id) DO UPDATE SET version = excluded.version, body = excluded.body"""
+_decode_article = msgspec.json.Decoder(Article).decode
+_decode_origins = msgspec.json.Decoder(Origins).decode
+_encode = msgspec.json.Encoder().encode
+
+
+class Stored(NamedTuple):
+    """An article's current version, and where and when it first arrived."""
+
+    article: Article
+    version: Version
+    imported_from: str
+    imported_at: str
+
+
+class Text(msgspec.Struct, frozen=True):
+    """All that merging needs of an article's current version, as the texts topic holds it."""
+
+    id: str
+    revision: Annotated[int, msgspec.Meta(ge=0, lt=MAX_REVISION)]
+    stamp: Stamp
+    content: int
+    fields: int
+    imported_from: str
+    imported_at: str
+    origins: Origins
+    article: msgspec.Raw
+    format: int = 1
+
+
+class TextStore(Database):
+    """Reads and writes the tables that intake uses."""
+
+    def text_count(self) -> int:
+        """Return how many articles have been stored, deleted ones and duplicates too."""
+        return self._db.execute("SELECT max(position) FROM articles").fetchone()[0] or 0
+
+    def articles(self, ids: Iterable[str]) -> dict[str, Stored]:
+        """Return those of these articles that have been seen, deleted ones too."""
+        rows = self._db.execute(f"SELECT * FROM articles WHERE id {AMONG}", (json_list(ids),))
+        return {row[1]: _stored(row) for row in rows}
+
+    def articles_after(
+        self, position: int, decode: Callable[[bytes], Article] = _decode_article
+    ) -> tuple[list[Stored], int]:
+        """Return the next chunk of articles in order of first arrival, and its last position."""
+        rows = self._db.execute(
+            "SELECT * FROM articles WHERE position > ? ORDER BY position LIMIT ?",
+            (position, CHUNK_ROWS // 4),
+        ).fetchall()
+        return [_stored(row, decode) for row in rows], rows[-1][0] if rows else position
+
+    def all_articles(
+        self, decode: Callable[[bytes], Article] = _decode_article
+    ) -> Iterator[list[Stored]]:
+        """Yield every such chunk."""
+        chunk, position = self.articles_after(0, decode)
+        while chunk:
+            yield chunk
+            chunk, position = self.articles_after(position, decode)
+
+    def latest_ids(self, count: int) -> Iterator[list[str]]:
+        """Yield the ids that arrived last, in chunks."""
+        rows = self._db.execute("SELECT id FROM articles ORDER BY position DESC LIMIT ?", (count,))
+        while chunk := rows.fetchmany(CHUNK_ROWS):
+            yield [article_id for (article_id,) in chunk]
+
+    def import_times(self) -> tuple[str, ...]:
+        """Return when the first article and the last one arrived, if there are any."""
+        rows = self._db.execute(
+            """SELECT imported_at FROM articles WHERE position IN (
+            (SELECT min(position) FROM articles), (SELECT max(position) FROM articles))"""
+        )
+        return tuple(time for (time,) in rows)
+
+    def extra_fields(self) -> list[str]:
+        """Return the names of the fields that are not ours, the most used first."""
+        rows = self._db.execute(
+            """SELECT key FROM articles, json_each(CAST(body AS TEXT), '$.extra')
+            GROUP BY key ORDER BY count(*) DESC, key"""
+        )
+        return [name for (name,) in rows]
+
+    def put_articles(self, admitted: Iterable[Admitted], imported_from: str) -> None:
+        """Store current versions."""
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        self._db.executemany(
+            _PUT_ARTICLE,
+            (
+                (article.id, version.to_bytes(), imported_from, now, _encode(article))
+                for article, version, _ in admitted
+            ),
+        )
+
+    def texts(self, ids: Iterable[str]) -> list[Text]:
+        """Return these articles' current versions, without decoding them."""
+        origins = self.origins(ids := list(ids))
+        rows = self._db.execute(f"SELECT * FROM articles WHERE id {AMONG}", (json_list(ids),))
+        return [
+            Text(
+                key,
+                *Version.from_bytes(version)[:4],
+                source,
+                at,
+                origins.get(key, {}),
+                msgspec.Raw(body),
+            )
+            for _, key, version, source, at, body in rows
+        ]
+
+    def put_texts(self, texts: Iterable[Text]) -> None:
+        """Store what `texts` returned."""
+        texts = list(texts)
+        self._db.executemany(
+            _PUT_ARTICLE,
+            (
+                (
+                    one.id,
+                    Version(one.revision, one.stamp, one.content, one.fields).to_bytes(),
+                    one.imported_from,
+                    one.imported_at,
+                    bytes(one.article),
+                )
+                for one in texts
+            ),
+        )
+        self.put_origins({one.id: one.origins for one in texts})
+
+    def origins(self, ids: Iterable[str]) -> dict[str, Origins]:
+        """Return the origins of those of these articles that were merged from several copies."""
+        rows = self._db.execute(f"SELECT * FROM origins WHERE id {AMONG}", (json_list(ids),))
+        return {article_id: _decode_origins(stamps) for article_id, stamps in rows}
+
+    def put_origins(self, origins: Mapping[str, Origins]) -> None:
+        """Replace these articles' origins."""
+        self._db.execute(f"DELETE FROM origins WHERE id {AMONG}", (json_list(origins),))
+        rows = ((article_id, _encode(stamps)) for article_id, stamps in origins.items() if stamps)
+        self._db.executemany("INSERT INTO origins VALUES (?, ?)", rows)
+
+    def versions(self, ids: Iterable[str]) -> dict[str, Version]:
+        """Return the versions alone."""
+        rows = self._db.execute(
+            f"SELECT id, version FROM articles WHERE id {AMONG}", (json_list(ids),)
+        )
+        return {article_id: Version.from_bytes(version) for article_id, version in rows}
+
+    def heads(self, keys: Iterable[int]) -> dict[int, list[str]]:
+        """Return the ids under these keys of `streams.steps.deduplicate`."""
+        rows = self._db.execute(f"SELECT * FROM heads WHERE key {AMONG}", (json_list(keys),))
+        return {key: ids.split("\n") for key, ids in rows}
+
+    def put_heads(self, heads: Mapping[int, Sequence[str]]) -> None:
+        """Replace the ids under some keys."""
+        rows = ((key, "\n".join(heads[key])) for key in sorted(heads))
+        self._db.executemany("INSERT OR REPLACE INTO heads VALUES (?, ?)", rows)
+
+
+def _stored(
+    row: tuple[int, str, bytes, str, str, bytes],
+    decode: Callable[[bytes], Article] = _decode_article,
+) -> Stored:
+    _, _, version, imported_from, imported_at, body = row
+    return Stored(decode(body), Version.from_bytes(version), imported_from, imported_at)
