@@ -34,7 +34,7 @@ OTHERS = {
 }
 # The high-water mark of `resource` starts at that of the parent process.
 PEAK = """import re, sys
-from litsift.sources import read_sources
+from litsift.api.sources import read_sources
 for _ in read_sources([sys.argv[1]]): pass
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])"""
 

@@ -79,7 +79,7 @@ def test_embeddings_find_what_shares_no_word(tmp_path, monkeypatch):
     assert (
         simulate(records, **options, semantic=True).loss < 0.05 < simulate(records, **options).loss
     )
-    monkeypatch.setattr("lfs.semantic._embed", lambda _: pytest.fail("embedded twice"))
+    monkeypatch.setattr("lfs.models.embeddings._embed", lambda _: pytest.fail("embedded twice"))
     assert simulate(records, **options, semantic=True).loss < 0.05
 
 

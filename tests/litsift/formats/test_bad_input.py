@@ -181,6 +181,8 @@ def test_memory_does_not_grow_with_the_file(saved, record, monkeypatch):
         tracemalloc.stop()
         return size
 
+    # The first reading loads what the reader needs.
+    peak(120)
     assert peak(1200) < 1.2 * peak(120)
 
 
