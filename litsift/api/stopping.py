@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from labelmodel.stopping import Reading, published_p_value, reading_left, still_open, stopping_test
 from labelmodel.votes import Floats
 from litsift.api.advice import stopping_advice
-from litsift.api.labelling import labelled_at
 from streams.errors import LitsiftError
 from streams.records.label import NO_DECISION
 from streams.state.article_state import Decisions
 from streams.steps.score import Record
 from streams.storage.sqlite.archive import Archive
+from streams.storage.sqlite.database import CHUNK_ROWS
 
 # More decisions than this at one moment came in a file, and were not made one by one.
 _MOST_AT_ONCE = 100
@@ -83,14 +83,15 @@ def stopping_of(archive: Archive, recall_target: float, confidence: float) -> Re
         raise LitsiftError(str(error)) from None
     pool_size, to_read = result.read + result.unread, still_open(reading, recall_target, confidence)
     later = arrived.keys() & unread
-    needed = [arrived[one] for one in compress(unread, to_read.tolist()) if one in arrived]
+    needed = sorted(later.intersection(compress(unread, to_read.tolist())), key=arrived.__getitem__)
+    imports = [one.imported_at for one in archive.articles(needed[:CHUNK_ROWS]).values()]
     record = result._asdict() | {
         "published_p_value": published_p_value(screened.labels, pool_size, recall_target),
         "expected_remaining": min(float(probability.sum()), result.most_remaining),
         "expected_reading": reading_left(reading, probability, recall_target, confidence),
         "still_to_read": 0 if result.may_stop else int(to_read.sum()),
         "arrived_later": len(later),
-        "arrived_since": labelled_at(min(needed)) if needed else None,
+        "arrived_since": min(imports, default=None),
         "in_order": bool(np.unique_counts(screened.times).counts.max(initial=0) <= _MOST_AT_ONCE),
         "recall_target": recall_target,
         "confidence": confidence,

@@ -102,8 +102,8 @@ def show_stopping(test: Record) -> None:
     for line in test["details"]:
         say(line, "", OUTPUT)
     if test["arrived_since"] and not test["may_stop"]:
-        since = test["arrived_since"][:19]
-        say(f"To list them:  litsift export --decision undecided --since {since}Z", "", OUTPUT)
+        since = test["arrived_since"]
+        say(f"To list them:  litsift export --decision undecided --since {since}", "", OUTPUT)
     for line in test["caveats"]:
         say(line, "dim", OUTPUT)
 

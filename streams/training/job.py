@@ -46,11 +46,8 @@ class TrainingJob:
 
     def train(self, archive: Archive, number: int) -> Model:
         """Train a model. The same articles and labels always give the same one."""
-        task_version, labelled, last = (
-            self._task_version,
-            training_labels(archive, self._task_version),
-            archive.training(),
-        )
+        task_version, last = self._task_version, archive.training()
+        labelled = training_labels(archive, task_version)
         learns = any(labelled.ids or lf.learn != "labels" for lf in task_version.learned.values())
         trainer = self.trainer(archive, texts=learns)
         sample, states = self._read(archive, labelled, texts=learns)
@@ -72,10 +69,8 @@ class TrainingJob:
         task_version, (_, trainer, drawn) = self._task_version, self._trainer
         votes = trainer.votes(trainer.sample, model.classifiers(task_version))
         sample = replace(archive.states(drawn.ids, task_version), votes=votes)
-        scores = Scorer.of(task_version, archive.totals(task_version), model.training).score_states(
-            sample
-        )
-        last = last_worth_an_alert(sample, scores, len(archive.audits()))
+        scorer = Scorer.of(task_version, archive.totals(task_version), model.training)
+        last = last_worth_an_alert(sample, scorer.score_states(sample), len(archive.audits()))
         return model._replace(training=msgspec.structs.replace(model.training, last_alert=last))
 
     def sample_votes(self, classifiers: Classifiers, number: int) -> Iterator[Outputs]:

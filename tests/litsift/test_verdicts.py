@@ -95,6 +95,11 @@ def test_stopping_tells_of_an_update_and_gives_the_published_p_value(tmp_path):
     assert told.startswith("Go on")
     assert "arrived since then (60)" in told
     assert "It does not apply here" in told
+    listing = told.partition("To list them: litsift ")[2].split()[:5]
+    listed = {
+        json.loads(line)["id"] for line in litsift(*listing, "--dir", tmp_path).stdout.splitlines()
+    }
+    assert listed >= {one["id"] for one in articles[500:]}
 
 
 def test_a_few_decisions_give_no_figures(tmp_path):

@@ -16,6 +16,10 @@ CHUNK_ROWS = 4096
 AMONG = "IN (SELECT value FROM json_each(?))"
 _APPLICATION_ID = int.from_bytes(b"LSFT")
 _BUSY_SECONDS = 60
+# Times of import are in whole seconds. The end of that second is the cautious choice.
+ARRIVALS_FROM_IMPORTS = """INSERT INTO history
+    SELECT NULL, 1000 * strftime('%s', imported_at) + 999, 'arrived', json_group_array(id)
+    FROM articles GROUP BY imported_at ORDER BY imported_at"""
 # What brings a file from each format to the next. A new file, of format 0, takes them all.
 _MIGRATIONS = (
     (
@@ -48,9 +52,7 @@ _MIGRATIONS = (
         """CREATE TABLE history (
             position INTEGER PRIMARY KEY, time INTEGER NOT NULL, kind TEXT NOT NULL,
             ids BLOB NOT NULL)""",
-        # Times of import are in whole seconds. The end of that second is the cautious choice.
-        """INSERT INTO history SELECT NULL, 1000 * strftime('%s', imported_at) + 999, 'arrived',
-            json_group_array(id) FROM articles GROUP BY imported_at ORDER BY imported_at""",
+        ARRIVALS_FROM_IMPORTS,
         "INSERT INTO settings SELECT 'update_began', max(position) FROM history",
         # Earlier formats did not keep each article's last verdict up to date.
         "INSERT INTO settings SELECT 'verdicts_unknown', 1 FROM states LIMIT 1",

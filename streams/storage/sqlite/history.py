@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 
 from streams.steps.aggregate import ENTERED, LEFT, Change
-from streams.storage.sqlite.database import Database
+from streams.storage.sqlite.database import ARRIVALS_FROM_IMPORTS, Database
 
 ARRIVED = "arrived"
 
@@ -25,7 +25,7 @@ class Moves(NamedTuple):
 
 
 class History(Database):
-    """A log with a row for each batch of ids, which is only ever added to."""
+    """A log with a row for each batch of ids."""
 
     def put_history(self, change: Change, at: int | None = None) -> None:
         """Log what a change does, by default at the present time."""
@@ -43,6 +43,11 @@ class History(Database):
             if ids := [new.ids[row] for row in np.flatnonzero(happened).tolist()]:
                 row = at, kind, orjson.dumps(ids)
                 self._db.execute("INSERT INTO history VALUES (NULL, ?, ?, ?)", row)
+
+    def restart_history(self) -> None:
+        """Keep only the arrivals, dated by their import, in a folder that has just been filled."""
+        self._db.execute("DELETE FROM history")
+        self._db.execute(ARRIVALS_FROM_IMPORTS)
 
     def history_position(self) -> int:
         """Return the position of the last row, or 0."""

@@ -97,6 +97,8 @@ def test_the_collection_comes_back_from_the_topics(served, task, redis_too):
     worker = served.start(task)
     assert at_rest(served) == before
     assert "published model" not in served.log(worker)
+    with Collection(served.directory) as folder:
+        assert not folder.changes()
     assert verify_prefix(served.prefix) == verify(served.directory) == []
     last = {one["id"]: one for one in served.read("predictions")}
     assert {key for key, one in last.items() if not one.get("deleted")} == before[0].keys()

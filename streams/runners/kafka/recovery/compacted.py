@@ -6,6 +6,7 @@ partition, and the task with its latest model in its second.
 
 import time
 from collections.abc import Iterable
+from datetime import datetime
 from typing import TypeVar
 
 import msgspec
@@ -81,6 +82,7 @@ def take_texts(archive: Archive, values: Iterable[bytes | None]) -> None:
         try:
             text = msgspec.json.decode(value or b"", type=Text)
             _check_format(text.format, TEXTS)
+            datetime.fromisoformat(text.imported_at)
             if msgspec.json.decode(text.article, type=Article).id == text.id:
                 newest[text.id] = text
         except ValueError:

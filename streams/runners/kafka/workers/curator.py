@@ -77,11 +77,8 @@ class Curator:
 
     def __init__(self, services: Services, archive: Archive) -> None:
         self._services, self._archive = services, archive
-        self._broker, self._store, self._task_version = (
-            services.broker,
-            services.store,
-            services.task_version,
-        )
+        self._broker, self._store = services.broker, services.store
+        self._task_version = services.task_version
         self._holder = uuid.uuid4().hex
         self._backlog: list[range] = []
         self._labels_read: dict[int, int] = {}
@@ -178,6 +175,7 @@ class Curator:
                     on_progress()
                     self._take_in()
         with self._archive.writing():
+            self._archive.restart_history()
             # Filling the folder is no reason to train again.
             if positions(self._archive, self._broker, LABELS) == checkpoint.labels:
                 self._archive.put_progress(checkpoint.progress)
