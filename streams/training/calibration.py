@@ -24,8 +24,8 @@ from streams.state.task_version import TaskVersion
 LABELS_OF_EACH_CLASS, _LABELS_IN_ALL = 5, 200
 # How far, in log-odds, labels are expected to move a level.
 _GUESSED_SPREAD, _ESTIMATED_SPREAD = 1.0, 0.35
-# Articles that tie with the one at the cut must reach it, whatever the rounding.
-_JUST_BELOW = 1 - 1e-6
+# Articles that tie with the one at the cut must reach it, although their votes are rounded.
+_JUST_BELOW = 0.98
 
 
 class Level(NamedTuple):

@@ -8,7 +8,7 @@ from buscarpy import calculate_h0
 from benchmarks.target_recall import update
 from benchmarks.verdicts import after_labels, first_run, order_flips
 from litsift import Collection, LitsiftError, TaskError, draft_task, load_task
-from tests.support import FRUIT_TASK, fruit_articles, litsift, orchard, write, write_jsonl
+from tests.support import EXAMPLES, FRUIT_TASK, fruit_articles, litsift, orchard, write, write_jsonl
 
 
 def said(*arguments):
@@ -138,3 +138,12 @@ def test_a_real_update_is_cut_to_its_recall(data):
     kept, left_to_read, _ = update(data / "screening/clef_cd011134.jsonl.gz", "CEA", seed=0)
     assert kept > 0.9
     assert left_to_read < 0.6
+
+
+@pytest.mark.parametrize("labelled", [0, 1])
+def test_with_few_relevant_articles_a_target_recall_keeps_everything(tmp_path, labelled):
+    text = "target_recall = 0.95\n" + draft_task("t", "COVID vaccination")
+    with Collection(tmp_path, write(tmp_path / "t.toml", text)) as collection:
+        collection.add(EXAMPLES, {"id": "known", "title": "COVID"})
+        collection.label([{"id": "known", "label": 1}] * labelled)
+        assert all(one["relevant"] for one in collection.predictions())
