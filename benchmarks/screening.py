@@ -10,8 +10,11 @@ from benchmarks.common import DATA, PEERS_PYTHON, ROOT, print_table, read_record
 from litsift import simulate
 
 FOLDER = DATA / "screening"
-RECORDED = json.loads((FOLDER / "asreview_u4.json").read_text())
 RUNS = 3
+
+
+def asreview_results():
+    return json.loads((FOLDER / "asreview_u4.json").read_text())
 
 
 def starts(records):
@@ -45,7 +48,7 @@ def with_mean(rows):
 
 def main():
     quality = []
-    for name, theirs in RECORDED.items():
+    for name, theirs in asreview_results().items():
         records = read_records(path := FOLDER / f"{name}.jsonl.gz")
         seconds, runs = zip(
             *(timed(ours, records, start) for start in starts(records)), strict=True
