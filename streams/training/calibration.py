@@ -75,8 +75,7 @@ def calibrated(
     """Return the line that turns a criterion's scores into probabilities, and what it rests on."""
     labelled, sample, scale, may_teach = scored
     others = scale * len(sample)
-    everyone = np.append(sample, labelled.scores)
-    counts = np.append(np.full(len(sample), scale), np.ones(len(labelled.scores)))
+    everyone, counts = Population(sample, np.full(len(sample), scale)).joined(labelled.scores)
     # Rounding leaves weights that are at their level already exactly as they are.
     prior = Line(1.0, round(shift_to_share(everyone, level.share, counts), 4))
     unlabelled_part = Population.of(sample[may_teach], scale * may_teach.sum())
