@@ -85,5 +85,4 @@ def copy_file(file: Path, copy: Path) -> None:
 def served_prefix(directory: str | os.PathLike[str]) -> str | None:
     """Return the prefix that a folder's curator keeps it for, if any."""
     with closing(Archive(Path(directory), create=False)) as archive, archive.reading():
-        prefix: str | None = archive.get("prefix")
-        return prefix
+        return archive.prefix()

@@ -21,9 +21,9 @@ def moves_since(archive: Archive, since: str | date | None) -> Moves:
     """By default, return those of the last update, or on Kafka those of the last day."""
     if since is not None:
         return archive.moves(since=int(1000 * moment(since).timestamp()))
-    if archive.get("prefix"):
+    if archive.prefix():
         return archive.moves(since=time.time_ns() // 1_000_000 - _DAY_MS)
-    return archive.moves(after=archive.get("update_began") or 0)
+    return archive.moves(after=archive.update_start())
 
 
 def changed_ids(archive: Archive, changed: str | None, since: str | date | None) -> set[str] | None:
@@ -50,7 +50,7 @@ def changes_of(archive: Archive, moves: Moves) -> list[Record]:
         for row, article_id in enumerate(states.ids):
             causes = {
                 "deleted": not states.present[row],
-                "duplicate": states.header["duplicate"][row],
+                "duplicate": states.duplicate[row],
                 "decision": states.decisions[row, 0] != NO_DECISION,
                 "new": article_id in moves.arrived,
                 "model": True,

@@ -101,7 +101,7 @@ class Collection(Results):
         """
         archive = self._archive
         with archive.reading():
-            prefix, position = archive.get("prefix"), archive.history_position()
+            prefix, position = archive.prefix(), archive.history_position()
         if prefix:
             # Kafka's clients are slow to load.
             from litsift.served import publish_labels  # noqa: PLC0415
@@ -158,7 +158,7 @@ class Collection(Results):
         with self._archive.reading():
             spec, source = (
                 self._archive.required_task_version().spec,
-                self._archive.get("task_source") or "",
+                self._archive.task_source(),
             )
         if source in built_in_tasks() or Path(source).is_file():
             task = load_task(source)

@@ -60,7 +60,7 @@ class Results:
             scorer = archive.scorer()
             for states in archive.all_states(scorer.task_version):
                 scores = scorer.score_states(states)
-                counted = states.header["counted"]
+                counted = states.counted
                 ranked = scorer.provisional & has_evidence(states.votes)
                 rows = ((scores.relevant | ranked) & counted).nonzero()[0].tolist()
                 probability = scores.probability.tolist()
@@ -109,7 +109,7 @@ class Results:
         """Return the counts, what the label model rests on, and the LF table."""
         archive = self._archive
         with archive.reading():
-            task_version, alerts = archive.required_task_version(), archive.get("alerts") or 0
+            task_version, alerts = archive.required_task_version(), archive.alerts_granted()
             status = status_of(
                 task_version,
                 archive.totals(task_version),
@@ -223,7 +223,7 @@ def _all_predictions(archive: Archive) -> Iterator[Record]:
 def _with_predictions(articles: list[Stored], archive: Archive, scorer: Scorer) -> Iterator[Record]:
     by_id = {stored.article.id: stored for stored in articles}
     states = _current_states(list(by_id), archive, scorer.task_version)
-    logs = archive.labels(states.ids[row] for row in states.header["decided"].nonzero()[0])
+    logs = archive.labels(states.ids[row] for row in states.decided_at.nonzero()[0])
     for prediction in scorer.predictions(states):
         if "model_probability" in prediction and (log := logs.get(prediction["id"])):
             prediction.update(entry_fields(log[-1]))
@@ -235,6 +235,4 @@ def _current_states(ids: list[str], archive: Archive, task_version: TaskVersion)
     """Return the states that count. Embedded, all are scored afresh, at the latest sequence."""
     states = archive.states(ids, task_version)
     states = states.take(states.present.nonzero()[0])
-    if sequence := archive.get("sequence"):
-        states.header["sequence"] = sequence
-    return states
+    return states.at_sequence(sequence) if (sequence := archive.sequence()) else states

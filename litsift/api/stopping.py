@@ -33,7 +33,7 @@ class Screened(NamedTuple):
         """Read the label log."""
         first = archive.first_labelled()
         states = archive.states(first, archive.required_task_version())
-        decided = states.header["counted"] & (states.decisions[:, 0] != NO_DECISION)
+        decided = states.counted & (states.decisions[:, 0] != NO_DECISION)
         states = states.take(np.flatnonzero(decided))
         times = np.array([first[article_id] for article_id in states.ids], np.int64)
         return cls(states.ids, states.decisions[:, 0], times)
@@ -102,7 +102,7 @@ def stopping_of(archive: Archive, recall_target: float, confidence: float) -> Re
 def _unread(archive: Archive) -> tuple[list[str], Floats]:
     scorer, ids, parts = archive.scorer(), list[str](), [np.zeros(0)]
     for states in archive.all_states(scorer.task_version):
-        unread = states.header["counted"] & (states.decisions[:, 0] == NO_DECISION)
+        unread = states.counted & (states.decisions[:, 0] == NO_DECISION)
         ids += [states.ids[row] for row in np.flatnonzero(unread).tolist()]
         parts.append(scorer.score(states.votes[unread], states.decisions[unread]).probability)
     return ids, np.concatenate(parts)

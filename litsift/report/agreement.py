@@ -22,7 +22,7 @@ def agreement_section(archive: Archive, task_version: TaskVersion) -> Section:
     )
     ids = sorted(archive.first_labelled())
     states = archive.states(ids, task_version)
-    logs = archive.labels(states.take(np.flatnonzero(states.header["counted"])).ids).values()
+    logs = archive.labels(states.take(np.flatnonzero(states.counted)).ids).values()
     standings = (Standing.of(log, criteria) for log in logs if len(log) > 1)
     if not (opinions := [one.opinions for one in standings if len(one.opinions) > 1]):
         section.needs.append("This needs articles that two named reviewers have both decided.")

@@ -62,13 +62,13 @@ def batches(archive: Archive, scorer: Scorer) -> Iterator[Batch]:
     """Yield the whole collection, in order of first arrival."""
     for chunk in archive.all_articles(_decode):
         states = archive.states([one.article.id for one in chunk], scorer.task_version)
-        counted = states.header["counted"]
+        counted = states.counted
         stored, own = list(compress(chunk, counted.tolist())), states.take(np.flatnonzero(counted))
         scores, decisions = scorer.score_states(own), own.decisions
         judged = (own.votes != MISSING).any(axis=1) | (decisions[:, 0] != NO_DECISION)
         yield Batch(
             stored=stored,
-            duplicates=list(compress(chunk, states.header["duplicate"].tolist())),
+            duplicates=list(compress(chunk, states.duplicate.tolist())),
             dates=np.array([_published(one.article.date[:100]) for one in stored], np.int32),
             relevant=judged & scores.relevant,
             irrelevant=judged & ~scores.relevant,

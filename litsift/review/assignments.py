@@ -233,8 +233,8 @@ class Assignments(CollectionView):
     def _card(self, article_id: str, reviewer: str) -> schemas.Card | None:
         with self.archive.reading():
             stored = self.archive.articles([article_id]).get(article_id)
-            state = self.archive.states([article_id], self.task_version).header[0]
-        if stored is None or not state["counted"]:
+            state = self.archive.states([article_id], self.task_version)
+        if stored is None or not state.counted[0]:
             return None
         standing, row = self.label_index.standings.get(article_id), self.ranking.row_of(article_id)
         double, audited = (
@@ -248,7 +248,7 @@ class Assignments(CollectionView):
             withheld = "audit"
         explanation = None if withheld else self._results.explain(article_id)
         card = card_of(stored.article, explanation, self.task_version)
-        card.withheld, card.retracted = withheld, bool(state["retracted"])
+        card.withheld, card.retracted = withheld, bool(state.retracted[0])
         card.own_note = self.sessions.note(reviewer, article_id)
         if standing and withheld != "second_opinion":
             card.decision = opinion_of(standing.said, self.label_index.criteria)

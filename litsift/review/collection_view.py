@@ -78,7 +78,7 @@ class CollectionView:
         return View(ranking, decisions, awaiting, in_conflict, skipped)
 
     def _follow(self) -> list[str]:
-        if (stored := self.archive.get("lineup")) != self._stored_task_version:
+        if (stored := self.archive.task_version_json()) != self._stored_task_version:
             self.task_version, self._stored_task_version = (
                 self.archive.required_task_version(),
                 stored,

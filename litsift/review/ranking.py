@@ -50,10 +50,10 @@ class Ranking:
             States.unpack([], [], scorer.task_version),
             *archive.all_states(scorer.task_version),
         ):
-            scores, counted = scorer.score_states(states), states.header["counted"]
+            scores, counted = scorer.score_states(states), states.counted
             ids += compress(states.ids, counted.tolist())
-            columns = [states.header["revision"], scores.probability, scores.relevant]
-            columns += [states.header["retracted"], states.decisions[:, 0]]
+            columns = [states.revisions, scores.probability, scores.relevant]
+            columns += [states.retracted, states.decisions[:, 0]]
             columns += [ordering.preference(scores, strategy) for strategy in Strategy]
             chunks.append([column[counted] for column in columns])
         by_hash = np.argsort(hashes := id_hashes(ids))

@@ -22,7 +22,7 @@ class Recorder:
         self._archive = Archive(directory, create=False)
         self._runner: tuple[bytes, EmbeddedRunner] | None = None
         with self._archive.reading():
-            self.prefix: str | None = self._archive.get("prefix")
+            self.prefix: str | None = self._archive.prefix()
 
     def record(self, labels: Sequence[Label]) -> None:
         """Return once the labels are on disk, or the broker has confirmed them."""
@@ -37,7 +37,7 @@ class Recorder:
     def runner(self) -> EmbeddedRunner:
         """Return a runner for the task as it now stands: another command may have changed it."""
         with self._archive.reading():
-            task_version = self._archive.get("lineup")
+            task_version = self._archive.task_version_json()
         if self._runner is None or self._runner[0] != task_version:
             self._runner = task_version, EmbeddedRunner(self._archive, None)
         return self._runner[1]

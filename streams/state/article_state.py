@@ -90,6 +90,31 @@ class States:
         return cls(list(ids), header, votes, decisions, titles)
 
     @property
+    def counted(self) -> NDArray[np.bool_]:
+        """Whether each article is in the sums: it is present, and no duplicate."""
+        return self.header["counted"]
+
+    @property
+    def duplicate(self) -> NDArray[np.bool_]:
+        """Whether each article is a duplicate of another."""
+        return self.header["duplicate"]
+
+    @property
+    def retracted(self) -> NDArray[np.bool_]:
+        """Whether each article has been retracted."""
+        return self.header["retracted"]
+
+    @property
+    def revisions(self) -> NDArray[np.int64]:
+        """Each article's revision, or `NO_REVISION` if it has not arrived."""
+        return self.header["revision"]
+
+    @property
+    def decided_at(self) -> NDArray[np.int64]:
+        """The time of each article's latest label in milliseconds, or 0."""
+        return self.header["decided"]
+
+    @property
     def present(self) -> NDArray[np.bool_]:
         """Whether each article has arrived and is not deleted."""
         present: NDArray[np.bool_] = self.header["counted"] | self.header["duplicate"]
@@ -133,6 +158,12 @@ class States:
         """Yield copies of at most this many rows: one at least, even if it is empty."""
         rows = np.arange(len(self.ids))
         return map(self.take, np.split(rows, rows[size::size]))
+
+    def at_sequence(self, sequence: int) -> "States":
+        """Return a copy whose predictions all have this `sequence`."""
+        states = self.copy()
+        states.header["sequence"] = sequence
+        return states
 
     def copy(self) -> "States":
         """Return a copy that can be changed."""

@@ -24,10 +24,27 @@ class Archive(TextStore, LabelLog, History):
 
     _scorer: tuple[list[bytes | None], Scorer] | None = None
 
+    def prefix(self) -> str | None:
+        """Return the prefix on Kafka that this folder is a view of, if any."""
+        prefix: str | None = self.get("prefix")
+        return prefix
+
+    def task_source(self) -> str:
+        """Return the name or the path that the task was last loaded from."""
+        return self.get("task_source") or ""
+
+    def sequence(self) -> int:
+        """Return the `sequence` of an embedded collection's predictions. A view has 0."""
+        return self.get("sequence") or 0
+
+    def task_version_json(self) -> bytes:
+        """Return the task version as it is stored, which is quick to compare."""
+        return self.get("lineup") or b""
+
     def task_version(self) -> TaskVersion | None:
         """Return the collection's task and its history, unless the collection is new."""
-        stored = self.get("lineup")
-        return stored and TaskVersion.from_json(stored)
+        stored = self.task_version_json()
+        return TaskVersion.from_json(stored) if stored else None
 
     def required_task_version(self) -> TaskVersion:
         """Return the collection's task and its history."""
@@ -117,6 +134,10 @@ class Archive(TextStore, LabelLog, History):
             cursor = self._db.execute("INSERT OR IGNORE INTO alerts VALUES (?, ?, ?, ?)", row)
             budgeted += cursor.rowcount * (one["kind"] != "retracted")
         self.add_to("alerts", budgeted)
+
+    def alerts_granted(self) -> int:
+        """Return how many alerts have been taken from the budget."""
+        return self.get("alerts") or 0
 
     def audits(self) -> dict[str, float]:
         """Return the articles of the audit sample, each with its chance of being drawn."""
