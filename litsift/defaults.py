@@ -14,10 +14,12 @@ DEFAULT_EPOCHS = 5
 
 
 class Role(StrEnum):
-    """The parts of a served prefix."""
+    """The parts of a served prefix. The curator is the trainer and the view together."""
 
     VOTES = "votes"
     AGGREGATE = "aggregate"
+    TRAINER = "trainer"
+    VIEW = "view"
     CURATOR = "curator"
     SLOW = "slow"
 

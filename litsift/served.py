@@ -104,7 +104,7 @@ def verify_prefix(prefix: str = DEFAULT_PREFIX) -> list[str]:
     with client.opened(prefix) as (broker, store, task_version):
         return [
             f"the sums of partition {partition} differ from a recount; run `litsift rebuild "
-            "--replace` on the curator's folder"
+            f"--replace --prefix {prefix}`"
             for partition in wrong_partitions(store, task_version, broker.homes)
         ]
 

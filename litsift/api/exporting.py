@@ -13,10 +13,10 @@ from litsift.formats.writers.export import Output, write_records
 from litsift.formats.writers.selection import Selection
 from streams.errors import LitsiftError
 from streams.records.label import NO_DECISION, Entry, decisions_of
+from streams.state.article_version import Stored
 from streams.state.task_version import TaskVersion
 from streams.steps.score import Record, decision_fields
 from streams.storage.sqlite.archive import Archive
-from streams.storage.sqlite.text_store import Stored
 
 _NO_PREDICTION = dict.fromkeys(("probability", "relevant", "source", "uncertainty"))
 

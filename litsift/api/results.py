@@ -27,10 +27,10 @@ from streams.errors import LitsiftError
 from streams.records.label import NO_DECISION
 from streams.state.agreement_sums import AgreementSums
 from streams.state.article_state import States
+from streams.state.article_version import Stored
 from streams.state.task_version import TaskVersion
 from streams.steps.score import Record, Scorer
 from streams.storage.sqlite.archive import Archive
-from streams.storage.sqlite.text_store import Stored
 from streams.training.examples import decided
 
 _RECENT_SHARE = 0.2

@@ -115,7 +115,7 @@ def show_status(status: Record) -> None:
         if status["trained_at"]:
             say(f"Last trained on {time.ctime(status['trained_at'])}.", "", OUTPUT)
         if not status["curator"]:
-            say("No curator is at work, so labels and training wait.", "yellow", OUTPUT)
+            say("No trainer is at work, so the model stays as it is.", "yellow", OUTPUT)
 
 
 def show_basis(status: Record, console: Console) -> None:

@@ -44,7 +44,7 @@ def backup(
     target: Annotated[Path, typer.Argument(metavar="FOLDER", help="A new or empty folder.")],
     directory: Directory = DEFAULT_DIRECTORY,
 ) -> None:
-    """Copy a collection, even while it is in use. For a prefix, copy the curator's folder."""
+    """Copy a collection, even while it is in use. For a prefix, copy a view's folder."""
     from litsift import upkeep
     from litsift.cli import display
 
@@ -75,7 +75,7 @@ def rebuild(
     partitions: Partitions = DEFAULT_PARTITIONS,
     skip_expired: SkipExpired = False,
 ) -> None:
-    """Make a served prefix's state in Redis anew from the topics and the curator's folder."""
+    """Make a served prefix's state in Redis anew from the topics, by way of a folder."""
     from litsift import served
     from litsift.cli import display
 

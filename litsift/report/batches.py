@@ -15,9 +15,9 @@ from lfs import Article
 from litsift.formats.dates import iso_date
 from litsift.report.periods import Dates, date_code
 from streams.records.label import NO_DECISION
+from streams.state.article_version import Stored
 from streams.steps.score import Scorer
 from streams.storage.sqlite.archive import Archive
-from streams.storage.sqlite.text_store import Stored
 
 
 class LeanArticle(Article, frozen=True):

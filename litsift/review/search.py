@@ -13,9 +13,9 @@ from lfs.hashing import id_hashes
 from litsift.formats.dates import iso_date
 from litsift.review.ranking import Mask, Ranking
 from streams.state.article_state import NO_REVISION
+from streams.state.article_version import Stored
 from streams.storage.sqlite.archive import Archive
 from streams.storage.sqlite.database import Database
-from streams.storage.sqlite.text_store import Stored
 
 _APPLICATION_ID = int.from_bytes(b"LSFS")
 _CHUNK_ROWS = 1000

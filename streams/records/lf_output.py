@@ -44,7 +44,8 @@ class Outputs:
     """A row for each record, in order. Only the `reported` votes say anything.
 
     A row with a time in `decided` holds people's `decisions`, and nothing else. Only a row
-    from intake has a `duplicate_of`, which is empty for a head, and speaks of being `retracted`.
+    from intake has a `duplicate_of`, which is empty for a canonical article, and says whether
+    it is `retracted`.
     """
 
     ids: list[str]
@@ -82,10 +83,10 @@ class Outputs:
         """Gather checked records into a batch."""
         batch = cls.blank([record.id for record in records], 0, task_version)
         if records:
-            _, revisions, models, deleted, titles, votes, heads, retracted, decided, _ = zip(
+            _, revisions, models, deleted, titles, votes, canonical, retracted, decided, _ = zip(
                 *records, strict=True
             )
-            batch.duplicate_of[:], batch.retracted[:] = heads, retracted
+            batch.duplicate_of[:], batch.retracted[:] = canonical, retracted
             batch.revisions[:], batch.models[:], batch.deleted[:] = revisions, models, deleted
             batch.titles[:], batch.decided[:] = titles, decided
             batch.reported[:] = (matrix := np.array(votes, np.float64)) != _UNREPORTED
@@ -164,7 +165,7 @@ def parse_output(record: Mapping[str, Any], task_version: TaskVersion) -> Output
         raise InvalidRecordError("wrong type: `votes` must be an object of LF names and votes")
     if not (isinstance(model, int | None) and isinstance(title, str | None)):
         raise InvalidRecordError("wrong type: `model` must be a whole number, and `title` text")
-    head = record.get("duplicate_of")
+    canonical = record.get("duplicate_of")
     if deleted and revision is None:
         raise InvalidRecordError("a deletion belongs on the articles topic")
     if model is not None and model < task_version.number:
@@ -185,7 +186,7 @@ def parse_output(record: Mapping[str, Any], task_version: TaskVersion) -> Output
         deleted,
         title and title[:MAX_TITLE_LENGTH],
         list(row.values()),
-        head if head in (None, "") else parse_id(head),
+        canonical if canonical in (None, "") else parse_id(canonical),
         record.get("retracted") is True,
         *(
             _parse_decision(record["decision"], task_version)

@@ -12,19 +12,18 @@ from streams.records.article import Copy
 from streams.records.label import Entry, Label
 from streams.records.lf_output import Outputs
 from streams.state.article_state import States
+from streams.state.article_version import Stamp, Stored
 from streams.state.model import has_learned_votes
 from streams.state.task_version import TaskVersion
-from streams.steps.admit import admit
 from streams.steps.aggregate import Change, Round, aggregate, rescore, settle
 from streams.steps.alerts import most_uncertain
-from streams.steps.decisions import follow_groups, log_labels
-from streams.steps.deduplicate import Index, group
-from streams.steps.intake import Admitted, Arrival, Stamp
+from streams.steps.decisions import Regrouping, inherited_labels, standing_decisions
+from streams.steps.deduplicate import group
+from streams.steps.intake import Admitted, Arrival, intake
 from streams.steps.score import Record, Scorer
 from streams.steps.slow_vote import CHUNK, slow_outputs, waiting_for_slow_votes
 from streams.steps.vote import vote
 from streams.storage.sqlite.archive import Archive
-from streams.storage.sqlite.text_store import Stored
 from streams.training.backfill import all_behind, fresh_votes
 from streams.training.examples import with_texts
 from streams.training.job import TrainingJob
@@ -48,7 +47,7 @@ class EmbeddedRunner:
         self._alerts: list[Record] = []
         self._loaded = 0, Classifiers()
         with archive.writing():
-            if served := archive.get("prefix"):
+            if served := archive.prefix():
                 raise LitsiftError(
                     f"{archive.path.parent} is kept by `litsift serve`; "
                     f"add to it with `litsift publish --prefix {served}`"
@@ -66,18 +65,20 @@ class EmbeddedRunner:
             if task:
                 archive.put("lineup", self.task_version.to_json())
                 archive.put("task_source", task.source)
-            self._stored_task_version = archive.get("lineup")
+            self._stored_task_version = archive.task_version_json()
         self._job = TrainingJob(self.task_version)
         if task:
-            self._vote_again_if_lfs_changed()
+            self._backfill_changed_lfs()
 
     def add(self, copies: Sequence[Copy], imported_from: str) -> Counter[str]:
         """Take in, vote on and count a batch. Returns how many were new, revised and so on."""
         with self._archive.writing():
             batch = self._archive.add_to("batches", 1)
             arrivals = [Arrival(copy, Stamp.of(copy, batch, at)) for at, copy in enumerate(copies)]
-            admitted, outcomes = admit(self._archive, arrivals)
-            outcomes["duplicates"] = self._vote(admitted, imported_from)
+            taken = intake(arrivals, self._archive)
+            self._archive.put_origins(taken.origins)
+            outcomes = taken.outcomes(len(arrivals))
+            outcomes["duplicates"] = self._vote(taken.admitted.values(), imported_from)
         return outcomes
 
     def label(self, labels: Sequence[Label], sources: Sequence[str]) -> int:
@@ -92,7 +93,8 @@ class EmbeddedRunner:
                     # The order holds even if the clock is set back.
                     latest[label.id] = Entry(label, max(now, last.time if last else 0), source)
                     entries.append(latest[label.id])
-            self._aggregate(log_labels(archive, entries, self.task_version))
+            archive.put_labels(entries)
+            self._decide([entry.label.id for entry in entries])
         return len(entries)
 
     def prepare_training(self) -> None:
@@ -104,7 +106,7 @@ class EmbeddedRunner:
         """Train if that is due, bring all votes up to date, and return the new alerts."""
         self._vote_slowly()
         self._train_if_due()
-        self._refresh_learned_votes()
+        self._backfill()
         alerts, self._alerts = self._settle() + self._alerts, []
         return sorted(alerts, key=lambda alert: alert["kind"] != "retracted")
 
@@ -123,22 +125,27 @@ class EmbeddedRunner:
         trained = archive.trained() * has_learned_votes(archive.training(), task_version)
         number, grouped = task_version.model_number(trained), 0
         while admitted:
-            admitted, heads = group(admitted, Index(archive.heads, archive.versions))
+            admitted, candidates = group(admitted, archive)
             archive.put_articles(admitted, imported_from)
-            archive.put_heads(heads)
+            archive.put_candidates(candidates)
             change = self._aggregate(vote(admitted, self.voter, task_version, number))
-            decisions, followers, _ = follow_groups(archive, change, task_version)
-            if decisions.ids:
-                self._aggregate(decisions)
-            admitted = _as_admitted(archive.articles(followers).values())
-            grouped += len(change.states.heads().keys() - change.before.heads().keys())
+            regrouping = Regrouping.of(change)
+            archive.put_new_labels(inherited_labels(archive, regrouping.deleted))
+            self._decide(regrouping.to_decide)
+            to_regroup = archive.duplicates_of(regrouping.altered)
+            admitted = _as_admitted(archive.articles(to_regroup).values())
+            grouped += int((change.states.duplicate & ~change.before.duplicate).sum())
         return grouped
+
+    def _decide(self, ids: list[str]) -> None:
+        if ids:
+            self._aggregate(standing_decisions(self._archive, ids, self.task_version))
 
     def _aggregate(self, outputs: Outputs) -> Change:
         self._check_task_version()
         archive, task_version = self._archive, self.task_version
         old, totals = archive.states(outputs.ids, task_version), archive.totals(task_version)
-        round_ = Round((archive.get("sequence") or 0) + 1, self._grant, final=False)
+        round_ = Round(archive.sequence() + 1, self._grant, final=False)
         training = archive.training()
         update = aggregate(
             outputs,
@@ -168,7 +175,7 @@ class EmbeddedRunner:
             self._archive.put("unfinished", 1)
 
     def _grant(self, wanted: int, budget: int) -> int:
-        return min(wanted, max(budget - (self._archive.get("alerts") or 0), 0))
+        return min(wanted, max(budget - self._archive.alerts_granted(), 0))
 
     def _settle(self) -> list[Record]:
         """Note the verdicts, and alert the best of all candidates, as no single batch could."""
@@ -192,7 +199,7 @@ class EmbeddedRunner:
                 if allowance:
                     best = heapq.nlargest(allowance, best + most_uncertain(states, scores))
             chosen = archive.states([article_id for _, article_id, _ in best], task_version)
-            update = rescore(chosen, scorer, Round(archive.get("sequence") or 0, self._grant))
+            update = rescore(chosen, scorer, Round(archive.sequence(), self._grant))
             archive.put_change(update.change, task_version)
             archive.put_alerts(update.alerts)
             archive.put("unfinished", 0)
@@ -203,7 +210,7 @@ class EmbeddedRunner:
         archive, before = self._archive, None
         while self.voter and self.task_version.is_slow.any():
             with archive.reading():
-                if (waiting := waiting_for_slow_votes(archive)) in ([], before):
+                if (waiting := waiting_for_slow_votes(archive, archive.scorer())) in ([], before):
                     return
             for start in range(0, len(before := waiting), CHUNK):
                 with archive.reading():
@@ -235,23 +242,25 @@ class EmbeddedRunner:
                         self._aggregate(votes)
                     return
 
-    def _refresh_learned_votes(self) -> None:
+    def _backfill(self) -> None:
         archive, task_version, number = self._archive, self.task_version, 0
-        chunks: Iterator[list[str]] = iter(())
+        chunks: Iterator[States] = iter(())
         while task_version.learned:
             with archive.writing():
                 if number != archive.trained():
-                    chunks = all_behind(archive, task_version, number := archive.trained())
+                    due = has_learned_votes(archive.training(), task_version)
+                    number = archive.trained()
+                    chunks = all_behind(archive.all_states(task_version) if due else (), number)
                 if (archive.get("refreshed") or 0) == number:
                     return
                 classifiers = self._classifiers()
-                if (ids := next(chunks, None)) is None:
+                if (states := next(chunks, None)) is None:
                     archive.put("refreshed", number)
                     return
-            if ids:
+            if states.ids:
                 # Voting leaves the file free, or a label would have to wait for the whole pass.
                 with archive.reading():
-                    votes = fresh_votes(ids, archive, task_version, classifiers, number)
+                    votes = fresh_votes(states, archive, task_version, classifiers, number)
                 with archive.writing():
                     self._aggregate(votes)
 
@@ -263,7 +272,7 @@ class EmbeddedRunner:
             self._loaded = number, model.classifiers(self.task_version) if model else Classifiers()
         return self._loaded[1]
 
-    def _vote_again_if_lfs_changed(self) -> None:
+    def _backfill_changed_lfs(self) -> None:
         archive, position = self._archive, 0
         while True:
             with archive.writing():
@@ -275,7 +284,7 @@ class EmbeddedRunner:
                     archive.put("voted_with", self.task_version.number)
 
     def _check_task_version(self) -> None:
-        if self._archive.get("lineup") != self._stored_task_version:
+        if self._archive.task_version_json() != self._stored_task_version:
             raise LitsiftError("another command has changed this collection's task; run again")
 
 

@@ -13,13 +13,11 @@ from streams.storage.sqlite.archive import Archive
 from streams.training.examples import with_texts
 from streams.training.job import TrainingJob
 from streams.training.sample import Sample
-
-# A training waits until all training labels, or the relevant ones, have grown by this share.
-_GROWTH = 0.03
+from streams.training.schedule import simulated_training_is_due
 
 
 class InMemoryCollection:
-    """Starts from an archive without labels, and calls the curator's own training on it.
+    """Starts from an archive without labels, and calls a collection's own training on it.
 
     Texts are turned into features once, and nothing is written. Rows are in order of id, and
     `duplicates` have none.
@@ -35,7 +33,7 @@ class InMemoryCollection:
         ]
         articles, states = with_texts(archive, archive.states(ids, task_version))
         self.articles: Sequence[Article] = articles
-        self.head_of = archive.followers(ids)
+        self.head_of = archive.duplicates_of(ids)
         self.duplicates = [one.article for one in archive.articles(self.head_of).values()]
         self._trainer = trainer = TrainingJob(task_version).trainer(archive)
         whole = len(trainer.sample.hashes) == len(ids)
@@ -59,14 +57,11 @@ class InMemoryCollection:
         return other
 
     def label(self, rows: Rows, decisions: Decisions) -> None:
-        """Record decisions and train, which renews the model's `scores`.
-
-        Many labels hardly feel a few more, so from then on a training waits for several rounds.
-        """
+        """Record decisions and train, which renews the model's `scores`, if that is due."""
         self._decisions[rows], self._rounds[rows] = decisions, self._rounds.max() + 1
         taught = np.flatnonzero((self._decisions != NO_DECISION).any(axis=1) & ~self._untrained)
         counts = np.array([len(taught), np.count_nonzero(self._decisions[taught, 0] == 1)])
-        if self.held_out[rows].all() or not (counts > (1 + _GROWTH) * self._trained_on).any():
+        if self.held_out[rows].all() or not simulated_training_is_due(counts, self._trained_on):
             return
         self._trained_on = counts
         trainer, number = self._trainer, self.scores.scorer.model + 1

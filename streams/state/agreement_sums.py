@@ -1,7 +1,7 @@
 """A task's running sums: one `Sums` for each criterion."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import msgspec
@@ -53,6 +53,12 @@ class AgreementSums:
             tallied = number >= task_version.tallied_since[criterion]
             result[key] = sums if tallied else sums.without_tallies()
         return cls(result)
+
+    @classmethod
+    def total(cls, stored: Iterable[bytes], task_version: TaskVersion) -> "AgreementSums":
+        """Add up the stored totals of partitions."""
+        parts = (cls.from_bytes(part, task_version) for part in stored)
+        return sum(parts, cls.from_bytes(None, task_version))
 
     @staticmethod
     def articles_in(data: bytes | None) -> int:

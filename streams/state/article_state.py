@@ -49,7 +49,7 @@ class States:
     """A batch of articles' states, always in the current task version's columns.
 
     `decisions` has a column for the whole article, then one for each criterion. A duplicate's
-    entry in `titles` starts with a line that holds its group's head.
+    entry in `titles` starts with a line that holds its canonical id.
     """
 
     ids: list[str]
@@ -70,21 +70,20 @@ class States:
         titles = [b""] * len(ids)
         tags = [state and state[:_TAG_BYTES] for state in stored]
         for tag in filter(None, set(tags)):
-            is_format_2, number = divmod(int.from_bytes(tag, "little"), _FORMAT_2)
+            number = int.from_bytes(tag, "little") - _FORMAT_2
             criteria = list(task_version.layout_at(number))
-            layout = _layout(len(task_version.names_at(number)), is_format_2 * (1 + len(criteria)))
+            layout = _layout(len(task_version.names_at(number)), 1 + len(criteria))
             rows, size = [row for row, own in enumerate(tags) if own == tag], layout.itemsize
             group = cast("list[bytes]", [stored[row] for row in rows])
             # An array of fixed-size strings keeps the start of each state, without a loop.
             fixed = np.array(group, f"S{size}").view(layout)
             index = np.array(rows, np.intp)
-            header[list(fixed["header"].dtype.names or ())][index] = fixed["header"]
+            header[index] = fixed["header"]
             header["task_version"][index] = number
             votes[index] = select_columns(fixed["votes"], task_version.sources(number))
-            if is_format_2:
-                decisions[index] = for_criteria(
-                    fixed["decisions"], criteria, list(task_version.columns)
-                )
+            decisions[index] = for_criteria(
+                fixed["decisions"], criteria, list(task_version.columns)
+            )
             for row, state in zip(rows, group, strict=True):
                 titles[row] = state[size:]
         return cls(list(ids), header, votes, decisions, titles)
@@ -131,10 +130,14 @@ class States:
         title = self.titles[row].decode()
         return title.partition("\n")[2] if self.header["duplicate"][row] else title
 
-    def heads(self) -> dict[str, str]:
-        """Return the head of each duplicate's group."""
+    def canonical_ids(self) -> dict[str, str]:
+        """Return the canonical id of each article that is a duplicate."""
         rows = np.flatnonzero(self.header["duplicate"]).tolist()
         return {self.ids[row]: self.titles[row].partition(b"\n")[0].decode() for row in rows}
+
+    def decision_times(self) -> dict[str, int]:
+        """Return the time of each article's decision, if one was ever made."""
+        return {self.ids[row]: int(self.decided_at[row]) for row in self.decided_at.nonzero()[0]}
 
     def pack(self) -> dict[str, bytes]:
         """Return each id's stored state. The header must name the task version of `votes`."""
@@ -173,9 +176,20 @@ class States:
 
 @lru_cache(maxsize=64)
 def _layout(lf_count: int, decision_count: int) -> np.dtype[Any]:
-    header = _HEADER if decision_count else np.dtype(_FIRST_FIELDS)
     arrays = [("votes", np.int8, (lf_count,)), ("decisions", np.int8, (decision_count,))]
-    return np.dtype([("header", header), *arrays])
+    return np.dtype([("header", _HEADER), *arrays])
+
+
+def migrated(state: bytes, task_version: TaskVersion) -> bytes:
+    """Return a stored state in format 2, whichever format it has."""
+    if (number := int.from_bytes(state[:_TAG_BYTES], "little")) >= _FORMAT_2:
+        return state
+    votes = np.dtype(_FIRST_FIELDS).itemsize
+    title = votes + len(task_version.names_at(number))
+    tag = (number + _FORMAT_2).to_bytes(_TAG_BYTES, "little")
+    header = (tag + state[_TAG_BYTES:votes]).ljust(_HEADER.itemsize, b"\0")
+    decisions = np.full(1 + len(task_version.layout_at(number)), NO_DECISION, np.int8)
+    return header + state[votes:title] + decisions.tobytes() + state[title:]
 
 
 def for_criteria(decisions: Decisions, then: list[str], now: list[str]) -> Decisions:

@@ -51,6 +51,13 @@ class Progress(msgspec.Struct, frozen=True):
     label_changes: int = msgspec.field(default=0, name="lessons")
 
 
+class Renewal(msgspec.Struct, frozen=True):
+    """When the alert budget was last renewed, in seconds, and the `alerts` added so far."""
+
+    time: int = 0
+    alerts: int = 0
+
+
 class Training(msgspec.Struct, frozen=True):
     """The small part of a model, which is all that scoring needs, and what it was trained on.
 
@@ -68,6 +75,9 @@ class Training(msgspec.Struct, frozen=True):
     checksum: int = 0
     learned_votes: bool = True
     last_alert: tuple[float, str] = (0.0, "")
+    renewal: Renewal = Renewal()
+    # A hash of the training labels.
+    label_digest: int = 0
     format: int = TRAINING_FORMAT
 
     def corrected(self, weights: Weights, criterion: str, task_version: TaskVersion) -> Weights:

@@ -106,6 +106,11 @@ class TaskVersion(msgspec.Struct, frozen=True, dict=True):
         return result
 
     @cached_property
+    def all_criteria(self) -> list[str]:
+        """The criteria that the task has or once had, which a logged label may name."""
+        return list(dict.fromkeys(name for layout in reversed(self.layouts) for name in layout))
+
+    @cached_property
     def learned(self) -> dict[str, LFSpec]:
         """The learned LFs, in the order of their columns."""
         return {name: lf for name in self.names if (lf := self.spec.lfs[name]).learn}

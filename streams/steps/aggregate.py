@@ -199,12 +199,12 @@ def _apply_identity(outputs: Outputs, records: Rows, new: States, rows: Rows) ->
     deleted, duplicate = outputs.deleted[records], new.header["duplicate"][rows].tolist()
     told = deleted.tolist()
     for at, (record, row) in enumerate(zip(records.tolist(), rows.tolist(), strict=True)):
-        title, head = outputs.titles[record], outputs.duplicate_of[record]
+        title, canonical = outputs.titles[record], outputs.duplicate_of[record]
         if told[at]:
-            title = head = ""
-        if head is not None:
-            told[at], duplicate[at] = True, bool(head)
-            new.titles[row] = (f"{head}\n{title or ''}" if head else title or "").encode()
+            title = canonical = ""
+        if canonical is not None:
+            told[at], duplicate[at] = True, bool(canonical)
+            new.titles[row] = (f"{canonical}\n{title or ''}" if canonical else title or "").encode()
         elif title is not None and not duplicate[at]:
             new.titles[row] = title.encode()
     new.header["duplicate"][rows] = duplicate
@@ -213,7 +213,7 @@ def _apply_identity(outputs: Outputs, records: Rows, new: States, rows: Rows) ->
 
 
 def _regrouped(old: States, new: States) -> Mask:
-    before, after = old.heads(), new.heads()
+    before, after = old.canonical_ids(), new.canonical_ids()
     moved = {article_id for article_id, _ in before.items() ^ after.items()}
     return np.array([one in moved for one in new.ids]) if moved else np.zeros(len(new.ids), bool)
 

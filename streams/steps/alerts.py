@@ -1,7 +1,7 @@
 """Chooses the articles that people should see, and writes their alerts."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
@@ -61,7 +61,9 @@ def most_uncertain(states: States, scores: Scores) -> list[tuple[float, str, int
     return sorted(((float(priority[row]), states.ids[row], row) for row in rows), reverse=True)
 
 
-def last_worth_an_alert(sample: States, scores: Scores, audits: int) -> tuple[float, str]:
+def last_worth_an_alert(
+    sample: States, scores: Scores, audits: Collection[str]
+) -> tuple[float, str]:
     """Return the priority and id down to which the budget reaches, going by a random sample.
 
     A runner that sees the articles batch by batch then picks those that are best of all.
@@ -69,8 +71,11 @@ def last_worth_an_alert(sample: States, scores: Scores, audits: int) -> tuple[fl
     scorer, unalerted = scores.scorer, sample.copy()
     unalerted.header["alerted"] = False
     ranked = most_uncertain(unalerted, scores)
-    for_others = scorer.uncertain_budget - audits
-    count = max(math.ceil(for_others * len(sample.ids) / max(scorer.articles, 1)), 1)
+    # Alerts that people have answered have used the budget, and are no longer among the ranked.
+    answered = np.flatnonzero(sample.header["alerted"] & (sample.decisions[:, 0] != NO_DECISION))
+    share = len(sample.ids) / max(scorer.articles, 1)
+    count = math.ceil(share * (scorer.uncertain_budget - len(audits)))
+    count = max(count - sum(sample.ids[row] not in audits for row in answered.tolist()), 1)
     return ranked[count - 1][:2] if count < len(ranked) else (0.0, "")
 
 

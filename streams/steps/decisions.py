@@ -1,7 +1,6 @@
-"""Keeps the label log, and the decisions that stand, in step with the groups of duplicates."""
+"""The decisions step: what the label log amounts to, for each article of a group of duplicates."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
 
 import msgspec
 import numpy as np
@@ -10,61 +9,74 @@ from streams.records.label import Entry, decisions_of
 from streams.records.lf_output import Outputs
 from streams.state.task_version import TaskVersion
 from streams.steps.aggregate import Change
-from streams.storage.sqlite.archive import Archive
+from streams.storage.protocols import Labels
 
 
-class Regrouped(NamedTuple):
-    """The `decisions` that a change of groups moves, and the `followers` to group again.
+class Regrouping(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a change means for groups of duplicates.
 
-    The log has gained the entries that heirs have `inherited` from deleted articles.
+    The duplicates of the `altered` articles must be grouped again, and the decisions of those
+    `to_decide` worked out again. `deleted` and `joined` give each id with its canonical one.
     """
 
-    decisions: Outputs
-    followers: list[str]
-    inherited: list[Entry]
+    altered: list[str] = []
+    to_decide: list[str] = []
+    deleted: dict[str, str] = {}
+    joined: dict[str, str] = {}
+
+    @classmethod
+    def of(cls, change: Change) -> "Regrouping":
+        """Read a change of states."""
+        old, new = change.before, change.states
+        before, after = old.canonical_ids(), new.canonical_ids()
+        altered = (old.revisions != new.revisions) | (old.duplicate != new.duplicate)
+        # Only an article that is counted in its first revision is sure to be what it was.
+        altered &= old.counted | ~new.counted | (new.revisions > 1)
+        deleted = (old.ids[row] for row in np.flatnonzero(old.present & ~new.present))
+        return cls(
+            [new.ids[row] for row in np.flatnonzero(altered).tolist()],
+            sorted({one for pair in before.items() ^ after.items() for one in pair}),
+            {one: before.get(one, one) for one in deleted},
+            dict(after.items() - before.items()),
+        )
+
+    def __bool__(self) -> bool:
+        return any(msgspec.structs.astuple(self))
 
 
-def log_labels(archive: Archive, entries: Sequence[Entry], task_version: TaskVersion) -> Outputs:
-    """Append to the label log, and return the decisions that now stand for those groups."""
-    archive.put_labels(entries)
-    return standing_decisions(archive, (entry.label.id for entry in entries), task_version)
+def groups(labels: Labels, ids: Iterable[str]) -> dict[str, str]:
+    """Return every duplicate in the groups of these articles, with its canonical id."""
+    return labels.duplicates_of([*(ids := list(ids)), *labels.canonical_ids(ids).values()])
 
 
-def standing_decisions(archive: Archive, ids: Iterable[str], task_version: TaskVersion) -> Outputs:
+def shared_logs(labels: Labels, ids: Iterable[str]) -> dict[str, list[Entry]]:
+    """Return the log of each of these articles that has one. A group of duplicates shares one."""
+    canonical = groups(labels, ids := list(ids))
+    logs: dict[str, list[Entry]] = {}
+    for entry in labels.entries({*ids, *canonical, *canonical.values()}):
+        logs.setdefault(canonical.get(entry.label.id, entry.label.id), []).append(entry)
+    return {one: log for one in ids if (log := logs.get(canonical.get(one, one)))}
+
+
+def standing_decisions(labels: Labels, ids: Iterable[str], task_version: TaskVersion) -> Outputs:
     """Return what the log says of these articles and of all others in their groups."""
-    heads = archive.groups(ids := list(ids))
-    members = dict.fromkeys((*ids, *heads, *heads.values()))
-    logs, states = archive.labels(members), archive.states(members, task_version)
+    canonical = groups(labels, ids := list(ids))
+    members = dict.fromkeys((*ids, *canonical, *canonical.values()))
+    logs, decided = shared_logs(labels, members), labels.decision_times(members, task_version)
     # An article that leaves a group goes back to its own labels, which may be older, or none.
     times = {
-        article_id: max(decided, logs[article_id][-1].time if article_id in logs else 0)
-        for article_id, decided in zip(states.ids, states.header["decided"].tolist(), strict=True)
-        if decided or article_id in logs
+        one: max(decided.get(one, 0), logs[one][-1].time if one in logs else 0)
+        for one in members
+        if one in decided or one in logs
     }
     decisions = [decisions_of(logs.get(one, ()), list(task_version.columns)) for one in times]
     return Outputs.of_decisions(list(times), list(times.values()), decisions, task_version)
 
 
-def follow_groups(archive: Archive, change: Change, task_version: TaskVersion) -> Regrouped:
-    """Work out what a stored change means for the groups that it touches."""
-    old, new = change.before, change.states
-    altered = (old.header["revision"] != new.header["revision"]) | new.header["duplicate"]
-    rows = np.flatnonzero(old.header["counted"] & altered).tolist()
-    followers = archive.followers([old.ids[row] for row in rows]) if rows else {}
-    before, moved = old.heads(), old.heads().items() ^ new.heads().items()
-    heir_of = before | {head: article_id for article_id, head in sorted(followers.items())[::-1]}
-    deleted = (old.ids[row] for row in np.flatnonzero(old.present & ~new.present))
-    # A group keeps its decision when the record that was labelled is deleted.
-    inherited = archive.put_new_labels(
-        Entry(msgspec.structs.replace(label, id=heir_of[article_id]), time, source)
-        for article_id in filter(heir_of.__contains__, deleted)
-        for label, time, source in archive.labels([article_id]).get(article_id, ())
-        if label.id == article_id
-    )
-    affected = sorted({article_id for pair in moved for article_id in pair})
-    decisions = (
-        standing_decisions(archive, affected, task_version)
-        if moved
-        else Outputs.blank([], 0, task_version)
-    )
-    return Regrouped(decisions, list(followers), inherited)
+def inherited_labels(labels: Labels, deleted: dict[str, str]) -> Iterator[Entry]:
+    """Yield deleted articles' labels under the id of an heir, so that their group keeps them."""
+    remaining = labels.duplicates_of(deleted.values())
+    heirs = {canonical: one for one, canonical in sorted(remaining.items(), reverse=True)}
+    heirs |= {canonical: canonical for canonical in deleted.values() if canonical not in deleted}
+    for label, time, source in labels.entries(one for one in deleted if deleted[one] in heirs):
+        yield Entry(msgspec.structs.replace(label, id=heirs[deleted[label.id]]), time, source)

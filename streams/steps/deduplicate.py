@@ -1,12 +1,12 @@
 """Groups the records of one article that came from different sources, under different ids.
 
-The first record of a group is its head. A wrong grouping hides an article from its reviewers, and
-a missed one only costs a second reading, so anything that contradicts a match rules it out.
+The first record of a group is its canonical one. A wrong grouping hides an article from its
+reviewers, and a missed one only costs a second reading, so any contradiction rules a match out.
 """
 
 import re
 import struct
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +16,12 @@ from lfs import Article
 from lfs.learned.views import word_sets
 from lfs.plain import bare_doi, plain_text
 from lfs.text import fold
-from streams.steps.intake import SIGNATURE, Admitted, Version
+from streams.state.article_version import SIGNATURE, Version
+from streams.steps.intake import Admitted
+from streams.storage.protocols import DuplicateIndex
 
 # Titles such as "Editorial" belong to thousands of articles, and each key holds only the first.
-MAX_HEADS_PER_KEY = 8
+MAX_CANDIDATES = 8
 _MIN_TITLE_WORDS, _MIN_ABSTRACT_WORDS = 4, 15
 _OPENING_LENGTH = 600
 _MIN_OVERLAP, _REPRINT_OVERLAP = 0.8, 0.95
@@ -52,46 +54,41 @@ class _Signature(NamedTuple):
         return cls(doi, title, year, *map(int.from_bytes, sets))
 
 
-class Index(NamedTuple):
-    """A store's way to look up the `heads` under some keys, and the `versions` of some ids."""
-
-    heads: Callable[[Collection[int]], Mapping[int, Sequence[str]]]
-    versions: Callable[[Collection[str]], Mapping[str, Version]]
-
-
 class Grouped(NamedTuple):
-    """The articles with their groups, and the keys whose heads a store must replace."""
+    """The articles with their groups, and the keys whose candidates a store must replace."""
 
     admitted: list[Admitted]
-    heads: dict[int, Sequence[str]]
+    candidates: dict[int, Sequence[str]]
 
 
-def group(admitted: Collection[Admitted], index: Index) -> Grouped:
-    """Give each article its signature, and the head that it duplicates, if there is one."""
+def group(admitted: Collection[Admitted], index: DuplicateIndex) -> Grouped:
+    """Give each article its signature, and the canonical id that it duplicates, if there is one."""
     signatures = list(_signatures([one.article for one in admitted]))
-    heads = dict(index.heads({key for one in signatures for key in _KEYS.unpack_from(one) if key}))
-    versions = dict(index.versions({head for listed in heads.values() for head in listed}))
+    candidates = dict(
+        index.candidates({key for one in signatures for key in _KEYS.unpack_from(one) if key})
+    )
+    versions = dict(index.versions({other for listed in candidates.values() for other in listed}))
     result = Grouped([], {})
-    for (article, version, merged), signature in zip(admitted, signatures, strict=True):
+    for (article, version), signature in zip(admitted, signatures, strict=True):
         keys = [key for key in _KEYS.unpack_from(signature) if key]
         others = [
-            head
+            other
             for key in keys
-            for head in heads.get(key, ())
-            if head != article.id and _is_head(versions[head], key)
+            for other in candidates.get(key, ())
+            if other != article.id and _is_canonical(versions[other], key)
         ]
         first = next(_matches(article.id, signature, others, versions), "") if others else ""
         versions[article.id] = Version(*version[:4], signature, first)
-        result.admitted.append(Admitted(article, versions[article.id], merged))
+        result.admitted.append(Admitted(article, versions[article.id]))
         for key in () if first else keys:
-            if article.id not in (listed := heads.get(key, ())):
-                kept = [head for head in listed if _is_head(versions[head], key)]
-                if len(kept) < MAX_HEADS_PER_KEY:
-                    heads[key] = result.heads[key] = [*kept, article.id]
+            if article.id not in (listed := candidates.get(key, ())):
+                kept = [other for other in listed if _is_canonical(versions[other], key)]
+                if len(kept) < MAX_CANDIDATES:
+                    candidates[key] = result.candidates[key] = [*kept, article.id]
     return result
 
 
-def _is_head(version: Version, key: int) -> bool:
+def _is_canonical(version: Version, key: int) -> bool:
     """An id stays under its key after a revision or deletion, until the key is next written."""
     return not version.duplicate_of and key in _KEYS.unpack_from(version.signature)
 

@@ -56,6 +56,7 @@ class Scorer:
     thresholds: list[float]
     calibrations: dict[str, Calibration] = field(default_factory=dict)
     learned_votes: bool = False
+    renewed_alerts: int = 0
 
     @classmethod
     def of(
@@ -83,8 +84,16 @@ class Scorer:
             thresholds.append(cut or task_version.threshold(criterion, prevalence))
         learned_votes = bool(training) and has_learned_votes(training, task_version)
         number = task_version.model_number(training.number if training else 0)
+        renewed = training.renewal.alerts if training else 0
         return cls(
-            task_version, number, totals.articles, result, thresholds, calibrations, learned_votes
+            task_version,
+            number,
+            totals.articles,
+            result,
+            thresholds,
+            calibrations,
+            learned_votes,
+            renewed,
         )
 
     @cached_property
@@ -121,7 +130,7 @@ class Scorer:
     @property
     def alert_budget(self) -> int:
         """How many alerts the collection may have in all."""
-        return self.task_version.spec.alerts.at(self.articles)
+        return self.task_version.spec.alerts.at(self.articles) + self.renewed_alerts
 
     @property
     def uncertain_budget(self) -> int:
@@ -151,7 +160,7 @@ class Scorer:
     def predictions(self, states: States) -> Iterator[Record]:
         """Yield a prediction for each state, with the sequence that the state holds."""
         scores, task_version = self.score_states(states), self.task_version
-        present, heads = states.present, states.heads()
+        present, canonical = states.present, states.canonical_ids()
         retracted = set(np.flatnonzero(states.header["retracted"]).tolist())
         columns = zip(
             states.ids,
@@ -209,8 +218,8 @@ class Scorer:
                 record["provisional"] = True
             if row in retracted:
                 record["retracted"] = True
-            if article_id in heads:
-                record["duplicate_of"] = heads[article_id]
+            if article_id in canonical:
+                record["duplicate_of"] = canonical[article_id]
             elif not is_counted:
                 record["deleted"] = True
             yield record

@@ -10,7 +10,8 @@ from lfs import Article, Voter
 from streams.records.lf_output import Outputs
 from streams.state.article_state import States
 from streams.state.task_version import TaskVersion
-from streams.storage.sqlite.archive import Archive
+from streams.steps.score import Scorer
+from streams.storage.protocols import ArticleStates
 
 # Few enough that votes are stored every minute or so on a processor.
 CHUNK = 16
@@ -18,11 +19,11 @@ CHUNK = 16
 _SHARE_AT_ONCE, _MIN_AT_ONCE = 0.05, 256
 
 
-def waiting_for_slow_votes(archive: Archive) -> list[str]:
+def waiting_for_slow_votes(source: ArticleStates, scorer: Scorer) -> list[str]:
     """Return the next articles for the slow LFs, the most uncertain first."""
-    scorer, best = archive.scorer(), list[tuple[float, str]]()
+    best = list[tuple[float, str]]()
     count = max(_MIN_AT_ONCE, int(_SHARE_AT_ONCE * scorer.articles))
-    for states in archive.all_states(scorer.task_version):
+    for states in source.all_states(scorer.task_version):
         lacking = (states.votes[:, scorer.task_version.is_slow] == MISSING).any(axis=1)
         waiting = states.take(np.flatnonzero(states.present & lacking))
         priority = scorer.score_states(waiting).uncertainty.priority.tolist()

@@ -1,25 +1,32 @@
-"""When a training is due."""
+"""When to train, in every runner."""
 
-from streams.state.model import TRAINING_FORMAT
+import time
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streams.state.model import TRAINING_FORMAT, Renewal, Training
 from streams.state.task_version import TaskVersion
-from streams.storage.sqlite.archive import Archive
+from streams.storage.protocols import Counts
 from streams.training.trainer import MIN_ARTICLES
 
-# Training waits until this share of the collection has changed, so that the cost of voting again
+# Training waits until this share of the collection has changed, so that the cost of a backfill
 # stays constant for each article. Without learned LFs it reads no text, and need not wait as long.
 _RETRAIN_SHARE, _RULES_RETRAIN_SHARE = 0.25, 0.01
 # Below this many articles a training is quick, and the share shrinks with the collection.
 _FULL_SHARE_ARTICLES = 25_000
+_SIMULATED_LABEL_SHARE = 0.03
+_RENEWAL_SECONDS = 30 * 86_400
 
 
-def training_is_due(archive: Archive, task_version: TaskVersion) -> bool:
-    """Whether the task, the labels or enough of the articles have changed since the training."""
-    training, now, articles = archive.training(), archive.progress(), archive.article_count()
+def training_is_due(counts: Counts, task_version: TaskVersion) -> bool:
+    """Whether the task, the labels, the alert budget or enough of the articles have changed."""
+    training, now = counts.training(), counts.progress()
     calibrated = task_version.spec.method == "covariance"
     if training is None:
         unsupervised = any(lf.learn != "labels" for lf in task_version.learned.values())
-        enough = articles >= (1 if calibrated else MIN_ARTICLES)
-        return bool(now.label_changes or archive.trained()) or (
+        enough = counts.article_count() >= (1 if calibrated else MIN_ARTICLES)
+        return bool(now.label_changes or counts.trained()) or (
             (calibrated or unsupervised) and enough
         )
     share = _RETRAIN_SHARE if task_version.learned else _RULES_RETRAIN_SHARE
@@ -28,4 +35,29 @@ def training_is_due(archive: Archive, task_version: TaskVersion) -> bool:
         (training.task_version, training.format) != (task_version.number, TRAINING_FORMAT)
         or training.progress.label_changes != now.label_changes
         or abs(now.revisions - training.progress.revisions) > share * training.articles
+        or renewal(counts, task_version).alerts != training.renewal.alerts
     )
+
+
+def is_overdue(training: Training | None, articles: int) -> bool:
+    """Whether a collection has grown so much that its model no longer tells what is uncertain."""
+    return training is None or articles > (1 + _RETRAIN_SHARE) * training.articles
+
+
+def simulated_training_is_due(labels: NDArray[np.int64], trained_on: NDArray[np.int64]) -> bool:
+    """Whether any count of labels has grown enough. Many labels hardly feel a few more."""
+    return bool((labels > (1 + _SIMULATED_LABEL_SHARE) * trained_on).any())
+
+
+def renewal(counts: Counts, task_version: TaskVersion) -> Renewal:
+    """Return the next training's addition to the alert budget.
+
+    Every 30 days, what is left of the budget is topped up to the task's floor.
+    """
+    training, now, budget = counts.training(), int(time.time()), task_version.spec.alerts
+    if training is None or not training.renewal.time:
+        return Renewal(now)
+    if now < training.renewal.time + _RENEWAL_SECONDS:
+        return training.renewal
+    needed = counts.alerts_granted() + budget.floor - budget.at(counts.article_count())
+    return Renewal(now, max(needed, training.renewal.alerts))

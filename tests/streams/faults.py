@@ -23,7 +23,7 @@ from tests.streams.trial import Trial
 from tests.streams.workload import write_task
 from tests.support import Served, litsift
 
-STEPS = ("after-intake", "after-votes", "after-turn", "before-commit", "after-commit")
+STEPS = ("after-intake", "after-votes", "after-fence", "before-commit", "after-commit")
 STEPS += ("after-alerts", "after-labels", "after-model")
 LEARNING_ROUND_SIZE = 500
 
@@ -215,7 +215,7 @@ FAULTS = REPEATABLE | {
 
 # Kinds that differ little from one of these are left to the long run.
 _LIKE_OTHERS = ("kill anywhere", "restart Redis", "edit the settings", "refuse lf-outputs")
-_LIKE_OTHERS += ("pause after-turn", "pause after-intake", "pause before-commit", "terminate")
+_LIKE_OTHERS += ("pause after-fence", "pause after-intake", "pause before-commit", "terminate")
 SHORT_SCHEDULE = ["wake alone", *(name for name in FAULTS if name not in _LIKE_OTHERS)]
 
 

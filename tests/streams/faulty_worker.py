@@ -16,11 +16,16 @@ from aiokafka.consumer.fetcher import Fetcher
 from lfs import Voter
 from litsift.cli import main
 from streams.runners.embedded import EmbeddedRunner
-from streams.runners.kafka.workers.mirror import Mirror
 from streams.storage.redis import scripts
-from streams.storage.redis.store import RedisStore
+from streams.storage.redis.alerts import RaisedAlerts
+from streams.storage.redis.labels import LabelIndex
+from streams.storage.redis.partitions import Partitions
+from streams.storage.redis.positions import Positions
+from streams.storage.redis.registry import Registry
+from streams.storage.redis.versions import Versions
 from streams.storage.sqlite.archive import Archive
 
+MAIN = threading.main_thread()
 SIGNALS = {"kill": signal.SIGKILL, "pause": signal.SIGSTOP, "interrupt": signal.SIGINT, "hang": 0}
 
 
@@ -49,14 +54,15 @@ def trap(owner, method, before=None, after=None, when=lambda *_: True):
     setattr(owner, method, trapped)
 
 
-trap(RedisStore, "replace_versions", after="after-intake")
-trap(RedisStore, "advance", before="after-votes", when=lambda reader, *_: reader == "votes")
-trap(RedisStore, "states", before="after-turn", when=lambda _, ids: ids)
-trap(RedisStore, "commit", before="before-commit", when=lambda _, fence, *rest: fence.totals)
-trap(RedisStore, "commit", after="after-commit", when=lambda _, fence, *rest: fence.outbox)
-trap(RedisStore, "note_raised", before="after-alerts", when=bool)
-trap(RedisStore, "publish_model", after="after-model")
-trap(Mirror, "keep_labels", after="after-labels")
+trap(Versions, "replace", after="after-intake", when=lambda _, new: new[0])
+trap(Positions, "advance", before="after-votes", when=lambda reader, *_: reader == "votes")
+trap(Partitions, "packed", before="after-fence", when=lambda *_: threading.current_thread() is MAIN)
+trap(Partitions, "commit", before="before-commit", when=lambda fence, *rest: fence.totals)
+trap(Partitions, "commit", after="after-commit", when=lambda fence, *rest: fence.outbox)
+trap(RaisedAlerts, "note_raised", before="after-alerts", when=bool)
+trap(Registry, "publish_model", after="after-model")
+trap(LabelIndex, "put_decision_times", after="after-labels", when=bool)
+trap(Archive, "put_texts", after="mirroring-texts")
 trap(Voter, "vote_slowly", before="voting-slowly")
 trap(Archive, "put_articles", after="storing-texts")
 trap(Archive, "put_labels", after="storing-labels")
@@ -66,7 +72,7 @@ trap(EmbeddedRunner, "_train_if_due", after="after-training")
 if os.environ.get("NEVER_FETCHING"):
     Fetcher._proc_fetch_request = lambda *_: asyncio.Event().wait()
 if os.environ.get("WITHOUT_FENCE"):
-    FENCE = "redis.call('HGET', KEYS[1], 'turn') ~= turn"
+    FENCE = "redis.call('HGET', KEYS[1], 'turn') ~= token"
     assert FENCE in scripts.COMMIT
     scripts.COMMIT = scripts.COMMIT.replace(FENCE, "false")
 sys.exit(main())

@@ -14,7 +14,8 @@ import aiokafka.errors
 from streams.runners.kafka.broker import Message
 from streams.runners.kafka.faust_adapter import make_app, send
 from streams.runners.kafka.metrics import stall_seconds
-from streams.runners.kafka.workers.base import Send, Services, Worker, log
+from streams.runners.kafka.services import Services, log
+from streams.runners.kafka.workers.base import Send, Worker
 
 # Fetching waits while this many records or bytes do.
 _BATCH_RECORDS, _BATCH_BYTES = 4000, 32_000_000
@@ -50,7 +51,8 @@ class Agent:
 
     async def run(self) -> None:
         """Work until cancelled, or raise what went wrong."""
-        jobs = list(map(asyncio.ensure_future, (self._app.start(), self._work(), self._watch())))
+        work = self._app.start(), self._work(), self._watch(), *self._worker.side_jobs()
+        jobs = list(map(asyncio.ensure_future, work))
         try:
             await asyncio.gather(*jobs)
         except aiokafka.errors.KafkaError as error:
@@ -107,6 +109,7 @@ class Agent:
                     raise self._broker.failure("the consumer group does not settle")
                 continue
             assigned = sorted(app.consumer.assignment())
+            self._worker.assign([where.partition for where in assigned])
             if assigned != announced:
                 numbers = ", ".join(str(where.partition) for where in assigned) or "none"
                 log.info("%s: ready, with partitions %s", self._worker.role, numbers)

@@ -1,7 +1,7 @@
 """The kafka-python clients that fill and read a prefix's topics."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,6 +12,8 @@ from kafka.errors import OffsetOutOfRangeError
 from streams.errors import LitsiftError
 from streams.records.article import Rejection
 from streams.runners.kafka.topics import DEAD_LETTERS, MAX_MESSAGE_BYTES, PATIENCE_SECONDS, Topics
+
+_LARGEST_CHUNK = 20_000
 
 
 class Message(NamedTuple):
@@ -34,7 +36,7 @@ class Outgoing(NamedTuple):
 
     topic: str
     key: bytes | None
-    value: bytes
+    value: bytes | None
     partition: int | None = None
     headers: list[tuple[str, bytes]] | None = None
 
@@ -103,6 +105,26 @@ class Broker(Topics):
         while position < offsets.stop:
             messages, position = self.read(topic, partition, position, offsets.stop)
             yield from messages
+
+    def backwards(self, topic: str, partition: int, size: int) -> Iterator[list[Message]]:
+        """Yield a partition's records in chunks that grow from `size`, the last chunk first."""
+        unread = self.bounds(topic)[partition]
+        while unread:
+            yield list(self.messages(topic, partition, unread[-size:]))
+            unread, size = unread[:-size], min(2 * size, _LARGEST_CHUNK)
+
+    def follow(self, starts: Mapping[tuple[str, int], int]) -> None:
+        """Have the `follower` go on from these offsets of these topics' partitions."""
+        offsets = {TopicPartition(self.name(topic), n): at for (topic, n), at in starts.items()}
+        with self.explained():
+            self.follower.assign(list(offsets))
+            for where, offset in offsets.items():
+                self.follower.seek(where, offset)
+
+    def followed(self, topic: str) -> dict[int, int]:
+        """Return the `follower`'s next offsets, which are past any transaction marker."""
+        where = (TopicPartition(self.name(topic), n) for n in range(self.partitions[topic]))
+        return {one.partition: self.follower.position(one) for one in where}
 
     @cached_property
     def follower(self) -> KafkaConsumer:

@@ -10,6 +10,7 @@ from streams.errors import LitsiftError
 from streams.records.article import Copy, Rejection, encode_copy
 from streams.records.label import Label, label_record
 from streams.runners.kafka.broker import Broker, Outgoing, dead_letter
+from streams.runners.kafka.services import AGGREGATE, TRAINER, VOTES, label_reader
 from streams.runners.kafka.topics import ARTICLES, DEAD_LETTERS, LABELS, OUTPUTS, PREDICTIONS
 from streams.state.agreement_sums import AgreementSums
 from streams.state.model import Training
@@ -47,13 +48,22 @@ def publish_labels(broker: Broker, labels: Iterable[Label]) -> None:
     )
 
 
-def waiting(broker: Broker, store: RedisStore, reader: str, topic: str) -> int:
-    """Return how many of a topic's records a reader has yet to deal with."""
-    bounds, positions = broker.bounds(topic), store.positions(reader)
-    return sum(
-        max(offsets.stop - positions.get(partition, offsets.start), 0)
-        for partition, offsets in enumerate(bounds)
-    )
+def waiting(broker: Broker, store: RedisStore) -> dict[str, int]:
+    """Return how much each reader has yet to deal with. None at all means that all is done.
+
+    Work passes from a position to a queue to a topic, and they are read in that order.
+    """
+    readers = {VOTES: ARTICLES, LABELS: LABELS, AGGREGATE: OUTPUTS}
+    positions = {
+        reader: store.positions.of(label_reader(broker) if reader == LABELS else reader)
+        for reader in readers
+    }
+    lag = {VOTES: 0, LABELS: len(store.regroupings), AGGREGATE: 0}
+    lag[VOTES] = sum(len(store.to_revisit(home)) for home in range(broker.homes))
+    for reader, topic in readers.items():
+        for partition, offsets in enumerate(broker.bounds(topic)):
+            lag[reader] += max(offsets.stop - positions[reader].get(partition, offsets.start), 0)
+    return lag
 
 
 @contextmanager
@@ -61,10 +71,10 @@ def opened(prefix: str) -> Iterator[tuple[Broker, RedisStore, TaskVersion]]:
     """Open a prefix that has been served."""
     with closing(Broker(prefix)) as broker, closing(RedisStore(prefix)) as store, store.explained():
         broker.find_topics()
-        if not (settings := store.settings()):
+        if not (settings := store.registry.settings()):
             check_not_emptied(broker, store)
             raise LitsiftError(f"the prefix {prefix} has never been served, so it has no task")
-        yield broker, store, TaskVersion.from_json(settings["lineup"])
+        yield broker, store, settings.task_version
 
 
 def inspect(prefix: str) -> Served | None:
@@ -75,35 +85,31 @@ def inspect(prefix: str) -> Served | None:
 
 
 def standing(broker: Broker, store: RedisStore) -> Served | None:
-    """Do the same with open clients."""
-    # Upstream first, so that no lag and final totals mean that all is done.
-    readers = ("votes", ARTICLES), (LABELS, LABELS), ("aggregate", OUTPUTS)
-    lag = {reader: waiting(broker, store, reader, topic) for reader, topic in readers}
-    stored = store.totals().values()
-    if not (settings := store.settings()):
+    """Return how a prefix stands, using clients that are open already."""
+    # The lag comes first, so that none of it and final totals mean that all is done.
+    lag, registry = waiting(broker, store), store.registry
+    stored = store.partitions.packed_totals().values()
+    if not (settings := registry.settings()):
         check_not_emptied(broker, store)
         return None
-    task_version = TaskVersion.from_json(settings["lineup"])
-    totals = sum(
-        (AgreementSums.from_bytes(part, task_version) for part in stored),
-        AgreementSums.from_bytes(None, task_version),
-    )
-    trained_at = settings.get("trained_at")
     return Served(
-        task_version,
-        totals,
-        Training.from_json(settings.get("training")),
-        int(settings.get("alerts", 0)),
+        settings.task_version,
+        AgreementSums.total(stored, settings.task_version),
+        registry.training(),
+        registry.alerts_granted(),
         sum(map(len, broker.bounds(DEAD_LETTERS))),
         lag,
-        store.is_curated(),
-        int(trained_at) if trained_at else None,
+        store.locks.is_leased(TRAINER),
+        registry.trained_at(),
     )
 
 
 def is_emptied(broker: Broker, store: RedisStore) -> bool:
     """Tell whether a prefix has been served, but Redis knows nothing of it."""
-    return any(offsets.stop for offsets in broker.bounds(PREDICTIONS)) and not store.settings()
+    return (
+        any(offsets.stop for offsets in broker.bounds(PREDICTIONS))
+        and not store.registry.settings()
+    )
 
 
 def check_not_emptied(broker: Broker, store: RedisStore) -> None:
@@ -111,5 +117,5 @@ def check_not_emptied(broker: Broker, store: RedisStore) -> None:
     if is_emptied(broker, store):
         raise LitsiftError(
             f"{broker.name(PREDICTIONS)} has records, but Redis at {store.address} holds no state "
-            f"for {broker.prefix}; start a curator, or run `litsift rebuild`"
+            f"for {broker.prefix}; start a worker, or run `litsift rebuild`"
         )

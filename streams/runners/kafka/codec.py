@@ -1,35 +1,36 @@
-"""Reads the articles and labels topics' messages, and writes outputs and re-sent articles."""
+"""Reads the articles and labels topics' messages, and writes those that workers send."""
 
 import struct
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
+import msgspec
 import orjson
 
 from lfs import Article, InvalidRecordError, parse_article
 from lfs.article import parse_id
 from streams.records.article import (
-    MAX_RECORD_BYTES,
     Copy,
     Rejection,
     decode_object,
-    encode_copy,
     parse_copy,
 )
 from streams.records.label import NO_DECISION, RETRACT, Entry, Label, label_record, parse_label
 from streams.records.lf_output import Outputs
+from streams.records.text import Text
 from streams.runners.kafka.broker import Message, Outgoing, dead_letter
-from streams.runners.kafka.topics import ARTICLES, LABELS, OUTPUTS
+from streams.runners.kafka.topics import ARTICLES, LABELS, MAX_VALUE_BYTES, OUTPUTS, TEXTS, Topics
+from streams.state.article_version import Stamp
 from streams.state.task_version import TaskVersion
-from streams.steps.intake import Admitted, Arrival, Stamp
+from streams.steps.intake import Arrival
 
-# Marks a copy from the curator, and holds the stamp of the copy that it stands for.
+# Marks a merged copy that commit 280d85e sent, and holds the stamp of the copy that it stands for.
 _RESENT_HEADER = "litsift-stamp-1"
-_MAX_MERGED_BYTES = 3 * MAX_RECORD_BYTES
 _STAMP = struct.Struct("<qqq")
-# Holds when a replayed dead letter first came, so that it cannot undo what was sent since.
+# Holds when a forwarded or replayed record first came, so that it cannot undo what was sent since.
 FIRST_SENT_HEADER = "litsift-time-1"
-# Marks a label that was in a folder's log first, and that a log takes only once.
+# Marks a label that litsift has sent on, and that a folder's log takes only once.
 _LOGGED_HEADER = "litsift-logged-1"
+_encode = msgspec.json.Encoder().encode
 
 
 def parse_arrival(message: Message) -> Arrival:
@@ -41,7 +42,7 @@ def parse_arrival(message: Message) -> Arrival:
         if resent and len(resent) == _STAMP.size:
             # A merge of two copies may be larger than either was allowed to be.
             article = parse_article(decode_object(message.value, limited=False))
-            return Arrival(Copy(article), Stamp(*_STAMP.unpack(resent)), complete=True)
+            return Arrival(Copy(article), Stamp(*_STAMP.unpack(resent)))
         copy = parse_copy(decode_object(message.value))
     return Arrival(copy, Stamp.of(copy, sent_at(message), message.offset))
 
@@ -61,6 +62,12 @@ def parse_label_message(message: Message, criteria: Collection[str] | None) -> L
     if label := parse_label(decode_object(message.value), criteria):
         return label
     raise InvalidRecordError(f'no decision: give `label` as 0, 1 or "{RETRACT}"')
+
+
+def parse_entry(message: Message, task_version: TaskVersion, source: str) -> Entry:
+    """Read a label as an entry of the log, or raise `InvalidRecordError`."""
+    label = parse_label_message(message, task_version.all_criteria)
+    return Entry(label, max(sent_at(message), 1), source)
 
 
 def logged_message(entry: Entry) -> Outgoing:
@@ -87,13 +94,20 @@ def output_messages(outputs: Outputs, task_version: TaskVersion) -> list[Outgoin
     return [Outgoing(OUTPUTS, article_id.encode(), value) for article_id, value in records]
 
 
-def resend(current: Admitted) -> Outgoing:
-    """Return a message that has the vote workers look at an article's whole current version."""
-    header = _RESENT_HEADER, _STAMP.pack(*current.version.stamp)
-    value = encode_copy(Copy(current.article))
-    if len(value) > _MAX_MERGED_BYTES:
-        reason = (
-            f"its copies merge to over {_MAX_MERGED_BYTES:,} bytes, so it is not voted on again"
-        )
-        return dead_letter(Rejection.of(reason, f"article {current.article.id}", value))
-    return Outgoing(ARTICLES, current.article.id.encode(), value, headers=[header])
+def forwarded(message: Message, article_id: str, partition: int) -> Outgoing:
+    """Return an article's message for its owner's partition, with the time that it first had."""
+    headers = [(name, value) for name, value in message.headers or () if name == _RESENT_HEADER]
+    headers.append((FIRST_SENT_HEADER, b"%d" % sent_at(message)))
+    return Outgoing(ARTICLES, article_id.encode(), message.value, partition, headers)
+
+
+def text_messages(texts: Iterable[Text], topics: Topics) -> list[Outgoing]:
+    """Return a message for each text that Kafka can hold, bound for the article's home."""
+    messages = []
+    for text in texts:
+        if len(value := _encode(text)) <= MAX_VALUE_BYTES:
+            messages.append(Outgoing(TEXTS, text.id.encode(), value, topics.home_of(text.id)))
+        else:
+            reason = f"its copies merge to over {MAX_VALUE_BYTES:,} bytes, which Kafka cannot keep"
+            messages.append(dead_letter(Rejection.of(reason, f"article {text.id}", value)))
+    return messages

@@ -22,6 +22,8 @@ from streams.runners.kafka.topics import ARTICLES, DEAD_LETTERS, LABELS, OUTPUTS
 from streams.state.task_version import TaskVersion
 from streams.storage.redis.store import RedisStore
 
+_REPLAYED = "replayed"
+
 
 class Letter(msgspec.Struct, frozen=True):
     """A dead letter, with the `time` in milliseconds at which it was set aside."""
@@ -47,7 +49,7 @@ def waiting_letters(broker: Broker, store: RedisStore) -> Iterator[Letter]:
             with suppress(ValueError):
                 letter = msgspec.json.decode(message.value or b"", type=Letter)
                 key = xxhash.xxh3_128_digest(msgspec.json.encode(letter))
-                if key not in seen and not store.was_replayed(letter.place):
+                if key not in seen and not _was_replayed(store, letter):
                     seen.add(key)
                     yield msgspec.structs.replace(letter, time=message.time)
 
@@ -63,7 +65,7 @@ def replay(
     place = re.compile(rf"{re.escape(broker.name(''))}({topics}) partition (\d+) offset (\d+)")
     outgoing, rejections = {}, []
     for letter in waiting_letters(broker, store) if corrected is None else corrected:
-        if store.was_replayed(letter.place):
+        if _was_replayed(store, letter):
             continue
         try:
             if not (found := place.fullmatch(letter.place)):
@@ -82,8 +84,12 @@ def replay(
         except InvalidRecordError as error:
             rejections.append(Rejection.of(error, letter.place, letter.record))
     broker.send(outgoing.values())
-    store.note_replayed(outgoing)
+    store.execute(("SADD", store.key(_REPLAYED), place) for place in outgoing)
     return Replayed(len(outgoing), rejections)
+
+
+def _was_replayed(store: RedisStore, letter: Letter) -> bool:
+    return bool(store.redis.sismember(store.key(_REPLAYED), letter.place))
 
 
 def _original(broker: Broker, topic: str, partition: int, offset: int) -> Message | None:
@@ -97,5 +103,5 @@ def _checked_id(topic: str, message: Message, task_version: TaskVersion) -> str:
     if topic == ARTICLES:
         return parse_arrival(message).copy.article.id
     if topic == LABELS:
-        return parse_label_message(message, task_version.columns).id
+        return parse_label_message(message, task_version.all_criteria).id
     return parse_output(decode_object(message.value or b""), task_version).id

@@ -20,7 +20,7 @@ from labelmodel.analysis import Drift, drift
 from lfs.limits import seconds_in
 from streams.errors import LitsiftError
 from streams.runners.kafka.client import Served, standing
-from streams.runners.kafka.workers.base import Services, log
+from streams.runners.kafka.services import Services, log
 from streams.state.agreement_sums import AgreementSums
 
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 9464
@@ -94,7 +94,7 @@ class _Gauges(Collector):
             ("articles", "Articles that the sums count.", served.totals.articles),
             ("alerts", "Alerts taken from the budget.", served.alerts),
             ("dead_letters", "Records in the dead letters.", served.dead_letters),
-            ("curator_up", "Whether a curator holds the lease.", served.curated),
+            ("curator_up", "Whether a trainer holds the lease.", served.curated),
             ("model", "The model's number.", model),
             ("model_age_seconds", "Since the last training.", age),
         ):

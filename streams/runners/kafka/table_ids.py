@@ -9,6 +9,7 @@ from lfs import Article
 from streams.storage.redis.store import RedisStore
 
 _KEPT_CHARACTERS = 300
+_KEY = "table-ids"
 
 
 class TableIds:
@@ -21,8 +22,8 @@ class TableIds:
         """Return the title, the opening and the DOI that these ids last had."""
         self._asked.update(ids)
         with self._store.explained():
-            stored = zip(ids, self._store.table_rows(list(ids)), strict=True)
-        return {key: Article(key, **orjson.loads(row)) for key, row in stored if row}
+            stored = self._store.found(_KEY, ids)
+        return {key: Article(key, **orjson.loads(row)) for key, row in stored.items()}
 
     def note(self, articles: Iterable[Article]) -> None:
         """Remember those of these articles whose ids were asked about."""
@@ -38,7 +39,7 @@ class TableIds:
         }
         if rows:
             with self._store.explained():
-                self._store.note_table_rows(rows)
+                self._store.redis.hset(self._store.key(_KEY), mapping=rows)
 
     def close(self) -> None:
         """Close the connection, if there is one."""

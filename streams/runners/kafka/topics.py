@@ -8,7 +8,13 @@ from typing import Any
 
 from kafka import KafkaAdminClient
 from kafka.admin import ConfigResource
-from kafka.errors import KafkaError, KafkaTimeoutError, TopicAlreadyExistsError, for_code
+from kafka.errors import (
+    InvalidPartitionsError,
+    KafkaError,
+    KafkaTimeoutError,
+    TopicAlreadyExistsError,
+    for_code,
+)
 from kafka.partitioner import murmur2
 
 from streams.errors import LitsiftError
@@ -16,6 +22,8 @@ from streams.runners.kafka.settings import KafkaAccess
 
 # Well above the limit for a record, so that one over that limit reaches the dead letters.
 MAX_MESSAGE_BYTES = 16_000_000
+# Leaves room for a record's key and the batch around it.
+MAX_VALUE_BYTES = MAX_MESSAGE_BYTES - 100_000
 
 ARTICLES, OUTPUTS, PREDICTIONS = "articles", "lf-outputs", "predictions"
 ALERTS, LABELS, DEAD_LETTERS = "alerts", "labels", "dead-letters"
@@ -31,11 +39,12 @@ _SETTINGS = {
     ALERTS: _FOR_EVER,
     LABELS: _FOR_EVER,
     DEAD_LETTERS: _FOR_EVER | {"retention.ms": str(365 * _DAY_MS)},
-    TEXTS: _COMPACTED,
+    # The delay lets an owner correct an outdated text that a paused predecessor has sent last.
+    TEXTS: _COMPACTED | {"min.compaction.lag.ms": str(_DAY_MS)},
     # Only a closed segment is compacted, and these records replace each other often.
     CONTROL: _COMPACTED | {"segment.bytes": str(4 * MAX_MESSAGE_BYTES)},
 }
-_CONTROL_PARTITIONS = 2
+_CONTROL_PARTITIONS = 3
 # Compaction would drop all but an id's last label, and all but one worker's votes. Deletion by age
 # would drop the only lasting copy of a text or a verdict.
 _VITAL_SETTINGS = {
@@ -58,7 +67,7 @@ class Topics:
         self.prefix = prefix
         self.access = KafkaAccess.from_environment()
         self.addresses = self.access.addresses
-        # How many partitions of lf-outputs hold states. Any that were added later hold none.
+        # How many partitions articles are spread over. Any that were added later hold none.
         self.homes = 0
         self.partitions: dict[str, int] = {}
         self.topic_ids: dict[str, str] = {}
@@ -75,6 +84,21 @@ class Topics:
         """Return the partition that Java clients and kafka-python would choose for a key."""
         count = self.homes if topic == OUTPUTS else self.partitions[topic]
         return int(murmur2(key) & 0x7FFFFFFF) % count
+
+    def home_of(self, article_id: str) -> int:
+        """Return the partition that holds an article's text, votes and state."""
+        return self.partition_of(OUTPUTS, article_id.encode())
+
+    def by_home(self, ids: Iterable[str]) -> dict[int, list[str]]:
+        """Split ids by their home partitions."""
+        homes: dict[int, list[str]] = {}
+        for article_id in ids:
+            homes.setdefault(self.home_of(article_id), []).append(article_id)
+        return homes
+
+    def paired_with(self, home: int, topic: str) -> int:
+        """Return the partition of a topic that goes with a home: the same, if it has as many."""
+        return home % self.partitions[topic]
 
     def find_topics(self, *, create_with_partitions: int | None = None) -> None:
         """Learn the topics' partitions and ids. Those that are missing are created, if asked."""
@@ -97,9 +121,27 @@ class Topics:
         return {ARTICLES: ids[ARTICLES], OUTPUTS: f"{ids[OUTPUTS]}/{self.homes}"}
 
     def keep_homes(self, layout: Mapping[str, str]) -> None:
-        """Leave every article's state in the partition that an earlier `layout` gave it."""
+        """Leave every article in the partition that an earlier `layout` gave it."""
         if OUTPUTS in layout:
             self.homes = int(layout[OUTPUTS].rpartition("/")[2])
+
+    def changed_since(self, layout: Mapping[str, str]) -> list[str]:
+        """Return the topics that were made again since an earlier `layout`."""
+        return [topic for topic, then in layout.items() if self.layout()[topic] != then]
+
+    def provide_homes(self) -> None:
+        """Give the texts topic a partition for each home."""
+        if self.partitions[TEXTS] >= self.homes:
+            return
+        with self.explained(), closing(KafkaAdminClient(**self._connection)) as admin:
+            # Another worker may be doing the same.
+            with suppress(InvalidPartitionsError):
+                admin.create_partitions({self.name(TEXTS): self.homes})
+            deadline = time.monotonic() + PATIENCE_SECONDS
+            while self._describe(admin) or self.partitions[TEXTS] < self.homes:
+                if time.monotonic() > deadline:
+                    raise LitsiftError(f"{self.name(TEXTS)} needs {self.homes} partitions")
+                time.sleep(0.1)
 
     def check_topics(self) -> None:
         """Raise if a topic has gained partitions, or was made again. No answer is no change."""
@@ -167,9 +209,10 @@ class Topics:
 
     def _create(self, admin: KafkaAdminClient, topics: list[str], partitions: int) -> None:
         replicas = min(len(admin.describe_cluster()["brokers"]), _MAX_REPLICAS)
+        counts = {CONTROL: _CONTROL_PARTITIONS, TEXTS: self.partitions.get(OUTPUTS, partitions)}
         wanted = {
             self.name(topic): {
-                "num_partitions": _CONTROL_PARTITIONS if topic == CONTROL else partitions,
+                "num_partitions": counts.get(topic, partitions),
                 "replication_factor": replicas,
                 "configs": {
                     **_SETTINGS[topic],

@@ -40,7 +40,7 @@ class RedisAccess:
                 "can go in LITSIFT_REDIS_PASSWORD"
             ) from None
         # None before the first connection, and empty if the server will not say.
-        self.run: str | None = None
+        self._run: str | None = None
 
     def client(self, reply_seconds: float, retries: int) -> Any:  # noqa: ANN401
         """Return a client, which connects when it is first used."""
@@ -61,6 +61,6 @@ class RedisAccess:
             run = connection.read_response().partition(b"run_id:")[2][:40].decode()
         except redis.ResponseError:
             run = ""
-        if self.run and run != self.run:
+        if self._run and run != self._run:
             raise redis.RedisError("it has restarted, and may have lost its last writes")
-        self.run = run
+        self._run = run

@@ -15,27 +15,28 @@ TAKE_FENCE = """
 local now = redis.call('TIME')
 local previous, outbox, settled = unpack(redis.call('HMGET', KEYS[1], 'turn', 'outbox', 'settled'))
 previous = tonumber(previous or 0)
-local turn = math.max(previous + 1, now[1] * 1000 + math.floor(now[2] / 1000))
-redis.call('HSET', KEYS[1], 'turn', string.format('%.0f', turn))
+local token = math.max(previous + 1, now[1] * 1000 + math.floor(now[2] / 1000))
+redis.call('HSET', KEYS[1], 'turn', string.format('%.0f', token))
 local position, totals = redis.call('HGET', KEYS[2], ARGV[1]), redis.call('HGET', KEYS[3], ARGV[1])
-return {turn, position, totals, outbox, previous, settled}
+return {token, position, totals, outbox, previous, settled}
 """
 # The fence: only the holder of the partition's latest token, under the current model, may write.
 # Whoever is refused has published predictions that no state records, and the owner must learn it.
 COMMIT = """
-local turn, model, partition, position, totals, outbox = unpack(ARGV, 1, 6)
-if redis.call('HGET', KEYS[1], 'turn') ~= turn then
-  if tonumber(redis.call('HGET', KEYS[1], 'settled') or 0) > tonumber(turn) then
-    redis.call('HSET', KEYS[1], 'settled', string.format('%.0f', turn - 1))
+local token, model, partition, position, totals, outbox = unpack(ARGV, 1, 6)
+if redis.call('HGET', KEYS[1], 'turn') ~= token then
+  if tonumber(redis.call('HGET', KEYS[1], 'settled') or 0) > tonumber(token) then
+    redis.call('HSET', KEYS[1], 'settled', string.format('%.0f', token - 1))
     redis.call('HINCRBY', KEYS[1], 'turn', 1)
   end
   return 0
 end
 if redis.call('HGET', KEYS[2], 'model') ~= model then return 0 end
-for i = 7, #ARGV, 2000 do
+for i = 8, #ARGV, 2000 do
   redis.call('HSET', KEYS[3], unpack(ARGV, i, math.min(i + 1999, #ARGV)))
 end
-redis.call('HSET', KEYS[1], 'outbox', outbox, 'settled', turn)
+for _, command in ipairs(cjson.decode(ARGV[7])) do redis.call(unpack(command)) end
+redis.call('HSET', KEYS[1], 'outbox', outbox, 'settled', token)
 if totals ~= '' then redis.call('HSET', KEYS[4], partition, totals) end
 if position ~= '' then redis.call('HSET', KEYS[5], partition, position) end
 return 1
@@ -48,9 +49,13 @@ redis.call('HSET', KEYS[1], 'trained', ARGV[2], 'training', ARGV[3], 'trained_at
 redis.call('SET', KEYS[2], ARGV[4])
 return 1
 """
+# ARGV holds the task's number, or "" for any, and then (partition, position) pairs.
 ADVANCE = """
-if tonumber(redis.call('HGET', KEYS[1], ARGV[1]) or -1) < tonumber(ARGV[2]) then
-  redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
+if ARGV[1] ~= '' and redis.call('HGET', KEYS[2], 'model') ~= ARGV[1] then return end
+for i = 2, #ARGV, 2 do
+  if tonumber(redis.call('HGET', KEYS[1], ARGV[i]) or -1) < tonumber(ARGV[i + 1]) then
+    redis.call('HSET', KEYS[1], ARGV[i], ARGV[i + 1])
+  end
 end
 """
 # Takes up to ARGV[1] alerts from a budget of ARGV[2]. Every published alert counts, even if its

@@ -7,11 +7,13 @@ import orjson
 from lfs.learned.classifiers import Classifiers
 from streams.errors import LitsiftError
 from streams.records.alert import checked_alert
+from streams.records.label import Entry
 from streams.state.agreement_sums import AgreementSums
 from streams.state.article_state import States
 from streams.state.model import Model, Progress, Training
 from streams.state.task_version import TaskVersion
 from streams.steps.aggregate import Change, settle
+from streams.steps.decisions import groups, shared_logs
 from streams.steps.score import Record, Scorer
 from streams.storage.sqlite.database import AMONG, CHUNK_ROWS, json_list
 from streams.storage.sqlite.history import History
@@ -90,6 +92,18 @@ class Archive(TextStore, LabelLog, History):
             yield States.unpack(ids, states, task_version)
             last = ids[-1]
 
+    def decision_times(self, ids: Collection[str], task_version: TaskVersion) -> dict[str, int]:
+        """Return the time that each of these articles' decisions has, if one was ever made."""
+        return self.states(ids, task_version).decision_times()
+
+    def groups(self, ids: Iterable[str]) -> dict[str, str]:
+        """Return every duplicate in the groups of these articles, with its canonical id."""
+        return groups(self, ids)
+
+    def labels(self, ids: Iterable[str]) -> dict[str, list[Entry]]:
+        """Return the log that each of these articles shares with its duplicates, oldest first."""
+        return shared_logs(self, ids)
+
     def put_change(self, change: Change, task_version: TaskVersion, at: int | None = None) -> None:
         """Store changed states, and what they add to the sums and, `at` some time, the history."""
         self.put_history(change, at)
@@ -112,10 +126,10 @@ class Archive(TextStore, LabelLog, History):
             )
             self._db.execute(
                 f"DELETE FROM duplicates WHERE id {AMONG}",
-                (json_list(change.before.heads()),),
+                (json_list(change.before.canonical_ids()),),
             )
-            heads = change.states.heads().items()
-            self._db.executemany("INSERT OR REPLACE INTO duplicates VALUES (?, ?)", heads)
+            duplicates = change.states.canonical_ids().items()
+            self._db.executemany("INSERT OR REPLACE INTO duplicates VALUES (?, ?)", duplicates)
             progress = change.progress(task_version)
             self.add_to("revisions", progress.revisions)
             self.add_to("lessons", progress.label_changes)
@@ -152,7 +166,7 @@ class Archive(TextStore, LabelLog, History):
         return Progress(self.get("revisions") or 0, self.get("lessons") or 0)
 
     def put_progress(self, progress: Progress) -> None:
-        """Replace those counts."""
+        """Replace the counts that tell whether a training is due."""
         self.put("revisions", progress.revisions)
         self.put("lessons", progress.label_changes)
 
@@ -165,7 +179,7 @@ class Archive(TextStore, LabelLog, History):
         return Training.from_json(self.get("training"))
 
     def model(self) -> Model | None:
-        """Return the same with its classifiers."""
+        """Return the last training with its classifiers, unless either is damaged."""
         (packed,) = self._db.execute("SELECT packed FROM classifiers").fetchone() or (None,)
         return Model.read(self.get("training"), packed)
 

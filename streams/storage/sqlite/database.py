@@ -1,14 +1,17 @@
 """A collection's SQLite file: its schema, its migrations, its transactions and its settings."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 import orjson
 
 from streams.errors import LitsiftError, LockedError
+from streams.state.article_state import migrated
+from streams.state.task_version import TaskVersion
 
 FILE_NAME = "collection.sqlite"
 CHUNK_ROWS = 4096
@@ -20,8 +23,20 @@ _BUSY_SECONDS = 60
 ARRIVALS_FROM_IMPORTS = """INSERT INTO history
     SELECT NULL, 1000 * strftime('%s', imported_at) + 999, 'arrived', json_group_array(id)
     FROM articles GROUP BY imported_at ORDER BY imported_at"""
+Migration = tuple[str | Callable[[sqlite3.Connection], None], ...]
+
+
+def _migrate_states(file: sqlite3.Connection) -> None:
+    """Formats 2 and 3 kept the states of format 1 as they were."""
+    for (stored,) in file.execute("SELECT value FROM settings WHERE name = 'lineup'").fetchall():
+        file.create_function(
+            "migrated", 1, partial(migrated, task_version=TaskVersion.from_json(stored))
+        )
+        file.execute("UPDATE states SET state = migrated(state) WHERE state != migrated(state)")
+
+
 # What brings a file from each format to the next. A new file, of format 0, takes them all.
-_MIGRATIONS = (
+_MIGRATIONS: tuple[Migration, ...] = (
     (
         "CREATE TABLE settings (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
         """CREATE TABLE articles (
@@ -56,6 +71,7 @@ _MIGRATIONS = (
         "INSERT INTO settings SELECT 'update_began', max(position) FROM history",
         # Earlier formats did not keep each article's last verdict up to date.
         "INSERT INTO settings SELECT 'verdicts_unknown', 1 FROM states LIMIT 1",
+        _migrate_states,
     ),
 )
 
@@ -66,7 +82,9 @@ class Database:
     # A subclass may keep another file in the collection's folder.
     file_name = FILE_NAME
     application_id = _APPLICATION_ID
-    migrations: ClassVar[tuple[tuple[str, ...], ...]] = _MIGRATIONS
+    migrations: ClassVar[tuple[Migration, ...]] = _MIGRATIONS
+    # Whether one connection keeps the file to itself. No other then waits for it.
+    exclusive = False
 
     def __init__(self, directory: Path, *, create: bool) -> None:
         self.path = directory / self.file_name
@@ -74,7 +92,8 @@ class Database:
             raise LitsiftError(f"{directory} holds no collection; `litsift run` makes one")
         with self._explained():
             directory.mkdir(parents=True, exist_ok=True)
-            self._db = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None)
+            patience = 0 if self.exclusive else _BUSY_SECONDS
+            self._db = sqlite3.connect(self.path, patience, isolation_level=None)
             try:
                 self._prepare(create=create)
             except BaseException:
@@ -128,6 +147,8 @@ class Database:
         return value
 
     def _prepare(self, *, create: bool) -> None:
+        if self.exclusive:
+            self._db.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = NORMAL")
         if create and self._pragma("schema_version") == 0:
             self._db.execute("PRAGMA page_size = 16384")
             self._db.execute("PRAGMA journal_mode = WAL")
@@ -143,7 +164,10 @@ class Database:
                 # Another process may have done it while this one waited for the lock.
                 for statements in self.migrations[self._pragma("user_version") :]:
                     for statement in statements:
-                        self._db.execute(statement)
+                        if isinstance(statement, str):
+                            self._db.execute(statement)
+                        else:
+                            statement(self._db)
                 self._db.execute(f"PRAGMA user_version = {latest}")
         self._db.execute("PRAGMA cache_size = -65536")
 

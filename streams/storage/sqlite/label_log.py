@@ -14,16 +14,16 @@ _encode = msgspec.json.Encoder().encode
 class LabelLog(Database):
     """Reads the log, and appends to it."""
 
-    def groups(self, ids: Iterable[str]) -> dict[str, str]:
-        """Return every duplicate in the groups of these articles, with its head."""
-        query = f"SELECT head FROM duplicates WHERE id {AMONG}"
-        heads = self._db.execute(query, (json_list(ids := list(ids)),))
-        return self.followers([*ids, *(head for (head,) in heads)])
+    def canonical_ids(self, ids: Iterable[str]) -> dict[str, str]:
+        """Return the canonical id of each of these articles that is a duplicate."""
+        return dict(
+            self._db.execute(f"SELECT * FROM duplicates WHERE id {AMONG}", (json_list(ids),))
+        )
 
-    def followers(self, heads: Iterable[str]) -> dict[str, str]:
-        """Return the duplicates of these heads, each with its head."""
-        rows = self._db.execute(f"SELECT * FROM duplicates WHERE head {AMONG}", (json_list(heads),))
-        return dict(rows)
+    def duplicates_of(self, canonical_ids: Iterable[str]) -> dict[str, str]:
+        """Return the duplicates of these articles, each with its canonical id."""
+        query = f"SELECT * FROM duplicates WHERE head {AMONG}"
+        return dict(self._db.execute(query, (json_list(canonical_ids),)))
 
     def duplicate_count(self) -> int:
         """Return how many articles are duplicates of others."""
@@ -46,32 +46,26 @@ class LabelLog(Database):
                 new.append(entry)
         return new
 
-    def labels(self, ids: Iterable[str]) -> dict[str, list[Entry]]:
-        """Return the log of each of these articles that has one, oldest first.
-
-        The articles of a group of duplicates share one log.
-        """
-        heads = self.groups(ids := list(ids))
-        rows = self._db.execute(
-            f"SELECT * FROM labels WHERE id {AMONG} ORDER BY time, position",
-            (json_list((*ids, *heads, *heads.values())),),
-        )
-        logs: dict[str, list[Entry]] = {}
-        for entry in map(_entry, rows):
-            logs.setdefault(heads.get(entry.label.id, entry.label.id), []).append(entry)
-        return {one: log for one in ids if (log := logs.get(heads.get(one, one)))}
+    def entries(self, ids: Iterable[str]) -> list[Entry]:
+        """Return the labels that name these ids, oldest first."""
+        query = f"SELECT * FROM labels WHERE id {AMONG} ORDER BY time, position"
+        return list(map(_entry, self._db.execute(query, (json_list(ids),))))
 
     def label_log(self) -> Iterator[Entry]:
         """Yield the whole log, oldest first."""
         return map(_entry, self._db.execute("SELECT * FROM labels ORDER BY time, position"))
 
     def first_labelled(self) -> dict[str, int]:
-        """Return the time of each id's first label, in that order. Heads stand for duplicates."""
+        """Return the time of each id's first label, in that order. A group has its canonical id."""
         rows = self._db.execute(
             """SELECT coalesce(head, id), min(time) FROM labels LEFT JOIN duplicates USING (id)
             GROUP BY 1 ORDER BY 2, min(position)"""
         )
         return dict(rows)
+
+    def labelled_ids(self) -> list[str]:
+        """Return the ids that have labels. A canonical id stands for its duplicates."""
+        return list(self.first_labelled())
 
     def labelled_since(self, position: int) -> tuple[list[str], int]:
         """Return the ids that the log has gained entries for, and its last position."""

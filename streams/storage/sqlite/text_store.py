@@ -2,44 +2,21 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Annotated, NamedTuple
 
 import msgspec
 
 from lfs import Article
-from streams.records.article import MAX_REVISION
-from streams.steps.intake import Admitted, Origins, Stamp, Version
+from streams.records.text import Text
+from streams.state.article_version import Origins, Stored, Version
+from streams.steps.intake import Admitted
 from streams.storage.sqlite.database import AMONG, CHUNK_ROWS, Database, json_list
 
 _PUT_ARTICLE = """INSERT INTO articles VALUES (NULL, ?, ?, ?, ?, ?)
-    ON CONFLICT (id) DO UPDATE SET version = excluded.version, body = excluded.body"""
+    ON CONFLICT (id) DO UPDATE SET version = excluded.version, body = excluded.body,
+    imported_at = min(imported_at, excluded.imported_at)"""
 _decode_article = msgspec.json.Decoder(Article).decode
 _decode_origins = msgspec.json.Decoder(Origins).decode
 _encode = msgspec.json.Encoder().encode
-
-
-class Stored(NamedTuple):
-    """An article's current version, and where and when it first arrived."""
-
-    article: Article
-    version: Version
-    imported_from: str
-    imported_at: str
-
-
-class Text(msgspec.Struct, frozen=True):
-    """All that merging needs of an article's current version, as the texts topic holds it."""
-
-    id: str
-    revision: Annotated[int, msgspec.Meta(ge=0, lt=MAX_REVISION)]
-    stamp: Stamp
-    content: int
-    fields: int
-    imported_from: str
-    imported_at: str
-    origins: Origins
-    article: msgspec.Raw
-    format: int = 1
 
 
 class TextStore(Database):
@@ -102,7 +79,7 @@ class TextStore(Database):
             _PUT_ARTICLE,
             (
                 (article.id, version.to_bytes(), imported_from, now, _encode(article))
-                for article, version, _ in admitted
+                for article, version in admitted
             ),
         )
 
@@ -123,14 +100,14 @@ class TextStore(Database):
         ]
 
     def put_texts(self, texts: Iterable[Text]) -> None:
-        """Store what `texts` returned."""
+        """Store records of the texts topic."""
         texts = list(texts)
         self._db.executemany(
             _PUT_ARTICLE,
             (
                 (
                     one.id,
-                    Version(one.revision, one.stamp, one.content, one.fields).to_bytes(),
+                    one.version.to_bytes(),
                     one.imported_from,
                     one.imported_at,
                     bytes(one.article),
@@ -152,20 +129,20 @@ class TextStore(Database):
         self._db.executemany("INSERT INTO origins VALUES (?, ?)", rows)
 
     def versions(self, ids: Iterable[str]) -> dict[str, Version]:
-        """Return the versions alone."""
+        """Return the versions of those of these ids that have been seen."""
         rows = self._db.execute(
             f"SELECT id, version FROM articles WHERE id {AMONG}", (json_list(ids),)
         )
         return {article_id: Version.from_bytes(version) for article_id, version in rows}
 
-    def heads(self, keys: Iterable[int]) -> dict[int, list[str]]:
-        """Return the ids under these keys of `streams.steps.deduplicate`."""
+    def candidates(self, keys: Iterable[int]) -> dict[int, list[str]]:
+        """Return the canonical ids under these hashes of a DOI or a title."""
         rows = self._db.execute(f"SELECT * FROM heads WHERE key {AMONG}", (json_list(keys),))
         return {key: ids.split("\n") for key, ids in rows}
 
-    def put_heads(self, heads: Mapping[int, Sequence[str]]) -> None:
+    def put_candidates(self, candidates: Mapping[int, Sequence[str]]) -> None:
         """Replace the ids under some keys."""
-        rows = ((key, "\n".join(heads[key])) for key in sorted(heads))
+        rows = ((key, "\n".join(candidates[key])) for key in sorted(candidates))
         self._db.executemany("INSERT OR REPLACE INTO heads VALUES (?, ?)", rows)
 
 

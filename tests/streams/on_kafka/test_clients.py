@@ -48,7 +48,7 @@ def test_publish_then_serve_then_read_the_curators_folder(served, tmp_path):
 def test_the_consumer_groups_show_no_lag_to_other_tools(served, task):
     served.start(task)
     for first_id in (0, 300):
-        served.send(fruit_articles(300, first_id=first_id))
+        served.send(fruit_articles(300, first_id=first_id), keyed=True)
         served.drained()
 
     def committed(role):

@@ -51,7 +51,7 @@ def test_metrics_health_and_json_logs(served, tmp_path):
     task = write(tmp_path / "t.toml", f"python = 'mine.py'\n{FRUIT_TASK}")
     worker = served.start(task, options=["--log-format", "json"])
     with monitor_of(served, worker) as client:
-        served.send([*fruit_articles(1000), b"{"])
+        served.send([*fruit_articles(1000), b"{"], keyed=True)
         served.send([{"id": str(number), "label": 1} for number in range(9)], "labels")
         served.drained()
         assert client.get("/health").json() == dict.fromkeys(
@@ -77,7 +77,8 @@ def test_metrics_health_and_json_logs(served, tmp_path):
 
 
 def test_the_watchdog_ends_a_worker_that_has_stalled(served, task, tmp_path):
-    (tmp_path / "hang storing-texts").touch()
+    (tmp_path / "hang mirroring-texts").touch()
+    served.start(task, "votes")
     worker = served.start(task, "curator", command=FAULTY, LITSIFT_STALL_SECONDS="2")
     served.send(fruit_articles(1))
     with monitor_of(served, worker) as client:
@@ -85,7 +86,7 @@ def test_the_watchdog_ends_a_worker_that_has_stalled(served, task, tmp_path):
         assert client.get("/health").status_code == 503
     assert worker.wait(30) != 0
     assert "the curator role has stalled" in served.log(worker)
-    assert "in keep_articles" in served.log(worker)
+    assert "in keep_texts" in served.log(worker)
 
 
 def test_a_consumer_that_silently_stops_fetching_ends_its_worker(served, task):

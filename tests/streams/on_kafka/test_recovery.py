@@ -146,7 +146,7 @@ def test_a_part_of_the_collection_neither_trains_nor_replaces_it(served, task, t
     served.directory, before = tmp_path / "two", served.status()
     worker = served.start(task)
     served.send(fruit_articles(20, first_id=1000))
-    eventually(lambda: "holds only" in served.log(worker))
+    eventually(lambda: "hold only" in served.log(worker))
     assert served.drained()["model"] == before["model"]
     assert "no text" in litsift("verify", "--dir", served.directory, status=1).stdout
     with pytest.raises(LitsiftError, match="hold only 20"):

@@ -11,7 +11,7 @@ from streams.runners.kafka.broker import Broker
 from streams.runners.kafka.topics import ALERTS, PREDICTIONS
 from streams.storage.redis.store import RedisStore
 
-_FIRST_CHUNK, _LARGEST_CHUNK = 200, 20_000
+_FIRST_CHUNK = 200
 _Number = Annotated[int, msgspec.Meta(ge=0, lt=MAX_REVISION)]
 
 
@@ -48,20 +48,17 @@ def note_last_alerts(broker: Broker, store: RedisStore, partition: int) -> None:
     """Tell Redis of the alerts at the end of a partition that it does not know to be published."""
     found = []
     for marks in _backwards(broker, ALERTS, partition):
-        found += (unknown := store.not_raised(map(msgspec.structs.asdict, marks)))
+        found += (unknown := store.alerts.not_raised(map(msgspec.structs.asdict, marks)))
         if marks and not unknown:
             break
-    store.note_raised(found)
+    store.alerts.note_raised(found)
 
 
 def _backwards(broker: Broker, topic: str, partition: int) -> Iterator[list[Mark]]:
     """Yield the chunks of the partition that an aggregating one writes to, the last one first."""
-    target, size = partition % broker.partitions[topic], _FIRST_CHUNK
-    unread = broker.bounds(topic)[target]
-    while unread:
+    for messages in broker.backwards(topic, broker.paired_with(partition, topic), _FIRST_CHUNK):
         marks = []
-        for message in broker.messages(topic, target, unread[-size:]):
+        for message in messages:
             with contextlib.suppress(ValueError):
                 marks.append(_decode(message.value or b""))
         yield marks
-        unread, size = unread[:-size], min(2 * size, _LARGEST_CHUNK)

@@ -2,11 +2,10 @@
 
 from streams.errors import LitsiftError
 from streams.state.agreement_sums import AgreementSums
-from streams.state.article_state import States
+from streams.state.article_state import States, migrated
 from streams.state.task_version import TaskVersion
 from streams.storage.redis.store import RedisStore
 
-_CHUNK = 4096
 _TRIES = 5
 
 
@@ -19,11 +18,11 @@ def wrong_partitions(store: RedisStore, task_version: TaskVersion, partitions: i
 
 def _agrees(store: RedisStore, task_version: TaskVersion, partition: int) -> bool:
     for _ in range(_TRIES):
-        stored = store.totals().get(partition)
+        stored = store.partitions.packed_totals().get(partition)
         recounted = _recount(store, task_version, partition).digest(learned_too=True)
         if recounted == AgreementSums.from_bytes(stored, task_version).digest(learned_too=True):
             return True
-        if store.totals().get(partition) == stored:
+        if store.partitions.packed_totals().get(partition) == stored:
             return False
     raise LitsiftError(
         f"partition {partition} keeps changing while it is counted; pause the aggregate role"
@@ -31,14 +30,10 @@ def _agrees(store: RedisStore, task_version: TaskVersion, partition: int) -> boo
 
 
 def _recount(store: RedisStore, task_version: TaskVersion, partition: int) -> AgreementSums:
-    totals, cursor, seen = AgreementSums.from_bytes(None, task_version), 0, set[str]()
-    while True:
-        cursor, stored = store.scan_states(partition, cursor, _CHUNK)
-        # Redis may return an entry twice in one scan.
-        ids = list(stored.keys() - seen)
-        seen.update(ids)
-        totals += AgreementSums.of(
-            States.unpack(ids, [stored[one] for one in ids], task_version), task_version
-        )
-        if not cursor:
-            return totals
+    totals, seen = AgreementSums.from_bytes(None, task_version), set[str]()
+    for stored in store.partitions.scan_packed(partition):
+        seen.update(ids := list(stored.keys() - seen))
+        # No worker may have started yet to migrate the prefix.
+        packed = [migrated(stored[one], task_version) for one in ids]
+        totals += AgreementSums.of(States.unpack(ids, packed, task_version), task_version)
+    return totals

@@ -4,7 +4,7 @@ import asyncio
 import math
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import starmap
 
@@ -16,19 +16,20 @@ from streams.records.article import decode_object
 from streams.records.lf_output import Output, Outputs, parse_output
 from streams.runners.kafka.broker import Message, Outgoing
 from streams.runners.kafka.recovery.published import note_last_alerts, predictions_after
+from streams.runners.kafka.services import AGGREGATE, TRAINER, Services
 from streams.runners.kafka.topics import ALERTS, OUTPUTS, PREDICTIONS
-from streams.runners.kafka.workers.base import Send, Services, Stretch, Worker
+from streams.runners.kafka.workers.base import Send, Stretch, Worker
 from streams.state.agreement_sums import AgreementSums
 from streams.state.article_state import UNPUBLISHED, States
 from streams.state.model import Training
-from streams.steps.aggregate import Round, Update, aggregate, rescore
+from streams.steps.aggregate import Change, Round, Update, aggregate, rescore
+from streams.steps.decisions import Regrouping
 from streams.steps.score import Record, Scorer
-from streams.storage.redis.store import Fence
+from streams.storage.redis.keyspace import Command
+from streams.storage.redis.partitions import Fence
+from streams.training.schedule import is_overdue
 
 _REFRESH_SECONDS = 0.25
-_RESCORE_CHUNK = 1000
-# A training is overdue once the collection is this many times as large as it then was.
-_OUTGROWN = 1.25
 # Weights are used again for this long, while the collection has grown by less than this share.
 _SAME_SECONDS, _SAME_SHARE = 1.0, 0.01
 # A pass over earlier articles gives way to a backlog of new ones for this long.
@@ -55,7 +56,7 @@ class AggregateWorker(Worker):
     committed first, to an outbox, so that a crash neither loses nor repeats one.
     """
 
-    role = "aggregate"
+    role = AGGREGATE
     topic = OUTPUTS
     # The vote workers send batches already.
     gather_seconds = 0.015
@@ -69,17 +70,17 @@ class AggregateWorker(Worker):
         self._tokens: dict[int, int] = {}
         self._scorer: tuple[float, Scorer] | None = None
         self._added = 0
-        self._expired_before = int(self._store.settings().get("expired_before", 0))
+        self._partitions = services.store.partitions
         self._nothing = AgreementSums.from_bytes(None, self._task_version)
 
     async def tend(self, partition: int, end: int | None) -> None:
         """Also bring the partition's earlier predictions up to date, if the model has moved."""
         await super().tend(partition, end)
         async with self._lock:
-            if self._store.latest_token(partition) != self._tokens.get(partition):
+            if self._partitions.latest_token(partition) != self._tokens.get(partition):
                 await self._take_fence(partition)
         last = self._passes.setdefault(partition, _LastPass())
-        backlog = (end or 0) - self._store.positions(self.role).get(partition, 0)
+        backlog = (end or 0) - self._store.positions.of(self.role).get(partition, 0)
         if time.monotonic() < last.next_allowed + _PATIENCE_SECONDS * (backlog > _BACKLOG_RECORDS):
             return
         # The default method weighs learned LFs by their training, and not by their sums.
@@ -88,14 +89,15 @@ class AggregateWorker(Worker):
         )
         if (basis := (self._trained, sums)) == last.basis:
             return
-        cursor: int | None = 0
         rest, self._scorer = 0.0, None
-        while cursor is not None:
+        chunks = self._partitions.scan(partition, self._task_version)
+        while True:
             async with self._lock:
                 # Another worker has taken a token, and the partition may be its own by now.
-                if self._store.latest_token(partition) != self._tokens.get(partition):
+                if self._partitions.latest_token(partition) != self._tokens.get(partition):
                     return
-                cursor = await self._rescore_chunk(partition, cursor)
+                if not await self._rescore_next(partition, chunks):
+                    break
             rest += _REST_SECONDS_PER_CHUNK
             await asyncio.sleep(0)
         last.basis = basis
@@ -114,25 +116,25 @@ class AggregateWorker(Worker):
             records, strays = self._sort(partition, [m for m in messages if m.offset >= done])
             outputs = Outputs.of(records, self._task_version)
             ids = list(dict.fromkeys(outputs.ids))
-            old = States.unpack(ids, self._store.states(partition, ids), self._task_version)
+            old = States.unpack(ids, self._partitions.packed(partition, ids), self._task_version)
             round_ = self._round(fence, len(ids))
             update = aggregate(outputs, old, self._task_version, self._scorer_after, round_)
             if await self._publish_and_commit(fence._replace(position=position), update, strays):
                 return
 
     def _round(self, fence: Fence, arriving: int = 0) -> Round:
-        """While a curator's training is overdue, it is too soon to tell what is uncertain."""
+        """While a training is overdue, it is too soon to tell what is uncertain."""
         training, last = self._training, (0.0, "")
         if self._task_version.spec.method == "covariance":
             articles = sum(totals.articles for _, totals in self._totals.values()) + arriving
-            if training and articles <= _OUTGROWN * training.articles:
+            if training and not is_overdue(training, articles):
                 last = training.last_alert
-            elif self._store.is_curated():
+            elif self._store.locks.is_leased(TRAINER):
                 last = math.inf, ""
-        return Round(fence.number, self._store.grant_alerts, last_alert=last)
+        return Round(fence.token, self._store.alerts.grant, last_alert=last)
 
     def _load_model(self) -> None:
-        self._training, self._scorer = self._store.training(), None
+        self._training, self._scorer = self._store.registry.training(), None
 
     def _scorer_after(self, difference: AgreementSums) -> Scorer:
         """Estimate the weights anew, unless a large collection has only just had that done."""
@@ -150,14 +152,15 @@ class AggregateWorker(Worker):
             self._scorer, self._added = (now + _SAME_SECONDS, scorer), 0
         return self._scorer[1]
 
-    async def _rescore_chunk(self, partition: int, cursor: int) -> int | None:
-        """Return the cursor of the next chunk, or None after the last."""
+    async def _rescore_next(self, partition: int, chunks: Iterator[States]) -> bool:
+        """Rescore the next chunk, which is read under a new token. Tell whether there was one."""
         fence = await self._take_fence(partition)
-        following, stored = self._store.scan_states(partition, cursor, _RESCORE_CHUNK)
-        old = States.unpack(list(stored), list(stored.values()), self._task_version)
-        old.header["probability"][old.header["sequence"] < self._expired_before] = UNPUBLISHED
+        if (old := next(chunks, None)) is None:
+            return False
+        expired = old.header["sequence"] < self._services.settings.expired_before
+        old.header["probability"][expired] = UNPUBLISHED
         await self._rescore(fence, old)
-        return following or None
+        return True
 
     async def _rescore(self, fence: Fence, old: States) -> bool:
         scorer = self._scorer_after(self._nothing)
@@ -173,7 +176,7 @@ class AggregateWorker(Worker):
             try:
                 record = parse_output(decode_object(message.value or b""), self._task_version)
             except InvalidRecordError as error:
-                strays.append(self._dead_letter(error, partition, message))
+                strays += self._services.dead_letters(error, OUTPUTS, partition, message)
                 continue
             # Clients hash keys in different ways, but an article's state has one home.
             if self._broker.partition_of(OUTPUTS, key := record.id.encode()) == partition:
@@ -185,10 +188,10 @@ class AggregateWorker(Worker):
     async def _take_fence(self, partition: int) -> Fence:
         while True:
             self._follow_model()
-            fence = self._store.take_fence(self.role, partition)
+            fence = self._partitions.take_fence(partition)
             self._note_totals(partition, fence.totals)
             if self._tokens.get(partition) == fence.previous or await self._take_over(fence):
-                self._tokens[partition] = fence.number
+                self._tokens[partition] = fence.token
                 return fence
 
     async def _take_over(self, fence: Fence) -> bool:
@@ -205,7 +208,9 @@ class AggregateWorker(Worker):
         marks, misplaced = await self._ask_broker(
             predictions_after, broker, partition, fence.settled
         )
-        old = States.unpack(list(marks), store.states(partition, list(marks)), self._task_version)
+        old = States.unpack(
+            list(marks), self._partitions.packed(partition, list(marks)), self._task_version
+        )
         revisions, sequences = (
             np.array([(mark.revision, mark.sequence) for mark in marks.values()], np.int64)
             .reshape(-1, 2)
@@ -219,7 +224,7 @@ class AggregateWorker(Worker):
             return True
         old.header["probability"] = UNPUBLISHED
         if await self._rescore(fence, old):
-            self._tokens[partition] = fence.number
+            self._tokens[partition] = fence.token
         return False
 
     async def _publish_and_commit(
@@ -233,7 +238,9 @@ class AggregateWorker(Worker):
         totals = self._totals[partition][1] + difference
         packed = totals.to_bytes(self._task_version) if states.ids else None
         result = fence._replace(totals=packed, outbox=outbox)
-        if not self._store.commit(self.role, result, self._task_version.number, states.pack()):
+        if not self._partitions.commit(
+            result, self._task_version.number, states.pack(), self._consequences(update.change)
+        ):
             self._tokens.pop(partition, None)
             await asyncio.sleep(random.uniform(*_YIELD_SECONDS))  # noqa: S311
             return False
@@ -242,22 +249,30 @@ class AggregateWorker(Worker):
         await self._publish_alerts(partition, outbox)
         return True
 
+    def _consequences(self, change: Change) -> list[Command]:
+        """Return what other jobs must learn of a change, to be committed with it."""
+        store, (old, new, _) = self._store, change
+        commands = store.registry.adding(change.progress(self._task_version))
+        if regrouping := Regrouping.of(change):
+            commands += store.labels.regrouping(old.canonical_ids(), new.canonical_ids())
+            commands.append(store.regroupings.adding(regrouping))
+        return commands
+
     async def _publish_alerts(self, partition: int, outbox: bytes | None) -> None:
         if outbox:
-            alerts = self._store.not_raised(orjson.loads(outbox))
+            alerts = self._store.alerts.not_raised(orjson.loads(outbox))
             await self._send(self._outgoing(ALERTS, partition, alerts))
-            self._store.note_raised(alerts)
-            self._store.clear_outbox(partition, outbox)
+            self._store.alerts.note_raised(alerts)
+            self._partitions.clear_outbox(partition, outbox)
 
     def _outgoing(self, topic: str, partition: int, records: list[Record]) -> list[Outgoing]:
-        # An id has the same partition in every topic that has as many partitions.
-        target = partition % self._broker.partitions[topic]
+        target = self._broker.paired_with(partition, topic)
         return [Outgoing(topic, one["id"].encode(), orjson.dumps(one), target) for one in records]
 
     def _whole_totals(self) -> AgreementSums:
         """Add up the partitions' totals. Other workers' are read again on a short timer."""
         if time.monotonic() > self._refreshed + _REFRESH_SECONDS:
-            for partition, stored in self._store.totals().items():
+            for partition, stored in self._partitions.packed_totals().items():
                 self._note_totals(partition, stored)
             self._refreshed = time.monotonic()
         return sum((totals for _, totals in self._totals.values()), self._nothing)

@@ -1,51 +1,19 @@
 """What the vote and aggregate workers share: each offset is dealt with once, and in order."""
 
 import asyncio
-import logging
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from streams.records.article import Rejection
-from streams.runners.kafka.broker import Broker, ExpiredError, Message, Outgoing, dead_letter
-from streams.runners.kafka.heartbeat import Heartbeat
-from streams.state.task_version import TaskVersion
-from streams.storage.redis.store import RedisStore
-
-log = logging.getLogger("litsift")
+from streams.runners.kafka.broker import ExpiredError, Message, Outgoing
+from streams.runners.kafka.services import Services
 
 # Publishes records, and returns once the broker has confirmed every one.
 Send = Callable[[Iterable[Outgoing]], Awaitable[None]]
 
 _Answer = TypeVar("_Answer")
 _STALL_SECONDS = 2
-
-
-@dataclass(frozen=True)
-class Services:
-    """What one role of a served prefix works with."""
-
-    broker: Broker
-    store: RedisStore
-    task_version: TaskVersion
-    skip_expired: bool = False
-    heartbeat: Heartbeat = field(default_factory=Heartbeat)
-
-    def accept_losses(self) -> None:
-        """Let every worker, now or later, go on without the records that have expired so far."""
-        for topic in self.broker.partitions:
-            for partition, offsets in enumerate(self.broker.bounds(topic)):
-                self.store.advance(f"expired:{self.broker.name(topic)}", partition, offsets.start)
-
-    def resume_after(self, error: ExpiredError) -> int:
-        """Return the offset after a loss of records if the operator accepts it; else raise."""
-        accepted = self.store.positions(f"expired:{error.where.topic}")
-        if not self.skip_expired and error.resume_at > accepted.get(error.where.partition, 0):
-            raise error
-        log.warning("Going on without lost records: %s", str(error).partition(";")[0])
-        return error.resume_at
 
 
 class Stretch(NamedTuple):
@@ -79,6 +47,7 @@ class Worker(ABC):
         self._lock, self._broker_lock = asyncio.Lock(), asyncio.Lock()
         self._stuck: dict[int, tuple[int, float]] = {}
         self._trained = 0
+        self._assigned: Collection[int] = ()
 
     async def receive(self, delivered: Mapping[int, Sequence[Message]]) -> None:
         """Deal with the messages that Faust delivered, by partition."""
@@ -109,9 +78,17 @@ class Worker(ABC):
                 await self._catch_up(partition, position, (await self.ends())[partition])
                 del self._stuck[partition]
 
+    def assign(self, partitions: Collection[int]) -> None:
+        """Note which partitions of the topic are this worker's."""
+        self._assigned = partitions
+
     async def ends(self) -> list[int]:
         """Ask the broker for each partition's next offset."""
         return [one.stop for one in await self._ask_broker(self._broker.bounds, self.topic)]
+
+    def side_jobs(self) -> list[Awaitable[None]]:
+        """Return the endless jobs that run beside the reading of the topic."""
+        return []
 
     @abstractmethod
     async def _process(self, stretches: Sequence[Stretch]) -> None:
@@ -123,13 +100,9 @@ class Worker(ABC):
 
     def _follow_model(self) -> None:
         self._services.heartbeat.beat(self.role)
-        if (trained := self._store.check_model(self._task_version)) != self._trained:
+        if (trained := self._services.check()) != self._trained:
             self._trained = trained
             self._load_model()
-
-    def _dead_letter(self, reason: Exception, partition: int, message: Message) -> Outgoing:
-        place = self._broker.place(self.topic, partition, message.offset)
-        return dead_letter(Rejection.of(reason, place, message.value))
 
     async def _in_thread(self, call: Callable[..., _Answer], *arguments: object) -> _Answer:
         """Do work that may rightly take longer than the watchdog would wait."""
@@ -137,7 +110,7 @@ class Worker(ABC):
         while not (await asyncio.wait([work], timeout=1))[0]:
             self._services.heartbeat.beat(self.role)
         # The state that the work began with may be gone by now.
-        self._store.check_model(self._task_version)
+        self._services.check()
         return work.result()
 
     async def _ask_broker(self, call: Callable[..., _Answer], *arguments: object) -> _Answer:
@@ -146,11 +119,11 @@ class Worker(ABC):
             return await asyncio.to_thread(call, *arguments)
 
     async def _positions(self, partitions: Iterable[int]) -> dict[int, int]:
-        positions = self._store.positions(self.role)
+        positions = self._store.positions.of(self.role)
         for partition in set(partitions) - positions.keys():
             bounds = await self._ask_broker(self._broker.bounds, self.topic)
             positions[partition] = bounds[partition].start
-            self._store.advance(self.role, partition, positions[partition])
+            self._store.positions.advance(self.role, {partition: positions[partition]})
         return positions
 
     async def _work_on(self, stretches: Sequence[Stretch]) -> None:

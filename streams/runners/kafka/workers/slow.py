@@ -1,24 +1,19 @@
-"""The slow LFs' worker: reads the curator's folder, and sends votes like an outside LF."""
+"""The slow LFs' worker: asks the owners for texts, and sends votes like an outside LF."""
 
-import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import suppress
 
 import numpy as np
 
 from lfs import Voter
 from streams.runners.kafka.codec import output_messages
-from streams.runners.kafka.workers.base import Services, log
+from streams.runners.kafka.served_collection import ServedCollection, StoppedError
+from streams.runners.kafka.services import SLOW, Services, log
+from streams.steps.score import Scorer
 from streams.steps.slow_vote import CHUNK, slow_outputs, waiting_for_slow_votes
-from streams.storage.redis.store import RedisStore
-from streams.storage.sqlite.archive import Archive
-from streams.storage.sqlite.database import FILE_NAME
+from streams.storage.redis.locks import repeating
 from streams.training.examples import with_texts
 
-ROLE = "slow"
 # A claim lasts this long unless it is renewed, in case its worker has died.
 _CLAIM_SECONDS = 8
 # The longest that claims are renewed, and how long they hold while the votes are on their way.
@@ -26,55 +21,48 @@ _LONGEST_SECONDS = 600
 _MIN_REST_SECONDS, _REST_FACTOR = 0.5, 10
 
 
-def work_slowly(services: Services, voter: Voter, directory: Path, stop: threading.Event) -> None:
-    """Vote until `stop` is set. Workers share the articles by claiming them in Redis."""
-    while not (services.task_version.is_slow.any() and (directory / FILE_NAME).is_file()):
-        if stop.wait(_MIN_REST_SECONDS):
-            return
-    log.info("%s: ready, reading %s", ROLE, directory)
-    with closing(Archive(directory, create=False)) as archive, services.broker.explained():
+def work_slowly(services: Services, voter: Voter) -> None:
+    """Vote until the process stops. Workers share the articles by claiming them in Redis."""
+    task_version, stop, collection = (
+        services.task_version,
+        services.stop,
+        ServedCollection(services),
+    )
+    if not task_version.is_slow.any():
+        stop.wait()
+        return
+    log.info("%s: ready", SLOW)
+    with suppress(StoppedError):
         while not stop.is_set():
-            services.store.check_model(services.task_version)
+            services.check()
             started = time.monotonic()
-            with archive.reading():
-                ready = archive.task_version() == services.task_version
-                waiting = waiting_for_slow_votes(archive) if ready else []
+            scorer = Scorer.of(task_version, collection.totals(task_version), collection.training())
+            waiting = list(dict.fromkeys(waiting_for_slow_votes(collection, scorer)))
             rest = max(_REST_FACTOR * (time.monotonic() - started), _MIN_REST_SECONDS)
             voted = 0
             for start in range(0, len(waiting), CHUNK):
                 if not stop.is_set():
-                    voted += _vote(waiting[start : start + CHUNK], services, voter, archive)
+                    voted += _vote(waiting[start : start + CHUNK], services, voter, collection)
             stop.wait(0 if voted else rest)
 
 
-def _vote(ids: list[str], services: Services, voter: Voter, archive: Archive) -> int:
-    task_version = services.task_version
-    with archive.reading():
-        states = archive.states(ids, task_version)
-        revisions = zip(states.header["revision"].tolist(), ids, strict=True)
-        claims = [f"{task_version.number}:{revision}:{key}" for revision, key in revisions]
-        won = np.flatnonzero(services.store.claim(claims, _CLAIM_SECONDS))
-        articles, states = with_texts(archive, states.take(won))
-    if articles:
-        with _renewing(services.store, ours := [claims[row] for row in won]):
-            outputs = slow_outputs(articles, states, voter, task_version)
-            services.broker.send(output_messages(outputs, task_version))
-        services.store.renew(ours, _LONGEST_SECONDS)
-    return len(articles)
-
-
-@contextmanager
-def _renewing(store: RedisStore, claims: list[str]) -> Iterator[None]:
-    done, deadline = threading.Event(), time.monotonic() + _LONGEST_SECONDS
+def _vote(ids: list[str], services: Services, voter: Voter, collection: ServedCollection) -> int:
+    task_version, locks = services.task_version, services.store.locks
+    states = collection.states(ids, task_version)
+    revisions = zip(states.revisions.tolist(), ids, strict=True)
+    claims = [f"{task_version.number}:{revision}:{key}" for revision, key in revisions]
+    won = np.flatnonzero(locks.claim(claims, _CLAIM_SECONDS))
+    ours, deadline = [claims[row] for row in won], time.monotonic() + _LONGEST_SECONDS
 
     def renew() -> None:
-        while not done.wait(_CLAIM_SECONDS / 4) and time.monotonic() < deadline:
-            store.renew(claims, _CLAIM_SECONDS)
+        if time.monotonic() < deadline:
+            locks.renew_claims(ours, _CLAIM_SECONDS)
 
-    with ThreadPoolExecutor(1) as thread:
-        renewal = thread.submit(renew)
-        try:
-            yield
-        finally:
-            done.set()
-        renewal.result()
+    with repeating(renew, _CLAIM_SECONDS / 4):
+        articles, states = with_texts(collection, states.take(won))
+        if not articles:
+            return 0
+        outputs = slow_outputs(articles, states, voter, task_version)
+        services.broker.send(output_messages(outputs, task_version))
+    locks.renew_claims(ours, _LONGEST_SECONDS)
+    return len(articles)

@@ -1,0 +1,33 @@
+"""Brings a prefix that an earlier release has served to the present format of Redis."""
+
+from streams.records.alert import checked_alert
+from streams.runners.kafka.broker import Broker
+from streams.runners.kafka.services import VOTES, log, reported
+from streams.runners.kafka.topics import ALERTS, ARTICLES, LABELS
+from streams.state.article_state import States, migrated
+from streams.state.task_version import TaskVersion
+from streams.storage.redis.store import RedisStore
+
+
+def migrate(broker: Broker, store: RedisStore, task_version: TaskVersion) -> None:
+    """Index what only the curator's folder knew. An interrupted run can be repeated."""
+    log.info("Migrating %s", broker.prefix)
+    for home in range(broker.homes):
+        for stored in store.partitions.scan_packed(home):
+            packed = {key: migrated(state, task_version) for key, state in stored.items()}
+            store.partitions.put(home, dict(packed.items() - stored.items()))
+            index_states(store, States.unpack(list(packed), list(packed.values()), task_version))
+    for partition, offsets in enumerate(broker.bounds(ALERTS)):
+        alerts = (checked_alert(one.value) for one in broker.messages(ALERTS, partition, offsets))
+        store.alerts.note_raised(filter(None, alerts))
+    # The owners have no texts yet, so they read again all that the articles topic still has.
+    read, bounds = store.positions.of(VOTES), broker.bounds(ARTICLES)
+    store.positions.advance(reported(broker, ARTICLES), read)
+    store.positions.advance(reported(broker, LABELS), store.positions.of(LABELS))
+    store.positions.rewind(VOTES, {n: min(at, bounds[n].start) for n, at in read.items()})
+
+
+def index_states(store: RedisStore, states: States) -> None:
+    """Enter states' groups of duplicates and decisions in the index of labels."""
+    store.execute(store.labels.regrouping({}, states.canonical_ids()))
+    store.labels.put_decision_times(states.decision_times())

@@ -1,0 +1,149 @@
+"""Writes a folder's collection into an empty Redis."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from lfs import InvalidRecordError
+from streams.records.article import decode_object
+from streams.records.lf_output import MAX_TITLE_LENGTH, parse_output
+from streams.runners.kafka.recovery.control import Checkpoint
+from streams.runners.kafka.recovery.migration import index_states
+from streams.runners.kafka.services import (
+    AGGREGATE,
+    VOTED_WITH,
+    VOTES,
+    Services,
+    label_reader,
+    reported,
+    revisiting,
+)
+from streams.runners.kafka.topics import ARTICLES, LABELS, OUTPUTS
+from streams.state.agreement_sums import AgreementSums
+from streams.state.article_state import NO_REVISION, UNPUBLISHED, States
+from streams.state.article_version import Stored
+from streams.state.model import Progress
+from streams.steps.decisions import Regrouping
+from streams.steps.deduplicate import group
+from streams.steps.intake import Admitted
+from streams.storage.sqlite.archive import Archive
+from streams.training.examples import label_digest, training_labels
+
+
+def restore(archive: Archive, services: Services, checkpoint: Checkpoint) -> int:
+    """Restore all but the index of labels, which fills from its topic. Returns the articles."""
+    _restore_positions(services, checkpoint)
+    articles, waiting = _restore_states(archive, services), dict[str, int]()
+    for article_id, revision in _waiting_revisions(services):
+        waiting[article_id] = max(revision, waiting.get(article_id, 0))
+    # Canonical articles go first, so that each group keeps the one that it had.
+    for duplicates in (False, True):
+        for chunk in archive.all_articles():
+            _restore_versions(archive, services, chunk, waiting, duplicates=duplicates)
+    # Last, since workers refuse to start without the settings.
+    model, progress = archive.model(), _progress(archive, services)
+    services.store.registry.reopen(services.settings, model, archive.trained(), progress)
+    return articles
+
+
+def _restore_positions(services: Services, checkpoint: Checkpoint) -> None:
+    """What the workers had done by the checkpoint is in the folder. The rest is done again."""
+    broker, positions = services.broker, services.store.positions
+    earlier = broker.copy()
+    earlier.keep_homes(checkpoint.layout)
+    lost = earlier.changed_since(checkpoint.layout)
+    for reader, topic in ((VOTES, ARTICLES), (AGGREGATE, OUTPUTS)):
+        if topic not in lost:
+            positions.advance(reader, checkpoint.positions.get(reader, {}))
+    positions.advance(reported(broker, LABELS), checkpoint.positions.get(label_reader(broker), {}))
+    if not lost:
+        positions.advance(VOTED_WITH, dict.fromkeys(range(broker.homes), checkpoint.voted_with))
+
+
+def _restore_states(archive: Archive, services: Services) -> int:
+    store, task_version, alerts = services.store, services.task_version, archive.alerts()
+    store.alerts.note_raised(alerts)
+    alerted = {(one["id"], one["revision"]) for one in alerts if one["kind"] != "retracted"}
+    retracted = {one["id"] for one in alerts if one["kind"] == "retracted"}
+    nothing = AgreementSums.from_bytes(None, task_version)
+    totals = dict.fromkeys(range(services.broker.homes), nothing)
+    for states in archive.all_states(task_version):
+        header, ids = states.header, states.ids
+        # The folder does not know what consumers last saw, so all is published once more.
+        header["task_version"], header["probability"] = task_version.number, UNPUBLISHED
+        revisions = zip(ids, states.revisions.tolist(), strict=True)
+        header["alerted"] = [revision in alerted for revision in revisions]
+        header["retraction_alerted"] = [article_id in retracted for article_id in ids]
+        _add_titles(archive, states)
+        index_states(store, states)
+        if joined := states.canonical_ids():
+            store.execute([store.regroupings.adding(Regrouping(joined=joined))])
+        homes = np.array(list(map(services.broker.home_of, ids)))
+        for home in set(homes.tolist()):
+            own = states.take(np.flatnonzero(homes == home))
+            totals[home] += AgreementSums.of(own, task_version)
+            store.partitions.put(home, own.pack(), totals[home].to_bytes(task_version))
+    return sum(part.articles for part in totals.values())
+
+
+def _add_titles(archive: Archive, states: States) -> None:
+    stored = archive.articles(states.ids)
+    for row in np.flatnonzero(states.present).tolist():
+        if (one := stored.get(states.ids[row])) and not states.title(row):
+            states.titles[row] += one.article.title[:MAX_TITLE_LENGTH].encode()
+
+
+def _waiting_revisions(services: Services) -> Iterator[tuple[str, int]]:
+    """Yield the id and revision of each vote worker's output that is not aggregated yet."""
+    broker, positions = services.broker, services.store.positions.of(AGGREGATE)
+    for partition, offsets in enumerate(broker.bounds(OUTPUTS)):
+        unread = range(max(positions.get(partition, 0), offsets.start), offsets.stop)
+        for message in broker.messages(OUTPUTS, partition, unread):
+            with suppress(InvalidRecordError):
+                output = parse_output(decode_object(message.value or b""), services.task_version)
+                if output.deleted or output.duplicate_of is not None:
+                    yield output.id, output.revision
+
+
+def _restore_versions(
+    archive: Archive,
+    services: Services,
+    chunk: Sequence[Stored],
+    waiting: dict[str, int],
+    *,
+    duplicates: bool,
+) -> None:
+    """Fill the index of duplicates, and have those articles voted on whose state is behind."""
+    states = archive.states([one.article.id for one in chunk], services.task_version)
+    canonical, admitted, behind = states.canonical_ids(), [], set()
+    columns = chunk, states.revisions.tolist(), states.present.tolist()
+    for (article, version, *_), revision, present in zip(*columns, strict=True):
+        if (article.id in canonical) == duplicates:
+            differs = present == version.deleted
+            # A waiting output may be of another text, and may be forwarded after the new one.
+            outvoting = waiting.get(article.id, NO_REVISION - 1) + 1
+            latest = max(version.revision, revision + differs, outvoting)
+            if latest > min(revision, version.revision):
+                behind.add(article.id)
+            admitted.append(Admitted(article, version._replace(revision=latest)))
+    store, (admitted, candidates) = services.store, group(admitted, services.store.versions)
+    store.versions.put({one.article.id: one.version for one in admitted}, candidates)
+    # The duplicates of a deleted article are grouped again only once they have its labels.
+    deleted = {key for key, one in archive.versions(canonical.values()).items() if one.deleted}
+    for article, version in admitted:
+        before = canonical.get(article.id, "")
+        if before != version.duplicate_of and before not in deleted:
+            behind.add(article.id)
+    store.execute(revisiting(services.broker, store, behind))
+
+
+def _progress(archive: Archive, services: Services) -> Progress:
+    """Return counts by which a training is due if the labels or articles are no longer its own."""
+    labelled = training_labels(archive, services.task_version)
+    if (training := archive.training()) is None:
+        return Progress(archive.article_count(), len(labelled.ids))
+    return Progress(
+        training.progress.revisions + abs(archive.article_count() - training.articles),
+        training.progress.label_changes + (label_digest(labelled) != training.label_digest),
+    )
