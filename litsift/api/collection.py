@@ -29,8 +29,20 @@ REJECTS_FILE = "rejects.jsonl"
 _REJECTIONS_KEPT = 10
 
 
+@dataclass(frozen=True, kw_only=True)
+class ImportCounts:
+    """How many records of an import had each outcome. `duplicates` are among the others too."""
+
+    new: int = 0
+    revised: int = 0
+    unchanged: int = 0
+    deleted: int = 0
+    duplicates: int = 0
+    rejected: int = 0
+
+
 @dataclass(frozen=True)
-class Summary:
+class Summary(ImportCounts):
     """What one `add` did. `rejections` has the first few; the rejects file has them all.
 
     `moves` holds the ids that entered and left the relevant set.
@@ -40,12 +52,6 @@ class Summary:
     alerts: list[Record]
     lf_failures: dict[str, Failure]
     moves: Moves
-    new: int = 0
-    revised: int = 0
-    unchanged: int = 0
-    deleted: int = 0
-    duplicates: int = 0
-    rejected: int = 0
 
 
 class Collection(Results):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from labelmodel.votes import Floats
-from lfs.hashing import id_hashes
+from lfs.hashing import Hashes, id_hashes
 from litsift.defaults import Strategy
 from streams.state.article_state import Rows
 from streams.steps.score import Scores
@@ -20,9 +20,14 @@ def preference(scores: Scores, strategy: Strategy) -> Floats:
     return scores.probability * (strategy == Strategy.RELEVANT)
 
 
+def tie_breaks(ids: Sequence[str]) -> Hashes:
+    """Return a number for each article that orders ties, and tells nothing of its id or file."""
+    return id_hashes([f"order {article_id}" for article_id in ids])
+
+
 def shuffled(ids: Sequence[str]) -> Rows:
-    """Return the rows in an order for ties, which gives away nothing of the file's or the ids'."""
-    return np.argsort(id_hashes([f"order {article_id}" for article_id in ids]))
+    """Return the rows in the order of their `tie_breaks`."""
+    return np.argsort(tie_breaks(ids))
 
 
 def ranked(rows: Rows, preferences: Floats) -> Rows:

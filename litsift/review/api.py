@@ -12,8 +12,6 @@ from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
 from litsift.review import schemas
-from litsift.review.assignments import Assignments
-from litsift.review.background_jobs.reports import Reports
 from litsift.review.service import Review
 
 MAX_BATCH = 1000
@@ -63,39 +61,39 @@ def alerts(review: Opened, limit: Annotated[int, Query(ge=1, le=MAX_BATCH)] = 20
 
 
 @router.post("/next")
-def next_article(review: Opened, turn: schemas.Turn) -> schemas.Next:
+def next_article(review: Opened, asked: schemas.NextRequest) -> schemas.Next:
     """Hand a reviewer their next article, and keep it from the others."""
-    return review.assignments.call(Assignments.next, turn)
+    return review.next_article(asked)
 
 
 @router.post("/skip", status_code=204)
 def skip(review: Opened, skipped: schemas.Skip) -> None:
     """Put an article aside for one reviewer."""
-    review.assignments.call(Assignments.skip, skipped)
+    review.skip(skipped)
 
 
 @router.post("/unskip", status_code=204)
 def unskip(review: Opened, who: schemas.Reviewer) -> None:
     """Bring back all that a reviewer has skipped."""
-    review.assignments.call(Assignments.unskip, who.reviewer)
+    review.unskip(who.reviewer)
 
 
 @router.post("/release", status_code=204)
 def release(review: Opened, who: schemas.Reviewer) -> None:
     """Let others have the article that a reviewer holds."""
-    review.assignments.call(Assignments.release, who.reviewer)
+    review.release(who.reviewer)
 
 
 @router.post("/undo")
-def undo(review: Opened, turn: schemas.Turn) -> schemas.Card | None:
+def undo(review: Opened, asked: schemas.NextRequest) -> schemas.Card | None:
     """Take back a reviewer's last decision or skip, and return its article if that is there."""
-    return review.undo(turn)
+    return review.undo(asked)
 
 
 @router.get("/article")
 def article(review: Opened, asked: Annotated[schemas.OneArticle, Query()]) -> schemas.Card:
     """Return one article, with its matches, reasons and decisions."""
-    if card := review.assignments.call(Assignments.article, asked):
+    if card := review.article(asked):
         return card
     raise HTTPException(404, "the collection has no such article, or it is another's duplicate")
 
@@ -115,19 +113,19 @@ def visit(review: Opened, visitor: schemas.Visit) -> schemas.Overview:
 @router.get("/progress")
 def progress(review: Opened) -> schemas.Progress:
     """Return found against read, the stopping test, the LF table and the held-out quality."""
-    return review.reports.call(Reports.progress)
+    return review.progress()
 
 
 @router.get("/team")
 def team(review: Opened) -> schemas.Team:
     """Return the reviewers, their agreement and their conflicts."""
-    return review.assignments.call(Assignments.team)
+    return review.team()
 
 
 @router.put("/settings", status_code=204)
 def configure(review: Opened, settings: schemas.Settings) -> None:
     """Turn double screening on or off."""
-    review.assignments.call(Assignments.configure, settings)
+    review.configure(settings)
 
 
 @router.post("/upload", max_body_size=MAX_UPLOAD_BYTES, openapi_extra={"requestBody": _FILE})

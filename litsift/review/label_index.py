@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from litsift.review.consensus import Standing, cohens_kappa, paired_answers
 from litsift.review.recorder import SOURCE
@@ -12,52 +12,50 @@ from streams.storage.sqlite.archive import Archive
 
 
 class LabelIndex:
-    """A group of duplicates goes by its head's id.
+    """What stands for each labelled article. A group of duplicates goes by its canonical id.
 
-    Labels that are on their way count already: on Kafka, the curator logs them a moment later.
+    `pending` labels are being written, and count already: Kafka's reach the log a moment later.
+    `changes` gains an article's id whenever what stands for it may have changed.
     """
 
-    def __init__(self, criteria: Sequence[str]) -> None:
-        self.criteria = criteria
+    def __init__(self) -> None:
+        self.criteria: Sequence[str] = []
         self.standings: dict[str, Standing] = {}
-        # Dicts as sets that keep their order.
+        # A dict as a set that keeps its order.
         self.conflicts: dict[str, None] = {}
-        self._singles: defaultdict[str, dict[str, None]] = defaultdict(dict)
-        self.on_their_way: dict[str, list[Entry]] = {}
+        self.pending: dict[str, list[Entry]] = {}
+        self.changes: list[str] = []
         self.position = 0
         self._logs: dict[str, list[Entry]] = {}
-        self._heads: dict[str, str] = {}
+        self._canonical_ids: dict[str, str] = {}
 
-    def follow(self, archive: Archive) -> list[str]:
-        """Read the log's new entries, and return their ids."""
-        ids, self.position = archive.labelled_since(self.position)
-        return self._read(archive, ids) if ids else []
+    def follow(self, archive: Archive, criteria: Sequence[str]) -> None:
+        """Read the log's new entries. If the task's criteria have changed, all are read again."""
+        ids, position = archive.labelled_since(self.position * (criteria == self.criteria))
+        self.criteria = criteria
+        if ids:
+            self._read(archive, ids)
+        self.position = position
 
     def regroup(self, archive: Archive) -> None:
         """Read the logs of the articles that have joined or left a group of duplicates."""
-        heads = archive.groups(self._logs)
-        if moved := heads.items() ^ self._heads.items():
+        canonical_ids = archive.groups(self._logs)
+        if moved := canonical_ids.items() ^ self._canonical_ids.items():
             self._read(archive, [article_id for pair in moved for article_id in pair])
-        self._heads = heads
+        self._canonical_ids = canonical_ids
 
     def log(self, article_id: str) -> list[Entry]:
         """Return an article's entries, oldest first."""
-        return self._logs.get(article_id, []) + self.on_their_way.get(article_id, [])
+        return self._logs.get(article_id, []) + self.pending.get(article_id, [])
 
     def expect(self, article_id: str, label: Label) -> None:
         """Note a label that is about to be written."""
         entry = Entry(label, time.time_ns() // 1_000_000, SOURCE)
-        self._settle(article_id, [*self.on_their_way.get(article_id, ()), entry])
+        self._update(article_id, [*self.pending.get(article_id, ()), entry])
 
     def give_up(self, article_id: str) -> None:
         """Forget the last label that was expected for an article."""
-        self._settle(article_id, self.on_their_way.get(article_id, [])[:-1])
-
-    def waiting_for(self, reviewer: str) -> Iterator[str]:
-        """Yield the articles that one other reviewer has decided, each one's oldest first."""
-        for first, ids in self._singles.items():
-            if first != reviewer:
-                yield from ids
+        self._update(article_id, self.pending.get(article_id, [])[:-1])
 
     def tallies(self) -> list[Tally]:
         """Return how many articles each named reviewer has decided."""
@@ -85,18 +83,17 @@ class LabelIndex:
             for (one, other), pairs in answers.items()
         ]
 
-    def _read(self, archive: Archive, ids: list[str]) -> list[str]:
-        heads = archive.groups(ids)
-        ids = list(dict.fromkeys((*ids, *heads.values())))
-        logs = archive.labels(article_id for article_id in ids if article_id not in heads)
+    def _read(self, archive: Archive, ids: list[str]) -> None:
+        canonical_ids = archive.groups(ids)
+        ids = list(dict.fromkeys((*ids, *canonical_ids.values())))
+        logs = archive.labels(article_id for article_id in ids if article_id not in canonical_ids)
         for article_id in ids:
-            log, expected = logs.get(article_id, []), self.on_their_way.pop(article_id, [])
+            log, expected = logs.get(article_id, []), self.pending.pop(article_id, [])
             for entry in log[len(self._logs.get(article_id, ())) :]:
                 if expected and entry.label == expected[0].label:
                     del expected[0]
             self._logs[article_id] = log
-            self._settle(article_id, [] if article_id in heads else expected)
-        return ids
+            self._update(article_id, [] if article_id in canonical_ids else expected)
 
     def _names(self) -> dict[str, str]:
         return {
@@ -105,16 +102,14 @@ class LabelIndex:
             for reviewer, opinion in standing.opinions.items()
         }
 
-    def _settle(self, article_id: str, expected: list[Entry]) -> None:
-        self.on_their_way[article_id] = expected
-        if not expected:
-            del self.on_their_way[article_id]
-        if (before := self.standings.pop(article_id, None)) and before.only_reviewer:
-            del self._singles[before.only_reviewer][article_id]
+    def _update(self, article_id: str, pending: list[Entry]) -> None:
+        self.pending[article_id] = pending
+        if not pending:
+            del self.pending[article_id]
+        self.standings.pop(article_id, None)
         self.conflicts.pop(article_id, None)
+        self.changes.append(article_id)
         if log := self.log(article_id):
             standing = self.standings[article_id] = Standing.of(log, self.criteria)
-            if standing.only_reviewer:
-                self._singles[standing.only_reviewer][article_id] = None
             if standing.in_conflict:
                 self.conflicts[article_id] = None

@@ -5,9 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from litsift.review.connections import SharedArchive
 from streams.records.label import Label
 from streams.runners.embedded import EmbeddedRunner
-from streams.storage.sqlite.archive import Archive
 
 if TYPE_CHECKING:
     from streams.runners.kafka.broker import Broker
@@ -16,10 +16,10 @@ SOURCE = "review page"
 
 
 class Recorder:
-    """Never trains, so a decision is confirmed as soon as it is safe."""
+    """Writes labels without training, so that a decision is confirmed as soon as it is safe."""
 
     def __init__(self, directory: Path) -> None:
-        self._archive = Archive(directory, create=False)
+        self._archive = SharedArchive(directory, create=False)
         self._runner: tuple[bytes, EmbeddedRunner] | None = None
         with self._archive.reading():
             self.prefix: str | None = self._archive.prefix()

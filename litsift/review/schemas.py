@@ -1,19 +1,18 @@
 """What the JSON API takes and gives. Its OpenAPI description is made from these."""
 
-from collections.abc import Iterable
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, Field
 
 from lfs.article import MAX_ID_LENGTH
+from litsift.api.collection import ImportCounts
 from litsift.defaults import Strategy
-from streams.records.article import Rejection
 from streams.records.label import MAX_NOTE_LENGTH, MAX_REVIEWER_LENGTH
 
 MAX_SEARCH_LENGTH = 500
 MAX_ROWS = 200
-_PROBLEMS_SHOWN = 10
 
 Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH)]
 Probability = Annotated[float, Field(ge=0, le=1)]
@@ -42,7 +41,7 @@ class Reviewer(BaseModel):
     reviewer: Annotated[str, Field(max_length=MAX_REVIEWER_LENGTH)] = ""
 
 
-class Turn(Reviewer):
+class NextRequest(Reviewer):
     """A reviewer, and the order in which they read."""
 
     strategy: Strategy = Strategy.RELEVANT
@@ -283,22 +282,10 @@ class Progress(BaseModel):
     evaluation: dict[str, Any]
 
 
-class Uploaded(BaseModel):
+@dataclass(frozen=True, kw_only=True)
+class Uploaded(ImportCounts):
     """What a file did. On Kafka its records are `published`, and are counted a moment later."""
 
-    model_config = ConfigDict(from_attributes=True)
-
-    new: int = 0
-    revised: int = 0
-    unchanged: int = 0
-    deleted: int = 0
-    duplicates: int = 0
     published: int = 0
     decisions: int = 0
-    rejected: int = 0
-    problems: list[str] = []
-
-    def note(self, rejections: Iterable[Rejection]) -> None:
-        """Keep the first few reasons."""
-        told = (": ".join(filter(None, (one.place, one.reason))) for one in rejections)
-        self.problems = list(dict.fromkeys([*self.problems, *told]))[:_PROBLEMS_SHOWN]
+    problems: list[str] = field(default_factory=list)

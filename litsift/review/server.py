@@ -20,7 +20,7 @@ from starlette.requests import ClientDisconnect
 from lfs import InvalidRecordError, Task, TaskError
 from litsift.api.collection import Collection
 from litsift.review.api import router
-from litsift.review.assignments import RefusedError
+from litsift.review.errors import RefusedError
 from litsift.review.security import SecurityMiddleware, check_token
 from litsift.review.service import Review
 from streams.errors import LitsiftError
@@ -31,7 +31,7 @@ MAX_CONNECTIONS = 500
 _SHUTDOWN_SECONDS = 3
 # An error's place also names the types that were tried.
 _FIELD_NAME = r"(?!int$|str$)[a-z_]+"
-# The first kind that fits counts.
+# The HTTP status of each kind of error. The first kind that fits counts.
 _STATUSES: dict[type[Exception], int] = {
     InvalidRecordError: 422,
     RefusedError: 409,
@@ -61,12 +61,12 @@ def serve(
     except OSError as error:
         raise LitsiftError(f"cannot listen on {host} port {address[1]}: {error.strerror}") from None
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    review = Review(directory.resolve())
-    with listener, contextlib.closing(review), contextlib.suppress(KeyboardInterrupt):
+    with listener, contextlib.ExitStack() as stack, contextlib.suppress(KeyboardInterrupt):
         with Collection(directory, task) as collection:
             if task is not None:
                 collection.add()
-        review.open()
+        review = stack.enter_context(contextlib.closing(Review(directory.resolve())))
+        review.start()
         config = uvicorn.Config(
             SecurityMiddleware(_application(review, needs_token=token is not None), token),
             log_level="warning",
@@ -94,7 +94,7 @@ def _application(review: Review, *, needs_token: bool) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.review = review
-    # The guard checks the token; this only puts it in the description.
+    # `SecurityMiddleware` checks the token. This only puts it in the OpenAPI description.
     app.include_router(router, dependencies=[Depends(HTTPBearer(auto_error=False))] * needs_token)
     # Windows may have it registered as plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from streams.storage.sqlite.database import Database
+from litsift.review.connections import SharedDatabase
 
 # An open page renews its hand-out, so this is how long a closed one keeps an article from others.
 _HAND_OUT_SECONDS = 15 * 60
@@ -28,8 +28,8 @@ class Step(NamedTuple):
     speaker: str = ""
 
 
-class SessionStore(Database):
-    """Reviewers go by their `identity` here."""
+class SessionStore(SharedDatabase):
+    """The file of the reviewers' sessions, in which each goes by `consensus.identity`."""
 
     file_name = "review.sqlite"
     application_id = _APPLICATION_ID

@@ -1,1 +1,1 @@
-"""The work that no request should wait for, and the threads and processes that do it."""
+"""The long work: the jobs, the queue that runs them in other processes, and their schedule."""

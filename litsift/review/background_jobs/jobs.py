@@ -1,0 +1,185 @@
+"""Every kind of background job. A job is a record of what to do, with a `run` method."""
+
+from collections.abc import Set
+from dataclasses import dataclass, fields
+from enum import Enum, auto
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar, Protocol, TypeVar
+
+import numpy as np
+
+from litsift.api.collection import Collection, ImportCounts
+from litsift.api.exporting import export
+from litsift.api.results import Results
+from litsift.api.sources import NamedSource
+from litsift.api.stopping import in_reading_order
+from litsift.formats.readers.reading import read_entries
+from litsift.formats.writers.selection import Selection
+from litsift.review.ranking.scoring import RankingWriter
+from litsift.review.ranking.text_index import TextIndexer
+from litsift.review.recorder import Recorder
+from litsift.review.schemas import Progress, Uploaded
+from streams.storage.sqlite.archive import Archive
+
+_CURVE_POINTS, _PROBLEMS_SHOWN = 500, 10
+_Result_co = TypeVar("_Result_co", covariant=True)
+
+
+class Worker(Enum):
+    """The processes that run jobs. There are two, so that no report waits for a training."""
+
+    MODEL = auto()
+    READER = auto()
+
+
+class Workspace:
+    """What a worker process keeps between jobs: its connections, and how far it has got."""
+
+    def __init__(self, directory: Path) -> None:
+        self.directory, self.archive = directory, Archive(directory, create=False)
+        self.results = Results(self.archive)
+        # It has its own connection, so what it writes counts among `archive.changes_by_others`.
+        self.recorder = Recorder(directory)
+        self.trained_at_position: int | None = None
+        self.ranked_at_change: int | None = None
+        self.prepared = False
+
+    @cached_property
+    def ranking(self) -> RankingWriter:
+        """The connection that writes scores."""
+        return RankingWriter(self.directory, self.archive)
+
+    @cached_property
+    def indexer(self) -> TextIndexer:
+        """The connection that writes words."""
+        return TextIndexer(self.directory, self.archive)
+
+
+class Job(Protocol[_Result_co]):
+    """A piece of long work, and the worker that does it."""
+
+    worker: ClassVar[Worker]
+
+    def run(self, space: Workspace) -> _Result_co:
+        """Do the work, in the worker's process."""
+
+
+class Train:
+    """Trains on the decisions that are new. On a served folder, `litsift serve` does that."""
+
+    worker: ClassVar = Worker.MODEL
+
+    def run(self, space: Workspace) -> None:
+        """Return once every article has the new model's votes."""
+        with space.archive.reading():
+            _, position = space.archive.labelled_since(space.trained_at_position or 0)
+        if position != space.trained_at_position and not space.recorder.prefix:
+            space.recorder.runner().finish()
+        space.trained_at_position = position
+
+
+class PrepareTraining:
+    """Does the part of a training that needs no labels, so that the first is as quick as any."""
+
+    worker: ClassVar = Worker.MODEL
+
+    def run(self, space: Workspace) -> None:
+        """Prepare, unless nothing has changed since the last time."""
+        if not space.prepared and not space.recorder.prefix:
+            space.prepared = True
+            space.recorder.runner().prepare_training()
+
+
+class UpdateRanking:
+    """Brings the stored ranking up to date."""
+
+    worker: ClassVar = Worker.MODEL
+
+    def run(self, space: Workspace) -> bool:
+        """Return whether anyone had written to the collection since the last update."""
+        if (change := space.archive.changes_by_others()) == space.ranked_at_change:
+            return False
+        space.ranking.update()
+        with space.archive.reading():
+            space.ranked_at_change, space.prepared = change, not space.archive.article_count()
+        return True
+
+
+@dataclass(frozen=True)
+class IndexTexts:
+    """Adds a chunk of the ranking's entries, those `after` some entry, to the search index."""
+
+    worker: ClassVar = Worker.READER
+    after: int
+
+    def run(self, space: Workspace) -> int | None:
+        """Return the chunk's last entry, or None if there was none."""
+        return space.indexer.index_after(self.after)
+
+
+@dataclass(frozen=True)
+class Upload:
+    """Adds a file's articles under the `name` that its owner gave, and if asked its decisions."""
+
+    worker: ClassVar = Worker.MODEL
+    path: Path
+    name: str
+    with_decisions: bool
+
+    def run(self, space: Workspace) -> Uploaded:
+        """Return what the file did, and the first few reasons for rejecting a record."""
+        articles, labels = (
+            NamedSource(self.name, read_entries(self.path, lambda _: None, labels=as_labels))
+            for as_labels in (False, True)
+        )
+        with Collection(space.directory) as collection:
+            if prefix := space.recorder.prefix:
+                # Kafka's clients are slow to load.
+                from litsift.served import publish  # noqa: PLC0415
+
+                sent = publish(articles, prefix=prefix)
+                counts = {"published": sent.articles, "rejected": sent.rejected}
+                rejections = list(sent.rejections)
+            else:
+                summary = collection.add(articles)
+                counts = {one.name: getattr(summary, one.name) for one in fields(ImportCounts)}
+                rejections = list(summary.rejections)
+            if self.with_decisions:
+                labelled = collection.label(labels)
+                counts["decisions"] = labelled.recorded
+                rejections += labelled.rejections
+        told = (": ".join(filter(None, (one.place, one.reason))) for one in rejections)
+        return Uploaded(problems=list(dict.fromkeys(told))[:_PROBLEMS_SHOWN], **counts)
+
+
+class ReportProgress:
+    """Works out the figures of the Progress page."""
+
+    worker: ClassVar = Worker.READER
+
+    def run(self, space: Workspace) -> Progress:
+        """Return found against read, the stopping test, the LF table and the held-out quality."""
+        with space.archive.reading():
+            found = np.append(0, in_reading_order(space.archive)).cumsum()
+        read = np.unique(np.linspace(0, len(found) - 1, _CURVE_POINTS).round().astype(int))
+        return Progress(
+            curve=list(zip(read.tolist(), found[read].tolist(), strict=True)),
+            stopping=space.results.stopping(),
+            status=space.results.status(),
+            evaluation=space.results.evaluate(),
+        )
+
+
+@dataclass(frozen=True)
+class Export:
+    """Writes the articles with these `ids`, or all, in the format that the path's suffix names."""
+
+    worker: ClassVar = Worker.READER
+    path: Path
+    ids: Set[str] | None
+
+    def run(self, space: Workspace) -> None:
+        """Return once the file is written."""
+        selection = Selection(ids=self.ids)
+        export(space.archive, lambda _: space.results.predictions(), self.path, None, selection)

@@ -1,0 +1,176 @@
+"""Reads the stored ranking: the next article, lists and counts, as one reviewer may see them."""
+
+# The queries are joined from constants, and every value is bound.
+# ruff: noqa: S608
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from itertools import chain, islice
+from pathlib import Path
+from sqlite3 import Cursor
+from typing import NamedTuple
+
+from litsift.defaults import Strategy
+from litsift.review.label_index import LabelIndex
+from litsift.review.ranking.filters import LABELLED, Parameters, marked, selection
+from litsift.review.ranking.store import Mark, RankingStatus, RankingStore
+from litsift.review.schemas import Filter, Search
+from streams.records.label import NO_DECISION
+from streams.storage.sqlite.database import json_list
+
+# Decisions count before any job has run, so each connection keeps its own copy of them.
+_STANDINGS = """CREATE TEMP TABLE standings (
+    entry INTEGER PRIMARY KEY, stands INTEGER, only_reviewer TEXT, disputed INTEGER)"""
+_PUT_STANDING = "INSERT OR REPLACE INTO standings SELECT entry, ?, ?, ? FROM ranking WHERE id = ?"
+# Every query reads `seen`, which hides a first decision from those who may give the second.
+_SEEN = """WITH seen AS (
+    SELECT *,
+        (:double AND only_reviewer != :reviewer) IS TRUE AS awaiting,
+        iif(:double AND only_reviewer != :reviewer, NULL, stands) AS decision,
+        (:double AND disputed) IS TRUE AS in_conflict
+    FROM ranking LEFT JOIN standings USING (entry))"""
+_TO_DECIDE = "decision IS NULL AND NOT in_conflict"
+_AMONG_IDS = "IN (SELECT value FROM json_each(:ids))"
+# These are the orders of `litsift.api.ordering.preference`. The page's two have an index.
+_READING_ORDERS = {
+    Strategy.RELEVANT: "probability DESC, tie_break",
+    Strategy.UNCERTAIN: "uncertainty DESC, tie_break",
+    Strategy.ENTROPY: "min(probability, 1 - probability) DESC, tie_break",
+    Strategy.RANDOM: "tie_break",
+}
+_SORT_COLUMNS = {"published": "date", "added": "arrived"}
+
+
+class Viewer(NamedTuple):
+    """Whose view a query gives: a reviewer's identity, and the ids that they have skipped."""
+
+    reviewer: str
+    double_screening: bool
+    skipped: Sequence[str]
+
+
+class Ranked(NamedTuple):
+    """An article as a viewer may see it. It is `awaiting` them if another has decided it first."""
+
+    id: str
+    probability: float
+    decision: int | None
+    awaiting: bool
+    in_conflict: bool
+    audited: bool
+    retracted: bool
+
+    @property
+    def to_decide(self) -> bool:
+        """Whether the article still needs the viewer's decision."""
+        return self.decision is None and not self.in_conflict
+
+
+class Counts(NamedTuple):
+    """The team's decisions, the `retracted` among the included, and the viewer's `left` to read."""
+
+    decided: int
+    included: int
+    retracted: int
+    left: int
+
+
+class Ranking(RankingStore):
+    """A connection that only reads the file. Within `reading`, call `follow` before any query."""
+
+    def __init__(self, directory: Path) -> None:
+        super().__init__(directory)
+        self._db.execute("PRAGMA temp_store = MEMORY")
+        self._db.execute(_STANDINGS)
+        self._db.execute("CREATE TEMP TABLE followed AS SELECT -1 AS entries_version, 0 AS changes")
+
+    def follow(self, labels: LabelIndex) -> RankingStatus:
+        """Copy the decisions that have changed since the last call, and return the status."""
+        status = self.status()
+        entries_version, changes = self._db.execute("SELECT * FROM followed").fetchone()
+        ids: Iterable[str] = labels.changes[changes:]
+        if entries_version != status.entries_version:
+            self._db.execute("DELETE FROM standings")
+            ids = labels.standings
+        self._db.executemany(_PUT_STANDING, (_standing_row(labels, one) for one in ids))
+        followed = status.entries_version, len(labels.changes)
+        self._db.execute("UPDATE followed SET entries_version = ?, changes = ?", followed)
+        return status
+
+    def articles(self, viewer: Viewer, ids: Iterable[str]) -> dict[str, Ranked]:
+        """Return those of these articles that are ranked."""
+        has = "EXISTS (SELECT 1 FROM marks WHERE mark = '{}' AND marks.entry = seen.entry)".format
+        query = f"""SELECT id, probability, decision, awaiting, in_conflict,
+            {has(Mark.AUDIT)}, {has(Mark.RETRACTED)} FROM seen WHERE id {_AMONG_IDS}"""
+        return {row[0]: Ranked(*row) for row in self._ask(viewer, query, ids=json_list(ids))}
+
+    def next_id(
+        self, viewer: Viewer, strategy: Strategy, without: Iterable[str], mark: Mark | None = None
+    ) -> str | None:
+        """Return the first article that the viewer has to decide, among all or those of a mark."""
+        return self._first(viewer, marked(mark) if mark else "TRUE", strategy, without)
+
+    def second_opinion_id(self, viewer: Viewer, without: Iterable[str]) -> str | None:
+        """Return an article that awaits the viewer. An order by score would tell its decision."""
+        if not viewer.double_screening:
+            return None
+        return self._first(viewer, f"{LABELLED} AND awaiting", Strategy.RANDOM, without)
+
+    def page(self, viewer: Viewer, search: Search) -> tuple[list[str], int]:
+        """Return the ids on one page of a search, and how many articles meet it in all."""
+        selected, parameters = selection(search)
+        (total,) = self._ask(viewer, f"SELECT count(*) {selected}", **parameters).fetchone()
+        # A place among the scores would tell a first decision, so those articles come last.
+        if search.sort == "score":
+            parts = ["AND NOT awaiting ORDER BY probability DESC, tie_break"]
+            parts += [f"AND {LABELLED} AND awaiting ORDER BY tie_break"] * viewer.double_screening
+        else:
+            by_score = "iif(awaiting, -1, probability) DESC, tie_break"
+            parts = [f"ORDER BY {_SORT_COLUMNS[search.sort]} DESC, {by_score}"]
+        parameters["end"] = end = min(search.offset + search.limit, total)
+        rows = chain.from_iterable(
+            self._ask(viewer, f"SELECT id {selected} {part} LIMIT :end", **parameters).fetchall()
+            for part in parts
+        )
+        return [article_id for (article_id,) in islice(rows, min(search.offset, end), end)], total
+
+    def ids(self, viewer: Viewer, wanted: Filter) -> set[str]:
+        """Return all the articles that meet a filter."""
+        selected, parameters = selection(wanted)
+        return {one for (one,) in self._ask(viewer, f"SELECT id {selected}", **parameters)}
+
+    def counts(self, viewer: Viewer) -> Counts:
+        """Count the decisions on ranked articles."""
+        query = f"""SELECT count(stands), count(*) FILTER (WHERE stands = 1),
+            count(*) FILTER (WHERE stands = 1 AND {marked(Mark.RETRACTED)}),
+            count(*) FILTER (WHERE NOT ({_TO_DECIDE})) FROM seen WHERE {LABELLED}"""
+        decided, included, retracted, done = self._ask(viewer, query).fetchone()
+        return Counts(decided, included, retracted, self.status().articles - done)
+
+    def arrivals(self, since: datetime) -> tuple[int, int]:
+        """Return how many articles are new since a time, and how many are yet to be indexed."""
+        query = """SELECT (SELECT count(*) FROM ranking WHERE arrived >= ?),
+            (SELECT count(*) FROM ranking WHERE arrived = 0)"""
+        new, unindexed = self._db.execute(query, (since.timestamp(),)).fetchone()
+        return new, unindexed
+
+    def _first(
+        self, viewer: Viewer, among: str, strategy: Strategy, without: Iterable[str]
+    ) -> str | None:
+        query = f"""SELECT id FROM seen WHERE {among} AND {_TO_DECIDE} AND id NOT {_AMONG_IDS}
+            ORDER BY {_READING_ORDERS[strategy]} LIMIT 1"""
+        rows = self._ask(viewer, query, ids=json_list(without)).fetchall()
+        return rows[0][0] if rows else None
+
+    def _ask(self, viewer: Viewer, query: str, **parameters: object) -> Cursor:
+        own: Parameters = {"reviewer": viewer.reviewer, "double": viewer.double_screening}
+        own["skipped"] = json_list(viewer.skipped)
+        return self._db.execute(f"{_SEEN} {query}", own | parameters)
+
+
+def _standing_row(labels: LabelIndex, article_id: str) -> tuple[int | None, str | None, bool, str]:
+    if (standing := labels.standings.get(article_id)) is None:
+        return None, None, False, article_id
+    whole = standing.said.decisions[0]
+    stands = None if whole == NO_DECISION else whole
+    return stands, standing.only_reviewer, standing.in_conflict, article_id

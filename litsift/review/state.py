@@ -1,0 +1,63 @@
+"""What the requests share, and the lock under which each of them reads and changes it."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from litsift.api.results import Results
+from litsift.review.connections import SharedArchive
+from litsift.review.consensus import identity
+from litsift.review.errors import RefusedError
+from litsift.review.label_index import LabelIndex
+from litsift.review.ranking.queries import Ranking, Viewer
+from litsift.review.ranking.store import RankingStatus
+from litsift.review.session_store import SessionStore
+from streams.state.task_version import TaskVersion
+
+
+class ReviewState:
+    """The collection, its decisions, its ranking and the reviewers' sessions.
+
+    Use these only within `current`, and briefly, since all other requests wait meanwhile.
+    """
+
+    task_version: TaskVersion
+
+    def __init__(self, directory: Path) -> None:
+        self.archive, self.sessions = (
+            SharedArchive(directory, create=False),
+            SessionStore(directory),
+        )
+        self.results, self.labels = Results(self.archive), LabelIndex()
+        self.ranking, self.status = Ranking(directory), RankingStatus()
+        self.lock, self._task_version_json = threading.Lock(), b""
+
+    @contextmanager
+    def current(self) -> Iterator["ReviewState"]:
+        """Take the lock, and catch up with what anyone has decided and with the latest ranking.
+
+        Changes to the sessions are stored at the end, or not at all after an error.
+        """
+        with self.lock, self.ranking.reading():
+            earlier, self.status = self.status, self.ranking.status()
+            with self.archive.reading():
+                if (stored := self.archive.task_version_json()) != self._task_version_json:
+                    self.task_version = self.archive.required_task_version()
+                    self._task_version_json = stored
+                self.labels.follow(self.archive, list(self.task_version.columns))
+                if self.status.version != earlier.version:
+                    self.labels.regroup(self.archive)
+            self.ranking.follow(self.labels)
+            with self.sessions.writing():
+                yield self
+
+    def viewer(self, name: str) -> Viewer:
+        """Return what decides how the reviewer of this name sees the ranking."""
+        reviewer = identity(name)
+        return Viewer(reviewer, self.sessions.double_screening, self.sessions.skipped(reviewer))
+
+    def check_named(self, *names: str) -> None:
+        """Refuse a reviewer without a name while double screening is on."""
+        if self.sessions.double_screening and not all(map(identity, names)):
+            raise RefusedError("double screening is on, so a reviewer needs a name")
