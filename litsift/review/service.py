@@ -1,6 +1,7 @@
 """The review service: one method for each thing that the page or a program can ask."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,11 @@ from litsift.review.classifier import Classifier
 from litsift.review.consensus import identity
 from litsift.review.decisions import Decisions
 from litsift.review.lists import Lists
+from litsift.review.ranking.scoring import RankingWriter
 from litsift.review.session_store import Step
 from litsift.review.state import ReviewState
 from streams.steps.score import Record
+from streams.storage.sqlite.archive import Archive
 
 
 class Review:
@@ -24,14 +27,19 @@ class Review:
     """
 
     def __init__(self, directory: Path) -> None:
-        self._jobs = JobQueue(directory)
+        self._directory, self._jobs = directory, JobQueue(directory)
         self._scheduler, self._state = Scheduler(self._jobs), ReviewState(directory)
         self._decisions = Decisions(directory, self._state, on_saved=self._scheduler.train_soon)
         self._lists, self._classifier = Lists(directory, self._state), Classifier(directory)
 
     def start(self) -> None:
         """Bring the ranking up to date, and from then on keep it so in the background."""
-        self._scheduler.update_ranking()
+        # No request is waiting yet, so this is quicker than starting a worker first.
+        with (
+            closing(Archive(self._directory, create=False)) as archive,
+            closing(RankingWriter(self._directory, archive)) as ranking,
+        ):
+            ranking.update()
         self._scheduler.start()
 
     def close(self) -> None:

@@ -9,6 +9,7 @@ from litsift.review.ranking.text_index import date_number, match_expression
 from litsift.review.schemas import Filter, Show
 
 Parameters = dict[str, object]
+ANY = "TRUE"
 # This adds nothing to a condition on decisions, but has SQLite start from the labelled articles.
 LABELLED = "entry IN (SELECT entry FROM standings)"
 # An article of "2021" may be of any of that year's days.
@@ -21,7 +22,7 @@ def marked(mark: Mark) -> str:
 
 
 _SHOWN: dict[Show, str] = {
-    "all": "TRUE",
+    "all": ANY,
     "relevant": "coalesce(decision, relevant) AND NOT awaiting",
     "irrelevant": "NOT coalesce(decision, relevant) AND NOT awaiting",
     "undecided": "decision IS NULL",
@@ -34,13 +35,9 @@ _SHOWN: dict[Show, str] = {
 }
 
 
-def selection(wanted: Filter) -> tuple[str, Parameters]:
-    """Return the FROM and WHERE clauses that leave what meets a filter, and their parameters."""
-    source, conditions = "seen", [_SHOWN[wanted.show]]
-    if wanted.text.strip():
-        # The cross join and the plus have SQLite search the words once, not once for each entry.
-        source = "words CROSS JOIN seen ON entry = +words.rowid"
-        conditions.append("words MATCH :words")
+def condition_of(wanted: Filter) -> tuple[str, Parameters]:
+    """Return the condition for all of a filter but its text, and the parameters for all of it."""
+    conditions = [_SHOWN[wanted.show]]
     if (wanted.min_probability, wanted.max_probability) != (0, 1):
         conditions.append("coalesce(decision, probability) BETWEEN :lowest AND :highest")
         conditions.append("NOT awaiting")
@@ -56,7 +53,7 @@ def selection(wanted: Filter) -> tuple[str, Parameters]:
         "last_day": _date_limit(wanted.published_to, "9"),
         "since": wanted.since and wanted.since.timestamp(),
     }
-    return f"FROM {source} WHERE {' AND '.join(conditions)}", parameters
+    return " AND ".join(conditions), parameters
 
 
 def _date_limit(text: str, unknown: str) -> int:

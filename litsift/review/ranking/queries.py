@@ -1,4 +1,7 @@
-"""Reads the stored ranking: the next article, lists and counts, as one reviewer may see them."""
+"""Reads the stored ranking: the next article, lists and counts, as one reviewer may see them.
+
+A plus before a column keeps SQLite from using an index on it that would slow the query.
+"""
 
 # The queries are joined from constants, and every value is bound.
 # ruff: noqa: S608
@@ -12,7 +15,7 @@ from typing import NamedTuple
 
 from litsift.defaults import Strategy
 from litsift.review.label_index import LabelIndex
-from litsift.review.ranking.filters import LABELLED, Parameters, marked, selection
+from litsift.review.ranking.filters import ANY, LABELLED, Parameters, condition_of, marked
 from litsift.review.ranking.store import Mark, RankingStatus, RankingStore
 from litsift.review.schemas import Filter, Search
 from streams.records.label import NO_DECISION
@@ -35,10 +38,20 @@ _AMONG_IDS = "IN (SELECT value FROM json_each(:ids))"
 _READING_ORDERS = {
     Strategy.RELEVANT: "probability DESC, tie_break",
     Strategy.UNCERTAIN: "uncertainty DESC, tie_break",
-    Strategy.ENTROPY: "min(probability, 1 - probability) DESC, tie_break",
-    Strategy.RANDOM: "tie_break",
+    Strategy.ENTROPY: "min(probability, 1 - probability) DESC, +tie_break",
+    Strategy.RANDOM: "+tie_break",
 }
-_SORT_COLUMNS = {"published": "date", "added": "arrived"}
+# A list is made of these parts. A place among the scores would tell an article's first decision,
+# so those that await the viewer come last.
+_BY_SCORE = "iif(awaiting, -1, probability) DESC, +tie_break"
+_LIST_ORDERS = {
+    "score": (
+        "AND NOT awaiting ORDER BY probability DESC, tie_break",
+        f"AND {LABELLED} AND awaiting ORDER BY +tie_break",
+    ),
+    "published": (f"ORDER BY date DESC, {_BY_SCORE}",),
+    "added": (f"ORDER BY arrived DESC, {_BY_SCORE}",),
+}
 
 
 class Viewer(NamedTuple):
@@ -108,7 +121,7 @@ class Ranking(RankingStore):
         self, viewer: Viewer, strategy: Strategy, without: Iterable[str], mark: Mark | None = None
     ) -> str | None:
         """Return the first article that the viewer has to decide, among all or those of a mark."""
-        return self._first(viewer, marked(mark) if mark else "TRUE", strategy, without)
+        return self._first(viewer, marked(mark) if mark else ANY, strategy, without)
 
     def second_opinion_id(self, viewer: Viewer, without: Iterable[str]) -> str | None:
         """Return an article that awaits the viewer. An order by score would tell its decision."""
@@ -118,26 +131,26 @@ class Ranking(RankingStore):
 
     def page(self, viewer: Viewer, search: Search) -> tuple[list[str], int]:
         """Return the ids on one page of a search, and how many articles meet it in all."""
-        selected, parameters = selection(search)
-        (total,) = self._ask(viewer, f"SELECT count(*) {selected}", **parameters).fetchone()
-        # A place among the scores would tell a first decision, so those articles come last.
-        if search.sort == "score":
-            parts = ["AND NOT awaiting ORDER BY probability DESC, tie_break"]
-            parts += [f"AND {LABELLED} AND awaiting ORDER BY tie_break"] * viewer.double_screening
-        else:
-            by_score = "iif(awaiting, -1, probability) DESC, tie_break"
-            parts = [f"ORDER BY {_SORT_COLUMNS[search.sort]} DESC, {by_score}"]
+        (total,) = self._meeting(viewer, search, "count(*)").fetchone()
+        if search.offset >= total:
+            return [], total
+        condition, parameters = condition_of(search)
+        if search.text.strip():
+            # Going down an index until the page is full is quicker than sorting all the matches.
+            condition += " AND +entry IN (SELECT rowid FROM words WHERE words MATCH :words)"
         parameters["end"] = end = min(search.offset + search.limit, total)
-        rows = chain.from_iterable(
-            self._ask(viewer, f"SELECT id {selected} {part} LIMIT :end", **parameters).fetchall()
-            for part in parts
+        queries = (
+            f"SELECT entry FROM seen WHERE {condition} {order} LIMIT :end"
+            for order in _LIST_ORDERS[search.sort]
         )
-        return [article_id for (article_id,) in islice(rows, min(search.offset, end), end)], total
+        rows = chain.from_iterable(self._ask(viewer, q, **parameters).fetchall() for q in queries)
+        id_query = "SELECT id FROM ranking WHERE entry = ?"
+        shown = islice(rows, search.offset, end)
+        return [self._db.execute(id_query, row).fetchone()[0] for row in shown], total
 
     def ids(self, viewer: Viewer, wanted: Filter) -> set[str]:
         """Return all the articles that meet a filter."""
-        selected, parameters = selection(wanted)
-        return {one for (one,) in self._ask(viewer, f"SELECT id {selected}", **parameters)}
+        return {article_id for (article_id,) in self._meeting(viewer, wanted, "id")}
 
     def counts(self, viewer: Viewer) -> Counts:
         """Count the decisions on ranked articles."""
@@ -153,6 +166,14 @@ class Ranking(RankingStore):
             (SELECT count(*) FROM ranking WHERE arrived = 0)"""
         new, unindexed = self._db.execute(query, (since.timestamp(),)).fetchone()
         return new, unindexed
+
+    def _meeting(self, viewer: Viewer, wanted: Filter, columns: str) -> Cursor:
+        condition, parameters = condition_of(wanted)
+        source = "ranking" if condition == ANY else "seen"
+        if wanted.text.strip():
+            # A cross join has SQLite search the words once, and not once for each entry.
+            source = f"words CROSS JOIN {source} ON entry = +words.rowid AND words MATCH :words"
+        return self._ask(viewer, f"SELECT {columns} FROM {source} WHERE {condition}", **parameters)
 
     def _first(
         self, viewer: Viewer, among: str, strategy: Strategy, without: Iterable[str]
