@@ -40,15 +40,14 @@ class ReviewState:
         Changes to the sessions are stored at the end, or not at all after an error.
         """
         with self.lock, self.ranking.reading():
-            earlier, self.status = self.status, self.ranking.status()
             with self.archive.reading():
                 if (stored := self.archive.task_version_json()) != self._task_version_json:
                     self.task_version = self.archive.required_task_version()
                     self._task_version_json = stored
                 self.labels.follow(self.archive, list(self.task_version.columns))
-                if self.status.version != earlier.version:
+                if self.ranking.status().version != self.status.version:
                     self.labels.regroup(self.archive)
-            self.ranking.follow(self.labels)
+            self.status = self.ranking.follow(self.labels)
             with self.sessions.writing():
                 yield self
 

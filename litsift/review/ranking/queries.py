@@ -95,6 +95,7 @@ class Ranking(RankingStore):
         super().__init__(directory)
         self._db.execute("PRAGMA temp_store = MEMORY")
         self._db.execute(_STANDINGS)
+        # How far `standings` has got is in a table too, so that an error rolls both back together.
         self._db.execute("CREATE TEMP TABLE followed AS SELECT -1 AS entries_version, 0 AS changes")
 
     def follow(self, labels: LabelIndex) -> RankingStatus:

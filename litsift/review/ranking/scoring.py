@@ -66,7 +66,7 @@ class RankingWriter(RankingStore):
         super().__init__(directory)
         # Some builds of SQLite overwrite each dropped index with zeros.
         self._db.execute("PRAGMA secure_delete = FAST")
-        self._archive = archive
+        self._archive, self._log_position = archive, 0
         with self.writing(), archive.reading():
             self._forget_another_collection()
 
@@ -80,16 +80,17 @@ class RankingWriter(RankingStore):
             self._db.execute(f"DELETE FROM ranking WHERE entry {AMONG}", (json_list(gone),))
             scored = self._put_scores(ids, rows)
             self._put_marks(ids, rows)
+            other_entries = len(ids) != before.articles or not rows["stored_digest"].all()
             training = archive.training()
+            learned_changes = training.progress.label_changes if training else 0
+            _, self._log_position = archive.labelled_since(self._log_position)
             status = RankingStatus(
                 version=before.version + 1,
-                entries_version=before.entries_version
-                + bool(len(ids) != before.articles or not rows["stored_digest"].all()),
+                entries_version=before.entries_version + other_entries,
                 articles=len(ids),
                 model=archive.scorer().model,
-                learned=archive.progress().label_changes
-                == (training.progress.label_changes if training else 0),
-                log_position=archive.labelled_since(before.log_position)[1],
+                learned=learned_changes == archive.progress().label_changes,
+                log_position=self._log_position,
             )
             self.put("status", msgspec.json.encode(status))
         return scored
@@ -196,10 +197,10 @@ def _weights_digest(scorer: Scorer, task_version: bytes) -> int:
 
 
 def _digests(states: States, seed: int) -> NDArray[np.int64]:
-    """Hash each article's votes, decisions and last verdict, by one product for all of them."""
+    """Hash each article's votes, decisions and last verdict, as a sum with random factors."""
     inputs = np.column_stack((states.votes, states.decisions, states.members))
-    random = np.random.default_rng(seed).integers(2**63, size=1 + inputs.shape[1])
-    digests: NDArray[np.int64] = random[0] + inputs @ random[1:]
+    factors = np.random.default_rng(seed).integers(2**63, size=1 + inputs.shape[1])
+    digests: NDArray[np.int64] = factors[0] + inputs @ factors[1:]
     return digests
 
 
