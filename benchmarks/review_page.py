@@ -52,15 +52,18 @@ def wait_for(client, condition):
         time.sleep(0.025)
 
 
-def screen(client, turns):
-    """Two reviewers take turns without rest, so a training is always under way."""
+def screen(client, decisions):
+    """Two reviewers decide alternately, without rest, so a training is always under way."""
     handing, saving = [], []
-    for turn in range(turns):
-        who = {"reviewer": f"reviewer {turn % 2}", "strategy": ("relevant", "uncertain")[turn % 2]}
+    for number in range(decisions):
+        who = {
+            "reviewer": f"reviewer {number % 2}",
+            "strategy": ("relevant", "uncertain")[number % 2],
+        }
         seconds, reply = wall(post, client, "next", who)
         handing.append(seconds)
         time.sleep(READING_SECONDS)
-        decision = who | {"id": reply["article"]["id"], "label": 1 - turn % 2}
+        decision = who | {"id": reply["article"]["id"], "label": 1 - number % 2}
         saving.append(wall(post, client, "labels", decision)[0])
     return handing, saving
 

@@ -244,7 +244,7 @@ def _fitted(
     """Fit a rising line, whose slope and level have these deviations about the prior's."""
     centre = float(np.average(scores, weights=counts))
     features = np.column_stack((np.full(len(scores), level_spread), spread * (scores - centre)))
-    shift, turn = regress(features, prior.slope * scores + prior.intercept, targets, counts)
-    slope = max(prior.slope + spread * float(turn), prior.slope / 4)
+    shift, tilt = regress(features, prior.slope * scores + prior.intercept, targets, counts)
+    slope = max(prior.slope + spread * float(tilt), prior.slope / 4)
     at_centre = prior.slope * centre + prior.intercept + level_spread * float(shift)
     return Line(slope, at_centre - slope * centre)

@@ -17,7 +17,7 @@ from lfs.models.neural import RECEIPT_FILE, Network, Receipt, batches
 _BATCH, _LEARNING_RATE, _WEIGHT_DECAY = 16, 5e-5, 0.01
 
 
-class Lessons(NamedTuple):
+class TrainingLabels(NamedTuple):
     """Articles, and a column of targets for each criterion. NaN is masked out of the loss."""
 
     articles: Sequence[Article]
@@ -26,18 +26,25 @@ class Lessons(NamedTuple):
 
 
 def fine_tuned(
-    encoder: str, lessons: Lessons, epochs: int, on_progress: Callable[[int, int], None] | None
+    encoder: str,
+    training_labels: TrainingLabels,
+    epochs: int,
+    on_progress: Callable[[int, int], None] | None,
 ) -> Network:
     """Train with the masked binary cross-entropy. The seeds are fixed."""
     require("neural")
     import torch  # noqa: PLC0415
 
     torch.manual_seed(0)
-    names = dict(enumerate(lessons.criteria))
+    names = dict(enumerate(training_labels.criteria))
     network = Network.load(encoder, id2label=names, ignore_mismatched_sizes=True)
-    rows = np.flatnonzero(~np.isnan(lessons.targets).all(axis=1))
-    texts, model, random = texts_of(lessons.articles), network.model, np.random.default_rng(0)
-    targets = torch.tensor(lessons.targets, dtype=torch.float32, device=model.device)
+    rows = np.flatnonzero(~np.isnan(training_labels.targets).all(axis=1))
+    texts, model, random = (
+        texts_of(training_labels.articles),
+        network.model,
+        np.random.default_rng(0),
+    )
+    targets = torch.tensor(training_labels.targets, dtype=torch.float32, device=model.device)
     steps = [
         order[batch]
         for order in (random.permutation(rows) for _ in range(epochs))

@@ -68,9 +68,9 @@ class Rules:
         # A field is scanned only for its own patterns, each noted with the LF that needs it.
         wanted: defaultdict[Field, dict[Pattern, str]] = defaultdict(dict)
         for name, rule in self._rules.items():
-            guard = _Search([_CUE] * rule.spec.negation, tuple(rule.fields))
+            cues = _Search([_CUE] * rule.spec.negation, tuple(rule.fields))
             terms = rule.query.terms() if rule.query else ()
-            for search in (*rule.own, *map(_search, terms), rule.requires, rule.unless, guard):
+            for search in (*rule.own, *map(_search, terms), rule.requires, rule.unless, cues):
                 for field in search.fields if search.patterns else ():
                     wanted[field] |= dict.fromkeys(search.patterns, name)
         self.given_up: dict[str, list[int]] = {}

@@ -94,7 +94,7 @@ def _unscored(archive: Archive, task_version: TaskVersion) -> Iterator[Record]:
     """Yield what the texts and the label log say by themselves."""
     for chunk in archive.all_articles():
         present = {one.article.id: one for one in chunk if not one.version.deleted}
-        logs, heads = archive.labels(present), archive.groups(present)
+        logs, canonical_ids = archive.labels(present), archive.groups(present)
         for key, stored in present.items():
             record: Record = {"id": key, "revision": stored.version.revision}
             record |= (
@@ -102,8 +102,8 @@ def _unscored(archive: Archive, task_version: TaskVersion) -> Iterator[Record]:
                 | _NO_PREDICTION
                 | _decided(logs.get(key, []), task_version)
             )
-            if head := heads.get(key):
-                record["duplicate_of"] = head
+            if canonical_id := canonical_ids.get(key):
+                record["duplicate_of"] = canonical_id
             yield record | article_fields(stored)
 
 

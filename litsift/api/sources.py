@@ -86,7 +86,7 @@ def decision_in(article: Article, criteria: Sequence[str]) -> Label | None:
     """
     try:
         found = decision_fields(article.extra, criteria) or {}
-        # A file that was labelled for more criteria than the task has can still be replayed.
+        # A file that was labelled for more criteria than the task has can still be simulated.
         known = {name: one for name, one in found.get("labels", {}).items() if name in criteria}
         return parse_label(found | {"id": article.id, "labels": known}, criteria)
     except InvalidRecordError:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from labelmodel.votes import MISSING, Codes, Floats, has_evidence
-from lfs.models.finetuning import Lessons, fine_tuned, save
+from lfs.models.finetuning import TrainingLabels, fine_tuned, save
 from litsift.defaults import DEFAULT_ENCODER, DEFAULT_EPOCHS
 from streams.errors import LitsiftError
 from streams.records.label import NO_DECISION
@@ -46,7 +46,7 @@ def finetune(
         lacking = "no rule has voted" if weak else "there are no labels for training; try --weak"
         raise LitsiftError(f"there is nothing to learn from: {lacking}")
     network = fine_tuned(
-        model, Lessons(articles, list(task_version.columns), targets), epochs, on_progress
+        model, TrainingLabels(articles, list(task_version.columns), targets), epochs, on_progress
     )
     save(network, Path(output), [] if weak else states.ids)
     return list(task_version.columns)

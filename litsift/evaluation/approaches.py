@@ -17,7 +17,7 @@ from labelmodel.thresholds import best_f1_threshold, break_even_threshold
 from labelmodel.votes import Codes, Floats, decode
 from labelmodel.weights import Method, sigmoid
 from lfs.models.extras import texts_of
-from lfs.models.finetuning import Lessons, fine_tuned
+from lfs.models.finetuning import TrainingLabels, fine_tuned
 from litsift.api import ordering
 from litsift.authoring.finetuning import gold_targets, rules_alone, weak_targets
 from litsift.defaults import Strategy
@@ -42,9 +42,9 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Approaches:
-    """`gold` has a row of decisions for each of the `replay`'s articles."""
+    """`gold` has a row of decisions for each of the `simulated`'s articles."""
 
-    replay: InMemoryCollection
+    simulated: InMemoryCollection
     gold: Decisions
     fold_count: int
 
@@ -55,7 +55,7 @@ class Approaches:
 
     def queries(self) -> Outcome:
         """Ask each criterion's query LFs. One that lacks its fields lets an article pass."""
-        task_version, votes = self.replay.task_version, decode(self.replay.votes)
+        task_version, votes = self.simulated.task_version, decode(self.simulated.votes)
         lfs = [task_version.spec.lfs[name] for name in task_version.names]
         probability = np.full(self.gold[:, 1:].shape, np.nan)
         for column, criterion in enumerate(task_version.columns):
@@ -74,7 +74,7 @@ class Approaches:
     @cached_property
     def rule_votes(self) -> Codes:
         """The articles' votes, with those of learned and neural LFs missing."""
-        return rules_alone(self.replay.votes, self.replay.task_version)
+        return rules_alone(self.simulated.votes, self.simulated.task_version)
 
     def tuned(self, probability: Floats, choose: Threshold = best_f1_threshold) -> Outcome:
         """Choose each fold's thresholds on the other folds."""
@@ -87,15 +87,17 @@ class Approaches:
         """Label all of the other folds, or the few articles that a strategy picks from them."""
         probability = np.zeros(self.gold[:, 1:].shape)
         for test, others in self._splits():
-            replay = self.replay.restarted()
+            simulated = self.simulated.restarted()
             unread = self._shuffled[np.isin(self._shuffled, others)]
             for _ in range(self.active_labels // _BATCH if strategy else 1):
                 if strategy:
-                    unread = ordering.ranked(unread, ordering.preference(replay.scores, strategy))
+                    unread = ordering.ranked(
+                        unread, ordering.preference(simulated.scores, strategy)
+                    )
                 read, unread = np.split(unread, [_BATCH if strategy else len(unread)])
-                replay.label(read, self.gold[read])
-            probability[test] = replay.scores.by_model[test]
-        return Outcome(probability, probability >= self.replay.scores.scorer.thresholds)
+                simulated.label(read, self.gold[read])
+            probability[test] = simulated.scores.by_model[test]
+        return Outcome(probability, probability >= self.simulated.scores.scorer.thresholds)
 
     @property
     def active_labels(self) -> int:
@@ -104,7 +106,7 @@ class Approaches:
 
     def zero_shot(self) -> Outcome | None:
         """Take the hypotheses' votes alone, cut where precision equals recall."""
-        task_version, votes = self.replay.task_version, decode(self.replay.votes)
+        task_version, votes = self.simulated.task_version, decode(self.simulated.votes)
         asked = np.array(
             [bool(task_version.spec.lfs[name].hypothesis) for name in task_version.names]
         )
@@ -116,7 +118,7 @@ class Approaches:
 
     def weakly_fine_tuned(self, encoder: str, epochs: int) -> Outcome:
         """Fine-tune on the rules' labels for all articles."""
-        targets = weak_targets(self._rule_scorer("covariance"), self.replay.votes)
+        targets = weak_targets(self._rule_scorer("covariance"), self.simulated.votes)
         return self.tuned(self._fine_tuned(encoder, epochs, targets))
 
     def fine_tuned(self, encoder: str, epochs: int) -> Outcome:
@@ -131,13 +133,15 @@ class Approaches:
         return outcome
 
     def _fine_tuned(self, encoder: str, epochs: int, targets: Floats) -> Floats:
-        articles = self.replay.articles
-        lessons = Lessons(articles, list(self.replay.task_version.columns), targets)
-        logits = fine_tuned(encoder, lessons, epochs, None).logits(texts_of(articles))
+        articles = self.simulated.articles
+        training_labels = TrainingLabels(
+            articles, list(self.simulated.task_version.columns), targets
+        )
+        logits = fine_tuned(encoder, training_labels, epochs, None).logits(texts_of(articles))
         return sigmoid(logits.astype(np.float64))
 
     def _rule_scorer(self, method: Method) -> Scorer:
-        task_version = self.replay.task_version
+        task_version = self.simulated.task_version
         weights = {
             criterion: estimate(
                 Sums.of(self.rule_votes[:, own]), task_version.priors[criterion], method
@@ -163,4 +167,4 @@ class Approaches:
 
     @cached_property
     def _shuffled(self) -> Rows:
-        return ordering.shuffled([article.id for article in self.replay.articles])
+        return ordering.shuffled([article.id for article in self.simulated.articles])

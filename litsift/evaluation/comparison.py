@@ -28,10 +28,10 @@ def compare(
     epochs: int = DEFAULT_EPOCHS,
 ) -> Record:
     """Return what `litsift compare --json` prints. With an `encoder`, it is fine-tuned too."""
-    replay, gold, _, summary = prepare(sources, task)
+    simulated, gold, _, summary = prepare(sources, task)
     if not 2 <= folds <= len(gold) // 2:
         raise LitsiftError("give at least 2 folds, and at least 2 articles for each")
-    approaches, criteria = Approaches(replay, gold, folds), list(replay.task_version.columns)
+    approaches, criteria = Approaches(simulated, gold, folds), list(simulated.task_version.columns)
     rows = [
         {"approach": name, "labels": labels, "scores": dict(_scores(outcome, gold, criteria))}
         for name, labels, outcome in _outcomes(approaches, encoder, epochs)
@@ -58,7 +58,7 @@ def _outcomes(
     yield "label model", "none", (weak := run.rules("covariance"))
     yield "label model, F1 thresholds", "thresholds", run.tuned(weak.probability)
     if zero_shot := run.zero_shot():
-        scores = run.replay.scores
+        scores = run.simulated.scores
         yield "zero-shot", "thresholds", zero_shot
         yield (
             "label model with zero-shot LFs",
@@ -98,7 +98,7 @@ def _figures(labels: Decisions, probability: Floats, met: Mask) -> Record | None
 
 def _weak_label_statistics(run: Approaches) -> Iterator[Record]:
     """As in Table 9, the first six are shares of the articles on which some rule has voted."""
-    task_version = run.replay.task_version
+    task_version = run.simulated.task_version
     outcomes = {"majority vote": run.rules("majority"), "label model": run.rules("covariance")}
     for column, (criterion, own) in enumerate(task_version.columns.items()):
         labels = run.gold[:, 1 + column]

@@ -1,4 +1,4 @@
-"""Replays a labelled file: classify, read the next few, label them, train, and again."""
+"""Simulates screening a labelled file: read the next few articles, label them, train, repeat."""
 
 import os
 import tempfile
@@ -39,7 +39,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Simulation:
-    """`order` has every id once, in reading order, with duplicates right after their head.
+    """A simulation's result. `order` has each id once, with duplicates after their canonical id.
 
     Figures leave the start articles out. `loss` is 1 minus the AUC of that order, and `wss95` is
     0.95 minus the share that was read when 95% of the relevant articles were found. Both are None
@@ -93,8 +93,8 @@ def simulate(
         raise LitsiftError(f"the strategy must be one of {', '.join(Strategy)}") from None
     if semantic:
         task = (task if isinstance(task, Task) else load_task(os.fspath(task))).with_embeddings()
-    replay, gold, row_of, summary = prepare(sources, task)
-    ids = [article.id for article in replay.articles]
+    simulated, gold, row_of, summary = prepare(sources, task)
+    ids = [article.id for article in simulated.articles]
     start_ids = list(dict.fromkeys(map(parse_id, start)))
     if unknown := [article_id for article_id in start_ids if article_id not in row_of]:
         raise LitsiftError(f"there is no article {unknown[0]} to start from")
@@ -104,11 +104,11 @@ def simulate(
     shuffled = ordering.shuffled(ids)
     while True:
         unread[newest] = False
-        replay.label(newest, gold[newest])
-        curve.append(_step(replay, gold, order))
+        simulated.label(newest, gold[newest])
+        curve.append(_step(simulated, gold, order))
         if on_progress:
             on_progress(len(order), goal)
-        preferences = ordering.preference(replay.scores, strategy)
+        preferences = ordering.preference(simulated.scores, strategy)
         ranked = ordering.ranked(shuffled[unread[shuffled]], preferences)
         if len(order) >= goal:
             break
@@ -129,15 +129,17 @@ def prepare(
         with Collection(folder, task) as collection:
             summary = collection.add(*sources)
         with closing(Archive(Path(folder), create=False)) as archive, archive.reading():
-            replay = InMemoryCollection(archive)
-    ids = [article.id for article in replay.articles]
+            simulated = InMemoryCollection(archive)
+    ids = [article.id for article in simulated.articles]
     row_of = {article_id: row for row, article_id in enumerate(ids)}
-    row_of |= {article_id: row_of[head] for article_id, head in replay.head_of.items()}
-    gold = _gold([*replay.articles, *replay.duplicates], row_of, list(replay.task_version.columns))
+    row_of |= {article_id: row_of[canonical] for article_id, canonical in simulated.head_of.items()}
+    gold = _gold(
+        [*simulated.articles, *simulated.duplicates], row_of, list(simulated.task_version.columns)
+    )
     if not (gold != NO_DECISION).any():
         reason = f" ({summary.rejections[0].reason})" if summary.rejected and not ids else ""
-        raise LitsiftError(f"no article has a label, so there is nothing to replay{reason}")
-    return replay, gold, row_of, summary
+        raise LitsiftError(f"no article has a label, so there is nothing to simulate{reason}")
+    return simulated, gold, row_of, summary
 
 
 def _gold(articles: Sequence[Article], row_of: dict[str, int], criteria: list[str]) -> Decisions:
@@ -150,9 +152,9 @@ def _gold(articles: Sequence[Article], row_of: dict[str, int], criteria: list[st
     return gold
 
 
-def _step(replay: InMemoryCollection, gold: Decisions, read: Rows) -> Step:
-    rows = replay.held_out & (gold[:, 0] != NO_DECISION)
-    figures = score_metrics(gold[rows, 0] == 1, replay.scores.probability[rows], intervals=False)
+def _step(simulated: InMemoryCollection, gold: Decisions, read: Rows) -> Step:
+    rows = simulated.held_out & (gold[:, 0] != NO_DECISION)
+    figures = score_metrics(gold[rows, 0] == 1, simulated.scores.probability[rows], intervals=False)
     auc, precision = (
         one.value if (one := figures[key]) else None for key in ("auc", "average_precision")
     )

@@ -107,10 +107,10 @@ class Ncbi:
 
     def _retried(self, service: str, attempt: Callable[[], _Result]) -> _Result:
         try:
-            for turn in stamina.retry_context(
+            for one_try in stamina.retry_context(
                 _wait_after, attempts=ATTEMPTS, timeout=None, wait_initial=1.0, wait_max=30.0
             ):
-                with turn:
+                with one_try:
                     result = attempt()
         except PassingError as error:
             raise NcbiError(f"{service} failed {ATTEMPTS} times in a row: {error}") from None

@@ -61,7 +61,7 @@ def load_tree(source: str | os.PathLike[str] | int) -> MeshTree:
     check_readable(path)
     try:
         with open_content(path, lambda _: None) as content:
-            if len(content.head(MAX_TREE_BYTES + 1)) > MAX_TREE_BYTES:
+            if len(content.peek(MAX_TREE_BYTES + 1)) > MAX_TREE_BYTES:
                 raise DamagedFileError(f"it is over the limit of {MAX_TREE_BYTES:,} bytes")
             tree = MeshTree(content.lines(content.encoding()))
     except (DamagedFileError, UnicodeError) as error:

@@ -57,7 +57,7 @@ class Content(io.RawIOBase):
         """It is."""
         return True
 
-    def head(self, size: int = CHUNK_BYTES) -> bytes:
+    def peek(self, size: int = CHUNK_BYTES) -> bytes:
         """Return the first bytes, and leave them to be read."""
         try:
             while len(self._ahead) < size and (chunk := self._next_chunk()):
@@ -86,7 +86,7 @@ class Content(io.RawIOBase):
         """Return the encoding of a format that has no rule for it."""
         import chardet  # noqa: PLC0415
 
-        sample = self.head(_ENCODING_SAMPLE_BYTES)
+        sample = self.peek(_ENCODING_SAMPLE_BYTES)
         found = chardet.detect(
             sample,
             max_bytes=_ENCODING_SAMPLE_BYTES,
@@ -141,7 +141,7 @@ def open_content(path: Path, on_read: Callable[[int], None]) -> Iterator[Content
         piped = str(path) == STANDARD_INPUT
         with nullcontext(sys.stdin.buffer) if piped else path.open("rb") as file:
             content = Content(cast("io.IOBase", file), on_read)
-            if content.head(len(_GZIP_MAGIC)) == _GZIP_MAGIC:
+            if content.peek(len(_GZIP_MAGIC)) == _GZIP_MAGIC:
                 unpacked = gzip.GzipFile(fileobj=io.BufferedReader(content, CHUNK_BYTES))
                 content = Content(unpacked, lambda _: None, packed=content)
             yield content

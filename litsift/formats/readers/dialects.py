@@ -174,9 +174,9 @@ _SIGNS = (
 )
 
 
-def dialect_of(head: str) -> Dialect | None:
+def dialect_of(opening: str) -> Dialect | None:
     """Return the tagged format whose first record starts earliest in this text."""
     found = [
-        (sign.start(), n) for n, (signs, _) in enumerate(_SIGNS) if (sign := signs.search(head))
+        (sign.start(), n) for n, (signs, _) in enumerate(_SIGNS) if (sign := signs.search(opening))
     ]
     return _SIGNS[min(found)[1]][1] if found else None

@@ -15,11 +15,11 @@ _HEADING = re.compile(r"#.*|\W*(?:pmids?|pubmed.?ids?)\W*", re.I)
 _LINES_LOOKED_AT = 200
 
 
-def is_pmid_list(head: str) -> bool:
+def is_pmid_list(opening: str) -> bool:
     """Whether most of a file's first lines are PMIDs, under no header that is a table's."""
-    lines = [line for line in map(str.strip, head.split("\n")[:_LINES_LOOKED_AT]) if line]
+    lines = [line for line in map(str.strip, opening.split("\n")[:_LINES_LOOKED_AT]) if line]
     lines = [line for line in lines if not _HEADING.fullmatch(line)]
-    # A very long line is cut off at the head's end.
+    # The last line may be cut off, since `opening` is only the start of the file.
     lines = [line[:1000].rstrip("0123456789.") if len(line) > 1000 else line for line in lines]
     listed = sum(bool(_SEVERAL.fullmatch(line)) or _is_pmid(line) for line in lines)
     return 2 * listed > len(lines)

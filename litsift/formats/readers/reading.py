@@ -61,37 +61,37 @@ def read_entries(
 
 
 def _entries(content: Content, name: str, *, labels: bool) -> Iterator[Entry]:
-    start = content.head()
+    start = content.peek()
     for sign, reason in _OTHER_FILES:
         if re.match(sign, start, re.S):
             raise UnreadableFileError(reason)
     # JSON and XML are Unicode by their specifications, and all the signs below are ASCII.
     encoding = json.detect_encoding(start)
-    head = re.sub(r"\r\n?", "\n", start.decode(encoding, errors="replace")).lstrip(" \t\n\ufeff")
+    opening = re.sub(r"\r\n?", "\n", start.decode(encoding, errors="replace")).lstrip(" \t\n\ufeff")
     if start.startswith(_WORKBOOK_STARTS):
         entries = read_workbook(content, name, labels=labels)
-    elif _XML_START.match(head):
-        entries = _xml_entries(content, head, encoding)
-    elif _is_bioc_json(head):
+    elif _XML_START.match(opening):
+        entries = _xml_entries(content, opening, encoding)
+    elif _is_bioc_json(opening):
         entries = read_json_documents(content.text(encoding), bioc_json_record, _is_notice)
-    elif _is_one_json_value(head):
+    elif _is_one_json_value(opening):
         entries = read_json_documents(content.text(encoding), json_record, lambda _: False)
-    elif head[:1] in ("", "{") or _LINE_WITH_OBJECT.search(head[:2000]):
+    elif opening[:1] in ("", "{") or _LINE_WITH_OBJECT.search(opening[:2000]):
         return read_jsonl(content.lines(encoding))
     else:
-        entries = _text_entries(content, head, name, labels=labels)
+        entries = _text_entries(content, opening, name, labels=labels)
     return map(Entry.checked, entries)
 
 
-def _is_bioc_json(head: str) -> bool:
-    return head.startswith(("[", "{")) and bool(_BIOC_JSON.search(head))
+def _is_bioc_json(opening: str) -> bool:
+    return opening.startswith(("[", "{")) and bool(_BIOC_JSON.search(opening))
 
 
-def _is_one_json_value(head: str) -> bool:
+def _is_one_json_value(opening: str) -> bool:
     # An array that ends on the first line, with objects to follow, is one bad line of JSON Lines.
-    first, _, rest = head.partition("\n")
+    first, _, rest = opening.partition("\n")
     is_bad_line = first.rstrip().endswith("]") and rest.lstrip().startswith("{")
-    return bool(_JSON_VALUE.match(head)) and not is_bad_line
+    return bool(_JSON_VALUE.match(opening)) and not is_bad_line
 
 
 def _is_notice(value: Fields) -> bool:
@@ -99,34 +99,34 @@ def _is_notice(value: Fields) -> bool:
     return value.keys().isdisjoint(("passages", "id", "_id", "infons"))
 
 
-def _xml_entries(content: Content, head: str, encoding: str) -> Iterator[Entry]:
-    root = next((found[1] for found in _XML_ROOT.finditer(head) if found[1]), "")
+def _xml_entries(content: Content, opening: str, encoding: str) -> Iterator[Entry]:
+    root = next((found[1] for found in _XML_ROOT.finditer(opening) if found[1]), "")
     chunks = content.chunks()
     if not encoding.startswith("utf-8"):
         pieces = iter(partial(content.text(encoding).read, CHUNK_BYTES), "")
         chunks = (piece.encode(errors="surrogatepass") for piece in pieces)
-    declared = "cp1252" if encoding == "utf-8" and _XML_ENCODING.match(head) else "utf-8"
+    declared = "cp1252" if encoding == "utf-8" and _XML_ENCODING.match(opening) else "utf-8"
     if root in ROOTS or root in PARSERS:
         return read_pubmed_xml(chunks, root, declared)
     if root in ("collection", "document"):
         return read_xml(chunks, root, {"document": bioc_xml_records}, declared)
     if root.lower() == "html":
         raise UnreadableFileError(f"it is a web page; {_EXPORT_INSTEAD}")
-    if error := re.search(r"<ERROR>([^<]{0,200})", head):
+    if error := re.search(r"<ERROR>([^<]{0,200})", opening):
         raise UnreadableFileError(f"it is an error message from NCBI: {error[1].strip()}")
     raise UnreadableFileError(f"its XML (<{root[:50]}>) is not PubMed's or BioC; {_EXPORT_INSTEAD}")
 
 
-def _text_entries(content: Content, head: str, name: str, *, labels: bool) -> Iterator[Entry]:
-    if head.count("\x00") > len(head) // 1000 + 2:
+def _text_entries(content: Content, opening: str, name: str, *, labels: bool) -> Iterator[Entry]:
+    if opening.count("\x00") > len(opening) // 1000 + 2:
         raise UnreadableFileError("it is not text, and in no format that litsift reads")
     lines = content.lines(content.encoding())
-    if dialect := dialect_of(head):
+    if dialect := dialect_of(opening):
         return read_tagged(lines, dialect)
-    if TITLE_LINE.search(head):
+    if TITLE_LINE.search(opening):
         return read_pubtator(lines)
-    if is_pmid_list(head):
+    if is_pmid_list(opening):
         return read_pmid_list(lines)
-    if _BIBTEX.search(head[:2000]):
+    if _BIBTEX.search(opening[:2000]):
         raise UnreadableFileError(f"it is BibTeX; {_EXPORT_INSTEAD}")
-    return read_delimited(lines, head, name, labels=labels)
+    return read_delimited(lines, opening, name, labels=labels)

@@ -15,11 +15,13 @@ _DATE_SAMPLE_ROWS = 1000
 _EMBASE_SECOND_ROWS = ("AUTHOR NAMES", "ORIGINAL (NON-ENGLISH) TITLE", "SOURCE", "SOURCE TITLE")
 
 
-def read_delimited(lines: Iterable[str], head: str, name: str, *, labels: bool) -> Iterator[Entry]:
+def read_delimited(
+    lines: Iterable[str], opening: str, name: str, *, labels: bool
+) -> Iterator[Entry]:
     """Read CSV or TSV with the delimiter under which the start has the most convincing header."""
 
     def headings(delimiter: str) -> int:
-        rows = islice(read_rows(head.splitlines(keepends=True), delimiter), HEADER_ROWS)
+        rows = islice(read_rows(opening.splitlines(keepends=True), delimiter), HEADER_ROWS)
         return max((_header_score(row) for row in rows), default=0)
 
     return read_table(read_rows(lines, max(DELIMITERS, key=headings)), name, labels=labels)

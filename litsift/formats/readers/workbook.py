@@ -23,7 +23,7 @@ _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 
 def read_workbook(content: Content, name: str, *, labels: bool) -> Iterator[Entry]:
     """Yield the rows of every visible sheet that has a table of articles."""
-    data = content.head(MAX_UNPACKED_BYTES + 1)
+    data = content.peek(MAX_UNPACKED_BYTES + 1)
     _check_size(data)
     problems, found = list[UnreadableFileError](), False
     try:

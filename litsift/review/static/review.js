@@ -14,7 +14,7 @@ let shownEmpty = "";
 // What was typed for articles that are not decided yet, so that a look elsewhere loses none of it.
 const drafts = new Map();
 
-const turn = () => ({ strategy: $("strategy").querySelector(":checked").value });
+const readingOrder = () => ({ strategy: $("strategy").querySelector(":checked").value });
 const criteria = () => state.overview.task.criteria;
 
 export async function show(article) {
@@ -66,7 +66,7 @@ function act(action) {
 
 async function load() {
   try {
-    const next = opened ? { article: await get("article", { id: opened.id }) } : await send("next", turn());
+    const next = opened ? { article: await get("article", { id: opened.id }) } : await send("next", readingOrder());
     if (next.article) present(next.article);
     else presentEmpty(nothingLeft(next));
   } catch (error) {
@@ -193,7 +193,7 @@ $("relevant").addEventListener("click", () => decide(1, "relevant"));
 $("irrelevant").addEventListener("click", () => decide(0, "irrelevant"));
 $("clear").addEventListener("click", () => decide("retract", "undecided"));
 $("skip").addEventListener("click", () => card && save(`Skipped: ${draw.plain(card.title)}`, "skip", { id: card.id, note: $("note").value }));
-$("undo").addEventListener("click", () => save("Undone", "undo", turn()));
+$("undo").addEventListener("click", () => save("Undone", "undo", readingOrder()));
 $("back").addEventListener("click", () => (location.hash = opened.back));
 // The second click of a double click would fall on the next article.
 $("relevant").parentElement.addEventListener("click", (event) => event.detail > 1 && event.target.closest("button") && event.stopPropagation(), true);
@@ -212,7 +212,7 @@ $("blind").addEventListener("change", () => {
 
 $("strategy").querySelector(browser.strategy === "uncertain" ? "[value=uncertain]" : "input").checked = true;
 $("strategy").addEventListener("change", async ({ target }) => {
-  browser.strategy = turn().strategy;
+  browser.strategy = readingOrder().strategy;
   await busy;
   // After a click the focus goes to the article, so that the arrow keys scroll it.
   choosingByKeys = target.matches(":focus-visible");
