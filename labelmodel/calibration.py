@@ -23,12 +23,12 @@ _KNOWN_EXCLUSIONS, _SHORT_LIST = 3.0, 100
 # Irrelevant labels that outscore the first share of the unlabelled irrelevant rows were chosen at
 # random, and those that outscore the second were chosen by rank.
 _AT_RANDOM, _BY_RANK = 0.55, 0.75
-# At these many irrelevant labels, a sample earns half of its say, and its scores half of theirs.
+# The numbers of irrelevant labels at which a sample's counts, and its scores, get half weight.
 _HALF_TRUST, _SHOWN_RANDOM = 3, 30
 # The gain curve: how fast the log-odds of a find fall with the log-odds of the share read. It is
 # fitted to this share of the labels, the latest.
 _DECLINE, _DECLINE_SPREAD, _RECENT = 1.3, 0.35, 1 / 3
-# A curve has half of the say once it has this many labels, and this many irrelevant ones.
+# A gain curve gets half weight once it has this many labels, and this many irrelevant ones.
 _SHORT_CURVE, _FIRST_MISSES = 40, 12
 # A regression on labels chosen by rank overrates the rows that were passed over by these log-odds.
 # Corrected for that, it has this share in their estimate, beside the curve.
@@ -77,7 +77,7 @@ class Population(NamedTuple):
         return cls(totals / sizes, sizes * rows / max(len(sample), 1))
 
     def joined(self, scores: Floats) -> "Population":
-        """Add single rows at the end."""
+        """Return this population with more scores at its end, each of which stands for one row."""
         return Population(
             np.append(self.scores, scores), np.append(self.counts, np.ones(len(scores)))
         )
@@ -141,7 +141,10 @@ def _recency(times: NDArray[np.int64]) -> Floats:
 
 
 def _chosen_by_rank(labelled: Labelled, unlabelled: Population, prior: Line) -> float:
-    """Relevant rows score high however they were chosen, so only the irrelevant ones tell."""
+    """Return from 0 to 1 how far the labelled rows seem to have been chosen by their scores.
+
+    Relevant rows score high however they were chosen, so only the irrelevant ones are looked at.
+    """
     noes = labelled.labels == 0
     if not noes.any() or not len(unlabelled.scores):
         return 0.0
@@ -157,9 +160,10 @@ def _chosen_by_rank(labelled: Labelled, unlabelled: Population, prior: Line) -> 
 
 
 def _from_sample(labelled: Labelled, unlabelled: Population, prior: Line, spread: float) -> Line:
-    """Average over lines, taking the labels as a random sample that may hold known examples too.
+    """Return the mean calibration line, if the labels are a random sample.
 
-    Known examples make the count of relevant labels too high, but leave their scores typical.
+    The sample may hold known examples too. Those make the count of relevant labels too high, but
+    leave their scores typical.
     """
     # scipy is slow to load.
     from scipy.special import betainc, betaln, log_expit  # noqa: PLC0415
@@ -202,7 +206,10 @@ def _from_sample(labelled: Labelled, unlabelled: Population, prior: Line, spread
 
 
 def _from_reading(labelled: Labelled, unlabelled: Population, prior: Line) -> Line:
-    """Take the labels as read from the top down, and extend their gain curve over the rest."""
+    """Return the calibration line, if the labelled rows were read from the top score down.
+
+    Their gain curve is extended over the unread rows.
+    """
     scores, labels, times = labelled
     by_scores = _fitted(scores, labels, np.ones(len(scores)), prior, _READ_SLOPE_SPREAD)
     targets, recency = by_scores(unlabelled.scores), _recency(times)

@@ -52,7 +52,7 @@ class Gold:
         return codes.reshape(len(keys), self.lf_count), labels, counts
 
     def select(self, lfs: Sequence[int | None]) -> "Gold":
-        """Return the same rows for other LFs, as `Sums.select` does."""
+        """Return these labelled rows with other LFs' columns, as `Sums.select` chooses them."""
         codes, labels, counts = self.arrays()
         return Gold.of(select_columns(codes, lfs).repeat(counts, axis=0), labels.repeat(counts))
 

@@ -19,7 +19,7 @@ class History:
 
     @property
     def newest(self) -> int:
-        """The highest bucket so far."""
+        """The number of the highest time bucket so far."""
         return max(self.buckets, default=0)
 
     def plus(self, sums: Sums, bucket: int) -> "History":
@@ -45,7 +45,7 @@ class History:
         return result
 
     def merged(self, other: "History") -> "History":
-        """Return the history of both."""
+        """Return the sum of this history and another, bucket by bucket."""
         total, buckets = self.total + other.total, dict(self.buckets)
         for bucket, sums in other.buckets.items():
             buckets[bucket] = buckets[bucket] + sums if bucket in buckets else sums

@@ -68,7 +68,7 @@ class LabelModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.window = window
 
     def fit(self, votes: ArrayLike, y: ArrayLike | None = None, bucket: int = 0) -> Self:
-        """Start again from these rows. `y` may label some of them: 0, 1, or -1 for no label."""
+        """Forget all earlier rows and learn from these. `y` has 0, 1, or -1 for no label."""
         codes = encode(votes)
         sums, gold = Sums.of(codes), Gold.of(codes, y)
         self._check_settings(codes.shape[1])

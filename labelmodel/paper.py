@@ -17,7 +17,10 @@ _MIN_SCORE_DEVIATION = 0.1
 
 
 def paper_weights(sums: Sums, priors: Priors) -> Weights:
-    """Estimate as the paper does. A missing vote abstains, and silence is no evidence."""
+    """Return weights by Leaman et al.'s triplet formula.
+
+    A missing vote abstains, and silence is no evidence.
+    """
     prevalence = priors.prevalence or from_majorities(sums, None).prevalence
     # The bias LF, last, casts the prevalence as its vote on every row.
     bias_vote, rows, m = 2 * prevalence - 1, max(sums.count, 1), sums.lf_count

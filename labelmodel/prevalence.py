@@ -17,10 +17,10 @@ from labelmodel.weights import Priors, logit
 _PRIOR_ROWS = 3
 # Majorities miss the true share by about this variance, however many rows there are.
 _MAJORITY_VARIANCE = 0.35
-# They miss it by more where LFs are few, where a stray vote or its copies can make a majority, or
-# where most votes are contradicted.
+# The variance of majorities where LFs are few, where a stray vote or its copies can make a
+# majority, or where most votes are contradicted.
 _THIN_VARIANCE = 2.0
-# The share of pairs of LFs that, if they look like copies, make majorities that unreliable.
+# The share of pairs of LFs that, if they look like copies, make majorities unreliable.
 _MANY_COPIES = 0.1
 # A given prevalence gives way between these distances from the estimate, in standard errors.
 _DOUBTED, _OVERRULED = 2.5, 3.5
@@ -45,7 +45,10 @@ class Estimate(NamedTuple):
         return 1 / (1 + math.exp(-min(max(self.log_odds, -_MAX_LOG_ODDS), _MAX_LOG_ODDS)))
 
     def without_stray_votes(self) -> "Estimate":
-        """Where LFs agree only by chance, most of the smaller side's majorities are accidents."""
+        """Return a more extreme estimate, for LFs that agree only by chance.
+
+        Most majorities for the smaller class are then accidents.
+        """
         return Estimate(2 * self.log_odds, 2 * self.variance)
 
     def corrected_by(self, other: "Estimate | None") -> "Estimate":

@@ -24,11 +24,11 @@ _DIRECTIONS = np.array([1.0, -1.0])
 def from_triples(
     sums: Sums, separation: Floats, usable: Pairs, unexplained: float
 ) -> Estimate | None:
-    """Estimate from third moments, given how far each LF's signed vote moves with the class.
+    """Estimate the prevalence from third moments, given each LF's separation of the classes.
 
-    For LFs that are independent given the class, a triple's central moment is the product of
-    their separations and the skewness of the class. Each LF's triples give an estimate of that
-    skewness, and their disagreement shows how far the LFs are from independent.
+    For LFs that are independent given the class, a triple's central moment is the product of their
+    separations and the skewness of the class. Each LF's triples give an estimate of that skewness,
+    and their disagreement shows how far the LFs are from independent.
     """
     rows = sums.count
     if not sums.fully_tallied:

@@ -213,7 +213,10 @@ def _rounds(reading: Reading, recall_target: float, level: float) -> list[_Round
 
 
 def _best_rounds(reading: Reading, recall_target: float, level: float) -> list[_Round]:
-    """If every round holds the target share, so does the whole. The last ones may be pooled."""
+    """Return the split into rounds whose worst p-value is the lowest.
+
+    If every round holds the target share, so does the whole, and the last rounds may be pooled.
+    """
     rounds, last = _rounds(reading, recall_target, level), len(reading.relevant)
     pooled = (
         [*rounds[:kept], _Round.of(reading, rounds[kept].first, last, recall_target)]

@@ -17,7 +17,7 @@ MODEL_FORMAT = 1
 
 
 class Saved(NamedTuple):
-    """Everything that makes up a fitted model."""
+    """Everything that makes up a fitted label model, as its file holds it."""
 
     settings: dict[str, Any]
     history: History

@@ -80,7 +80,7 @@ class Sums:
 
     @property
     def looked(self) -> Integers:
-        """For each LF, the rows in which it is not missing."""
+        """For each LF, the number of rows in which its vote is not missing."""
         return self.pairs.diagonal()[2 * self.lf_count :]
 
     @property
@@ -98,7 +98,7 @@ class Sums:
 
     @property
     def majorities(self) -> tuple[int, int, int]:
-        """The rows tallied, and those whose votes add up to for and to against."""
+        """Three counts: the rows tallied, those with a majority for, and those with one against."""
         tallied, ayes, noes = self.tallies[:_ROW_TALLIES].tolist()
         return tallied, ayes, noes
 

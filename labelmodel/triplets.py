@@ -21,7 +21,7 @@ _MISFIT_FACTOR = 2.0
 # A pair whose squared residual is this many variances counts half.
 _OUTLIER_SCALE = 4.0
 _CHANCE_ERRORS = 3.0
-# Values of `unexplained`.
+# The values of `TripletFit.unexplained` that mark a good fit and a poor one.
 _GOOD_FIT, _POOR_FIT = 0.03, 0.1
 # Few steps, on purpose. A good fit settles in them, and a poor one, given more, creeps toward
 # whichever cluster of dependent LFs is largest.
@@ -73,7 +73,7 @@ class TripletFit:
 
     @property
     def doubt(self) -> float:
-        """From 0 for a good fit toward 1 for a poor one."""
+        """How poor the fit is: 0 for a perfect one, rising toward 1."""
         return 1 - 1 / (1 + (self.unexplained / _GOOD_FIT) ** 2)
 
     def shrunk_toward(self, prior: Floats) -> Floats:
@@ -110,7 +110,7 @@ class PriorLoadings:
         self._rarity_share = priors.rarity_shares[lf] * (1.0 - opposite_share) * moments.strength
 
     def at(self, prevalence: float) -> Floats:
-        """Return the loadings for a prevalence."""
+        """Return the prior loadings that hold at this prevalence."""
         moments = self._moments
         rarity = np.maximum(moments.sign * -logit(prevalence), 0.0)
         lift = np.expm1(self._weight + self._rarity_share * rarity)

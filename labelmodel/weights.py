@@ -26,7 +26,7 @@ _CHUNK_ROWS = 4096
 
 
 class Basis(StrEnum):
-    """What the weights rest on."""
+    """What a label model's weights rest on. Each value is a sentence for people."""
 
     ESTIMATED = "accuracies are estimated from the votes"
     TOO_FEW = (

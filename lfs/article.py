@@ -55,7 +55,7 @@ class Article(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def parts(self) -> set[str]:
-        """What a copy can bring by itself: each field, and each annotator's entities."""
+        """The filled fields and entity views, each of which a partial update may bring."""
         fields = {name for name in CONTENT_FIELDS if getattr(self, name)} - {"entities"}
         return fields.union(map(entity_view, self.entities))
 
@@ -122,7 +122,7 @@ def parse_article(record: Mapping[str, Any]) -> Article:
 
 
 def _fits(name: str, value: object) -> bool:
-    """Whether a field that is spelt otherwise can be ours. "Title" can; a "Date" of true cannot."""
+    """Whether a value suits the article field of this name. A "Date" of true does not."""
     try:
         _article({"id": "any", name: value}, {})
     except InvalidRecordError:

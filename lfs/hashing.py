@@ -13,7 +13,7 @@ _BITS = 16
 
 
 class Draw(IntEnum):
-    """Each choice reads its own bits of the hash, which makes them independent."""
+    """A kind of random choice. Each reads its own bits of a hash, so they are independent."""
 
     HELD_OUT = 0
     FOLD = 1

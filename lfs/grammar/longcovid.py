@@ -53,12 +53,12 @@ def _not_before(*classes: str) -> pp.Regex:
 
 
 def _joined(*tokens: pp.Regex) -> pp.Regex:
-    """The same as their sum in one token, as pyparsing pays for each that it tries."""
+    """Return one token that matches these in sequence, since pyparsing is slow with many."""
     return pp.Regex("".join(f" *+(?>{token.pattern})" for token in tokens))
 
 
 def _covid_name() -> pp.Regex:
-    """Any name of COVID-19 or its virus."""
+    """Return a token for any name of COVID-19 or its virus."""
     core = _any(words.COVID_CORE)
     first_sars = f"{_any(words.FIRST_SARS)}(?!{_ASIDE}?{_any(words.SECOND_SARS_MARK)})"
     lead_in = _any(words.NAME_QUALIFIER, words.ILLNESS, words.YEAR, words.CAUSE)

@@ -82,7 +82,7 @@ def mention_spans(folded: bytes, first_end: int, context: list[bytes]) -> Iterat
 
 
 def _candidate_ends(folded: bytes, first_end: int) -> Iterator[int]:
-    """Most callers stop at the first mention, so the others are looked for only on demand."""
+    """Yield where each candidate mention ends, lazily: most callers stop at the first."""
     yield first_end
     if hits := _scanner().scan([folded]):
         yield from hits[CANDIDATE][1].tolist()

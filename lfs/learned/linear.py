@@ -16,12 +16,12 @@ Array = NDArray[Any]
 
 _MIN_ARTICLES = 2
 _MAX_FEATURES = 1 << 17
-# There are far more pairs than words, and each says less.
+# The weight of a pair of words against one word: there are far more pairs, and each says less.
 _PAIR_WEIGHT = 0.7
 # Rows are divided by a length between their own and the typical one. By its own length alone,
 # a bare title would be scored as boldly as a whole abstract.
 _OWN_LENGTH_SHARE = 0.5
-# Beside a text's words, whose length is about 1.
+# The length of an embedding in a vector, where the length of a text's words is about 1.
 _EMBEDDING_LENGTH = 0.35
 _MAX_STEPS = 50
 _TOLERANCE = 0.02
@@ -34,7 +34,7 @@ class Vectors(NamedTuple):
     present: NDArray[np.bool_]
 
     def take(self, rows: Array) -> "Vectors":
-        """Return these rows."""
+        """Return the vectors of these rows."""
         return Vectors(self.rows[rows], self.present[rows])
 
 
@@ -72,7 +72,7 @@ class Space(msgspec.Struct, frozen=True, dict=True):
         return columns
 
     def vectors(self, counts: Counts) -> Vectors:
-        """Weigh counts."""
+        """Return the TF-IDF vectors of these feature counts."""
         # scipy is slow to load, and only a collection that has learned something needs it.
         from scipy.sparse import csr_array, hstack  # noqa: PLC0415
 

@@ -28,7 +28,7 @@ _LETTERS_ONLY = bytes(
 ).lower()
 _WORD = re.compile(rb"[^\0]+")
 _MIXERS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
-# Small enough for the processor's cache, and for a row and a feature to share 32 bits.
+# A chunk must fit the processor's cache, and a row's number must share 32 bits with a feature.
 _CHUNK_ROWS = 128
 
 _Keys = NDArray[np.uint32]

@@ -23,7 +23,7 @@ _PACKAGES = {
 _CACHE_FILE = "model-outputs-1.sqlite"
 # Results are stored this many at a time, so that an interrupted run keeps most of its work.
 _CHUNK = 256
-# More than a network reads, and few enough that a huge abstract is not tokenised whole.
+# Texts are cut here, beyond what a network reads, so that a huge one is not tokenised whole.
 _MAX_CHARACTERS = 4000
 
 

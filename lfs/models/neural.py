@@ -23,7 +23,7 @@ _BATCH = 8
 
 
 class Receipt(msgspec.Struct, frozen=True):
-    """What a fine-tuned model's folder says of it: which training, and whose labels it has seen."""
+    """The note in a fine-tuned model's folder: which training made it, and on which articles."""
 
     identity: str
     trained: list[int]

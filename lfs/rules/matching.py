@@ -20,7 +20,7 @@ from lfs.text import Field, Match, Span, field_text, fold, unfold_spans
 
 _CUE = Pattern(NEGATION_CUE)
 _REST_OF_WORD = re.compile(rb"(?<=[a-z])[a-z]+|(?<=\d)[\d.]*\d")
-# After this many texts of a batch have run out of time, a rule confirms no more of them.
+# Once a rule has timed out on this many texts, its slow check is skipped for the rest of the batch.
 _MAX_TIMEOUTS = 8
 
 Mask = NDArray[np.bool_]
@@ -32,7 +32,7 @@ class _Search(NamedTuple):
 
 
 class _Rule(NamedTuple):
-    """`own` finds what makes it fire: one search, or the terms that its `query` asks for."""
+    """A compiled LF. `own` finds what makes it fire: one search, or its `query`'s terms."""
 
     spec: LFSpec
     query: Query | None
@@ -61,7 +61,7 @@ _Scan = dict[Field, _Scanned]
 
 
 class Rules:
-    """The LFs that scan text, by name. `given_up` has the last batch's rows that took too long."""
+    """Runs the LFs that scan text. `given_up` has the last batch's rows on which each timed out."""
 
     def __init__(self, lfs: Mapping[str, LFSpec]) -> None:
         self._rules = {name: _rule(lf) for name, lf in lfs.items()}

@@ -15,7 +15,7 @@ NEGATION_CUE = (
     r"\b(?:no|not|non|never|neither|nor|without|cannot|(?:absence|lack|free) of"
     r"|lack(?:s|ed|ing)|den(?:y|ies|ied)|negative for)\b|n't\b"
 )
-# A cue reaches over three words. Punctuation or a turn in the sentence ends its reach, and
+# A cue reaches over three words. Punctuation or a word such as "but" ends its reach, and
 # "non" binds to the next word alone.
 _NEGATED_BEFORE = re.compile(
     rb"(?:\bnon[- ]*|(?!non|not only|no (?:more|less|fewer|longer) than)(?:%b)"
@@ -26,7 +26,7 @@ _NEGATION_REACH_BYTES = 100
 # Constructs that hyperscan only approximates: look-around, back-references, atomic and
 # conditional groups, possessive repeats.
 _BEYOND_HYPERSCAN = re.compile(r"\(\?(?:<?[=!]|P=|>|\()|\\[1-9]|[*+?}]\+")
-# Hundreds of times what a sound expression needs. Only runaway backtracking gets there.
+# The time limit is hundreds of times what a sound expression needs: it stops runaway backtracking.
 _MATCH_SECONDS, _MATCH_SECONDS_PER_BYTE = 0.25, 1e-6
 MAX_UNROLLED = 100_000
 _PIECE = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{(\d+)(?:,\d*)?\}|.", re.DOTALL)

@@ -39,7 +39,7 @@ class Scanner:
         self._threads = threading.local()
 
     def scan(self, texts: Sequence[bytes]) -> Hits:
-        """Scan folded texts."""
+        """Return where each pattern is found in these folded texts."""
         if not any(texts):
             return {}
         found: list[list[object]] = [[] for _ in self._patterns]

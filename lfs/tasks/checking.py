@@ -110,7 +110,7 @@ def converted(table: object, kind: type[_Spec], place: str) -> _Spec:
 
 
 def _choices(error: str, kind: type[msgspec.Struct]) -> str:
-    """After a wrong word, name the nearest right one, or else all of them."""
+    """Return the end of an error about a wrong word: the nearest right one, or all of them."""
     if not (wrong := re.match(r"Invalid enum value '(.*)' - at `\$\.(\w+)", error)):
         return ""
     choices = list(_literals(get_type_hints(kind)[wrong[2]]))

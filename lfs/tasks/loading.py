@@ -116,7 +116,7 @@ def _laid_over(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
 
 
 def _located(lf: LFSpec, folder: Path) -> LFSpec:
-    """A model is a folder beside the task file, or else a name on the model hub."""
+    """Return an LF whose `model` is a full path, if that names a folder beside the task file."""
     local = folder / lf.model
     return replace(lf, model=str(local.resolve())) if lf.model and local.is_dir() else lf
 

@@ -21,7 +21,7 @@ VoteName = Literal["relevant", "irrelevant", "abstain"]
 Vote = VoteName | Annotated[float, Meta(ge=0, le=1)]
 _VOTE_VALUES = {"relevant": RELEVANT, "irrelevant": IRRELEVANT, "abstain": ABSTAIN}
 # Raise this when the same task file comes to give other votes (a change to folding, negation or
-# a grammar), so that collections vote again.
+# a grammar), so that collections backfill their votes.
 MATCHING_VERSION = 1
 
 

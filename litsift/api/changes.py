@@ -18,7 +18,10 @@ _DAY_MS = 86_400_000
 
 
 def moves_since(archive: Archive, since: str | date | None) -> Moves:
-    """By default, return those of the last update, or on Kafka those of the last day."""
+    """Return the articles that have entered or left the relevant set since some time.
+
+    By default that is since the last update began, or on Kafka within the last day.
+    """
     if since is not None:
         return archive.moves(since=int(1000 * moment(since).timestamp()))
     if archive.prefix():

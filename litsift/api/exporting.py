@@ -71,7 +71,7 @@ def article_fields(stored: Stored) -> Record:
 
 
 def entry_fields(entry: Entry) -> Record:
-    """Return what it adds for the last entry of the article's label log."""
+    """Return the fields that an export takes from the last entry of an article's label log."""
     label, time, _ = entry
     return {"reviewer": label.reviewer, "note": label.note, "labelled_at": labelled_at(time)}
 
@@ -91,7 +91,7 @@ def _can_score(archive: Archive, selection: Selection) -> bool:
 
 
 def _unscored(archive: Archive, task_version: TaskVersion) -> Iterator[Record]:
-    """Yield what the texts and the label log say by themselves."""
+    """Yield each article with its decision but no prediction, for when the model is damaged."""
     for chunk in archive.all_articles():
         present = {one.article.id: one for one in chunk if not one.version.deleted}
         logs, canonical_ids = archive.labels(present), archive.groups(present)

@@ -23,7 +23,7 @@ _WORD = re.compile(rb"[a-z0-9\x80-\xff]+")
 
 
 class _Marks(NamedTuple):
-    """What tells one article from another. An empty one is unknown."""
+    """The fields that tell one article from another. An empty field is unknown."""
 
     title: str
     opening: str
@@ -36,14 +36,14 @@ class _Marks(NamedTuple):
 
 
 class OwnIds:
-    """Follows the ids of one command's tables, beside those that a collection holds."""
+    """Checks the ids in one command's tables against each other and against the collection's."""
 
     def __init__(self, holdings: Holdings | None) -> None:
         self._holdings = holdings
         self._seen: dict[str, _Marks] = {}
 
     def guarded(self, entries: Iterable[Entry]) -> Iterator[Entry]:
-        """Yield the entries, and break those whose id belongs to another article."""
+        """Yield the entries, with a broken one for each whose id belongs to another article."""
         for has_own_id, run in groupby(entries, lambda entry: entry.has_own_id):
             if not has_own_id:
                 yield from run
@@ -70,7 +70,10 @@ class OwnIds:
 
 
 def _may_be_one(one: _Marks, other: _Marks) -> bool:
-    """The articles of one review are much alike, so a doubt counts against them."""
+    """Whether two records with one id may be the same article.
+
+    The articles of one review are much alike, so in doubt the answer is no.
+    """
     if one == other:
         return True
     short, long = sorted((_letters(one.title), _letters(other.title)), key=len)

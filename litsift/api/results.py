@@ -37,7 +37,7 @@ _RECENT_SHARE = 0.2
 
 
 class Results:
-    """Predictions are computed from the stored votes as they are read, so none is ever stale."""
+    """Reads a collection. Predictions are computed from the stored votes, so none is stale."""
 
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
@@ -232,7 +232,10 @@ def _with_predictions(articles: list[Stored], archive: Archive, scorer: Scorer) 
 
 
 def _current_states(ids: list[str], archive: Archive, task_version: TaskVersion) -> States:
-    """Return the states that count. Embedded, all are scored afresh, at the latest sequence."""
+    """Return the states of those of these articles that are present.
+
+    An embedded collection scores them as they are read, so they get its latest sequence.
+    """
     states = archive.states(ids, task_version)
     states = states.take(states.present.nonzero()[0])
     return states.at_sequence(sequence) if (sequence := archive.sequence()) else states

@@ -30,7 +30,7 @@ class Screened(NamedTuple):
 
     @classmethod
     def of(cls, archive: Archive) -> "Screened":
-        """Read the label log."""
+        """Return a collection's decided articles, from its label log."""
         first = archive.first_labelled()
         states = archive.states(first, archive.required_task_version())
         decided = states.counted & (states.decisions[:, 0] != NO_DECISION)
@@ -40,7 +40,10 @@ class Screened(NamedTuple):
 
     @property
     def cautious_order(self) -> NDArray[np.intp]:
-        """A file's rows have one time, and may be sorted. Its relevant ones count as the last."""
+        """The order for the stopping test. Of labels with one time, relevant ones come last.
+
+        The rows of a label file share one time, and may have been sorted.
+        """
         return np.lexsort((self.labels, self.times))
 
     def reading(self, unread: Sequence[str], arrived: Mapping[str, int]) -> Reading:
@@ -59,7 +62,10 @@ class Screened(NamedTuple):
 
 
 def still_to_read(archive: Archive, unread: Sequence[str]) -> NDArray[np.bool_]:
-    """Mark the unread articles but for those of searches that passed the test before an update."""
+    """Mark the unread articles that the stopping test still needs people to read.
+
+    Articles are left out if their search had passed the test before later ones arrived.
+    """
     screened = Screened.of(archive)
     if not (arrived := screened.arrived_later(archive)):
         return np.ones(len(unread), bool)

@@ -48,7 +48,7 @@ def try_task(directory: str | os.PathLike[str], task: str | os.PathLike[str] | T
 
 
 def _differences(before: Iterator[Record], after: Iterator[Record], cuts: list[float]) -> Record:
-    """Compare the model's own decisions, which people's would hide."""
+    """Compare two runs' predictions by the model's own scores, whatever people have decided."""
     flips: dict[bool, list[tuple[float, str, str, float, float]]] = {True: [], False: []}
     agreeing, labelled = np.zeros(2, int), 0
     for pair in zip(before, after, strict=False):
@@ -90,7 +90,7 @@ def suggest_rules(directory: str | os.PathLike[str], count: int = 10) -> list[Re
 def _telling_phrases(
     texts: list[str], truth: np.typing.NDArray[np.bool_], seen: set[str], count: int
 ) -> Iterator[Record]:
-    # Both are slow to load.
+    # scipy and scikit-learn are slow to load.
     from scipy.stats import false_discovery_control, hypergeom  # noqa: PLC0415
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer  # noqa: PLC0415
 

@@ -34,7 +34,10 @@ _BATCH, _SHARE_READ = 20, 0.125
 
 
 class Outcome(NamedTuple):
-    """A column for each criterion. A probability of NaN says that it was not judged."""
+    """An approach's probabilities and verdicts, with a column for each criterion.
+
+    A probability of NaN says that the criterion was not judged.
+    """
 
     probability: Floats
     met: Mask
@@ -42,7 +45,7 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Approaches:
-    """`gold` has a row of decisions for each of the `simulated`'s articles."""
+    """Runs each approach. `gold` has a row of decisions for each of the `simulated` articles."""
 
     simulated: InMemoryCollection
     gold: Decisions
@@ -54,7 +57,7 @@ class Approaches:
         return Outcome(ones, ones > 0)
 
     def queries(self) -> Outcome:
-        """Ask each criterion's query LFs. One that lacks its fields lets an article pass."""
+        """Decide each criterion by its query LFs. An article without their fields passes."""
         task_version, votes = self.simulated.task_version, decode(self.simulated.votes)
         lfs = [task_version.spec.lfs[name] for name in task_version.names]
         probability = np.full(self.gold[:, 1:].shape, np.nan)
@@ -77,7 +80,7 @@ class Approaches:
         return rules_alone(self.simulated.votes, self.simulated.task_version)
 
     def tuned(self, probability: Floats, choose: Threshold = best_f1_threshold) -> Outcome:
-        """Choose each fold's thresholds on the other folds."""
+        """Decide each fold with thresholds that were chosen on the other folds."""
         met = np.zeros(probability.shape, bool)
         for test, others in self._splits():
             met[test] = probability[test] >= self.thresholds(probability, others, choose)

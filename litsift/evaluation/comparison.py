@@ -97,7 +97,10 @@ def _figures(labels: Decisions, probability: Floats, met: Mask) -> Record | None
 
 
 def _weak_label_statistics(run: Approaches) -> Iterator[Record]:
-    """As in Table 9, the first six are shares of the articles on which some rule has voted."""
+    """Yield the rows of Kartchner et al.'s Table 9, for each criterion and method.
+
+    All figures before `coverage` are on the articles on which some rule has voted.
+    """
     task_version = run.simulated.task_version
     outcomes = {"majority vote": run.rules("majority"), "label model": run.rules("covariance")}
     for column, (criterion, own) in enumerate(task_version.columns.items()):

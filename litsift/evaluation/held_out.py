@@ -84,7 +84,10 @@ def evaluate(archive: Archive, *, with_scores: bool = False) -> Record:
 
 
 def _was_trained_on(states: States, archive: Archive) -> np.typing.NDArray[np.bool_]:
-    """Until the next training, a model knows the labels that a changed setting now holds out."""
+    """Mark the articles whose labels the model's classifiers have seen.
+
+    After a change of `held_out`, these can include held-out labels until the next training.
+    """
     model, seen = archive.model(), np.zeros(len(states.ids), bool)
     for one in model.classifiers(archive.required_task_version()).by_name.values() if model else ():
         seen |= np.isin(id_hashes(states.ids), one.trained)

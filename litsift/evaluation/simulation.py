@@ -29,7 +29,10 @@ _SHARES_READ = (0.05, 0.1, 0.2, 0.5)
 
 
 class Step(NamedTuple):
-    """How things stand after a round. The last two are on all held-out articles, read or not."""
+    """How a simulation stands after a round.
+
+    The `held_out` figures are on all held-out articles, whether they have been read or not.
+    """
 
     read: int
     found: int
@@ -124,7 +127,10 @@ def simulate(
 def prepare(
     sources: Iterable[Source], task: str | os.PathLike[str] | Task
 ) -> tuple[InMemoryCollection, Decisions, dict[str, int], Summary]:
-    """Classify labelled articles without their labels. Also returns those, and each id's row."""
+    """Classify labelled articles without using their labels.
+
+    Returns the collection in memory, the gold decisions, each id's row, and the import's summary.
+    """
     with tempfile.TemporaryDirectory(prefix="litsift-") as folder:
         with Collection(folder, task) as collection:
             summary = collection.add(*sources)
@@ -143,7 +149,10 @@ def prepare(
 
 
 def _gold(articles: Sequence[Article], row_of: dict[str, int], criteria: list[str]) -> Decisions:
-    """A group of duplicates is relevant if any of its records is: reviews exclude the copies."""
+    """Return each row's gold decisions. A group of duplicates is relevant if any record is.
+
+    Reviews mark the further copies of an included article as excluded.
+    """
     gold = np.full((len(set(row_of.values())), 1 + len(criteria)), NO_DECISION, np.int8)
     for article in articles:
         if label := decision_in(article, criteria):

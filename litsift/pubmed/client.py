@@ -52,7 +52,7 @@ class _Pace:
 
 
 class Ncbi:
-    """The E-utilities and PubTator3. What is not given is read from the environment."""
+    """A client of the E-utilities and PubTator3. Settings not given come from the environment."""
 
     def __init__(
         self,
@@ -143,7 +143,7 @@ class Ncbi:
         return said if said and status == httpx.codes.OK else f"status {status} {said}".strip()
 
     def without_key(self, text: str) -> str:
-        """Return text from NCBI, which repeats the key in its errors, fit to show."""
+        """Return text from NCBI without the API key, which NCBI repeats in its errors."""
         return text.replace(self._key, "[key]") if self._key else text
 
     def close(self) -> None:

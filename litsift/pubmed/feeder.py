@@ -163,7 +163,7 @@ class _Run:
             yield from (Entry(f"PMID {pmid}", found[pmid]).checked() for pmid in changed)
 
     def forget_the_old(self) -> None:
-        """Keep the cursor small."""
+        """Drop the cursor's oldest hashes, and the PMIDs that have been waited for too long."""
         cursor, earliest = self.cursor, self._today - PATIENCE
         cursor.recent = dict(list(cursor.recent.items())[-_RECENT_KEPT:])
         for waiting in (cursor.unfetched, cursor.without_entities):
@@ -171,7 +171,7 @@ class _Run:
                 del waiting[pmid]
 
     def outcome(self) -> Outcome:
-        """Return the counts."""
+        """Return the poll's counts of articles sent, held back and still missing."""
         self._outcome.unfetched = len(self.cursor.unfetched)
         self._outcome.without_entities = len(self.cursor.without_entities)
         return self._outcome
@@ -186,7 +186,7 @@ class _Run:
         return digest != before or pmid in self._gained
 
     def _entities(self, pmids: list[str]) -> dict[str, list[Fields]]:
-        """Articles never wait for PubTator: if it is down, they get their entities later."""
+        """Return these articles' entities, or none if PubTator is down: a later poll asks again."""
         try:
             return fetch_entities(self._ncbi, pmids) if self._asks_pubtator else {}
         except NcbiError as error:

@@ -40,7 +40,11 @@ def fetch_entities(ncbi: Ncbi, pmids: list[str]) -> dict[str, list[Fields]]:
 
 
 def _known_entities(ncbi: Ncbi, pmids: list[str]) -> dict[str, list[Fields]]:
-    """One unknown PMID may fail a batch. A batch of new articles has few known ones to look for."""
+    """Return the entities of the PMIDs that PubTator knows, halving a batch that it refuses.
+
+    One unknown PMID may fail a whole batch. If the first PMID of each half is unknown too, the
+    articles are taken to be too new, and the search ends.
+    """
     try:
         return ncbi.pubtator(pmids, _parse_entities)
     except NcbiError as error:
@@ -70,5 +74,5 @@ def _parse_entities(body: bytes) -> dict[str, list[Fields]]:
 
 
 def _records(entries: Iterator[Entry]) -> dict[str, Fields]:
-    """A broken record counts as missing, so it is asked for again and then reported."""
+    """Return the readable records by id. A broken one counts as missing, and is fetched again."""
     return {record["id"]: record for _, record, *_ in entries if isinstance(record, dict)}

@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 
 
 class Window(NamedTuple):
-    """Days, both included."""
+    """A range of days, which includes both the `first` and the `last`."""
 
     first: date
     last: date
@@ -106,7 +106,7 @@ def _day(day: date) -> str:
 
 
 def _check(query: str) -> None:
-    """A bracket or quote left open would swallow the window that is added to the query."""
+    """Refuse an empty query, or an open bracket or quote, which would swallow the added dates."""
     if not query.strip():
         raise LitsiftError("the query is empty")
     parts, depth = query.replace("\u201c", '"').replace("\u201d", '"').split('"'), 0

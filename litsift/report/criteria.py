@@ -21,7 +21,7 @@ class Criteria:
         self._decided = np.zeros((2, len(self._names)), np.int64)
 
     def read(self, batch: Batch) -> None:
-        """Count a batch."""
+        """Add a batch's verdicts on each criterion to the sums."""
         judged = batch.relevant | batch.irrelevant
         met = np.column_stack((batch.met, batch.relevant))[judged].astype(np.int64)
         self._articles += len(met)

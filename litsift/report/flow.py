@@ -23,7 +23,7 @@ class Flow:
         self._relevant: Counter[str] = Counter()
 
     def read(self, batch: Batch) -> None:
-        """Count a batch."""
+        """Count a batch's records by source and by outcome."""
         sources = np.array([one.imported_from for one in batch.stored], object)
         self._articles.update(sources.tolist())
         self._relevant.update(sources[batch.relevant].tolist())

@@ -18,7 +18,10 @@ class Growth:
     """Articles by date of publication, and those that were imported lately."""
 
     def __init__(self, since: str | date | None, imports: tuple[str, ...]) -> None:
-        """`imports` are the times of the first and the last. The default is the last one's day."""
+        """Count as new what was imported `since` some time, by default the last import's day.
+
+        `imports` holds the times of the first import and the last.
+        """
         days = {datetime.fromisoformat(time).astimezone().date() for time in imports}
         self._since = since or (max(days) if len(days) > 1 else None)
         selection = Selection(since=self._since)
@@ -27,7 +30,7 @@ class Growth:
         self._new, self._new_relevant = 0, list[Row]()
 
     def read(self, batch: Batch) -> None:
-        """Count a batch."""
+        """Count a batch's articles by date, and note the new ones."""
         self._dates.append(batch.dates)
         self._relevant.append(batch.relevant)
         if not self._since:

@@ -14,7 +14,7 @@ from litsift.formats.writers.export import opened_whole
 from streams.errors import LitsiftError
 
 MESH_URL = "https://nlmpubs.nlm.nih.gov/projects/mesh/"
-# The file of 2025 has under 3,000,000.
+# NLM's file of 2025 has under 3 MB.
 MAX_TREE_BYTES = 50_000_000
 
 _LINE = re.compile(r'"?(.+?)"?[;,\t|] *"?([A-Za-z]\d\d(?:\.\d+){0,20})"?[;,\t]*')
@@ -86,7 +86,7 @@ def _fetched(year: str) -> Path:
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             problem = str(error).partition("\n")[0] or type(error).__name__
             continue
-        # A page of apology must not be kept as the tree.
+        # An error page must not be cached as the tree.
         if MeshTree(body[:10_000].decode(errors="replace").splitlines()):
             path.parent.mkdir(parents=True, exist_ok=True)
             with opened_whole(path) as file:
@@ -109,5 +109,8 @@ def _download(url: str) -> bytes:
 
 
 def _key(name: str) -> str:
-    """PubTator writes "Fatigue Syndrome, Chronic" without its comma, and authors turn it round."""
+    """Return a name's words in sorted order, so that any spelling of a heading finds it.
+
+    PubTator writes "Fatigue Syndrome, Chronic" without its comma, and authors reverse its parts.
+    """
     return " ".join(sorted(re.findall(r"[^\W_]+", name.casefold())))

@@ -56,7 +56,7 @@ def _files(figure: Figure) -> _Files:
 
 
 def _columns(figure: Figure) -> list[str]:
-    """A table that stands by itself leaves its intervals to the CSV."""
+    """Return the columns to show. A table without a chart leaves its intervals to the CSV."""
     names = list(figure.rows[0]) if figure.rows else []
     ends = {f"{name}{end}" for name in names for end in _INTERVAL_ENDS if not figure.chart}
     return [name for name in names if name not in ends]

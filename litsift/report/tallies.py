@@ -59,7 +59,7 @@ class Tallies:
         self._with_spelling = np.zeros(0, np.int64)
 
     def read(self, batch: Batch) -> None:
-        """Count a batch."""
+        """Count the terms of a batch's relevant and irrelevant articles."""
         judged = batch.relevant | batch.irrelevant
         articles, relevant = batch.articles(judged), batch.relevant[judged].astype(np.intp)
         mentions = [

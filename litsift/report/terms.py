@@ -53,7 +53,7 @@ class Terms(NamedTuple):
 
     @property
     def kinds(self) -> NDArray[np.intp]:
-        """1 for a heading, and 0 for a term of the text."""
+        """Each term's kind: 1 for a heading, and 0 for a term of the text."""
         return np.array([name.endswith(MESH_MARK) for name in self.names], np.intp)
 
     def trivial_pairs(self) -> Mask:

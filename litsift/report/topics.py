@@ -26,7 +26,7 @@ _TOPICS_IN_A_CHART, _CHARTS = 6, 4
 
 
 class _Sample:
-    """The articles whose ids have the lowest hashes, whatever the order in which they come."""
+    """A sample of the articles whose ids have the lowest hashes, whatever their order."""
 
     def __init__(self) -> None:
         self.seen = 0
@@ -57,7 +57,7 @@ class Topics:
         self._relevant, self._others = _Sample(), _Sample()
 
     def read(self, batch: Batch) -> None:
-        """Sample a batch."""
+        """Add a batch's articles to the two samples."""
         for sample, rows in ((self._relevant, batch.relevant), (self._others, batch.irrelevant)):
             sample.add(batch.articles(rows), batch.dates[rows])
 
@@ -106,7 +106,7 @@ class Topics:
 
 
 def _members(terms: Terms, group: Group) -> Mask:
-    """An article belongs if it has more of a topic's terms than its length explains, or most."""
+    """Mark a topic's articles: those with most of its terms, or more than chance explains."""
     held = terms.has_term[:, group].sum(axis=1)
     by_chance = bdtrc(held - 1, terms.lengths, held.sum() / terms.lengths.sum())
     members: Mask = ((by_chance < _MEMBER_CHANCE) | (2 * held > len(group))) & (held >= 2)
@@ -127,7 +127,7 @@ def _name(terms: Terms, group: Group) -> str:
 
 
 def _distinct(names: list[str]) -> list[str]:
-    """A word and a heading may be spelt alike, and lead two topics."""
+    """Number repeated topic names. A word and a heading may be spelt alike, and name two topics."""
     return [f"{name} ({at + 1})" if name in names[:at] else name for at, name in enumerate(names)]
 
 

@@ -73,7 +73,7 @@ def card_of(article: Article, explanation: Explanation | None, task_version: Tas
 
 
 def opinion_of(said: Said, criteria: Sequence[str]) -> Opinion:
-    """Return what someone said, for showing."""
+    """Return a reviewer's decision, or the one that stands, as the API gives it."""
     (whole, *parts), (label, time, _) = said
     named = zip(criteria, parts, strict=True) if len(criteria) > 1 else ()
     return Opinion(
@@ -102,7 +102,7 @@ def parts_of(abstract: str) -> list[tuple[str, int, int]]:
 
 
 def _whole_words(article: Article, match: Match) -> Match:
-    """A rule may match the end of a word or number, and "2%" would misquote "94.2%"."""
+    """Widen a match to whole words and numbers, since "2%" would misquote "94.2%"."""
     if match.field not in ("title", "abstract") or not (core := match.text.strip()):
         return match
     text, start = getattr(article, match.field), match.start + match.text.index(core)
@@ -117,7 +117,7 @@ def _whole_words(article: Article, match: Match) -> Match:
 def _marks(
     explanation: Explanation | None, field: str, task_version: TaskVersion
 ) -> Iterator[_Mark]:
-    """Rules come first, and the strongest first, since the first mark gives a span its colour."""
+    """Yield a field's matches: rules first, then by strength. A span has its first one's colour."""
     reasons = explanation.reasons if explanation else []
     for reason in sorted(reasons, key=lambda reason: reason.lf in task_version.learned):
         name = task_version.spec.lfs[reason.lf].classifier or reason.lf
@@ -140,7 +140,7 @@ def _spans(text: str, start: int, end: int, marks: list[_Mark]) -> list[Span]:
 
 
 def _why(explanation: Explanation, task_version: TaskVersion) -> Why:
-    """The members of a learned family are one reason."""
+    """Return the model's score and its reasons. The members of a learned family are one reason."""
     reasons: dict[str, Reason] = {}
     for one in explanation.reasons:
         if one.vote not in (None, 0.5):
@@ -165,7 +165,7 @@ def _why(explanation: Explanation, task_version: TaskVersion) -> Why:
 
 
 def _links(article: Article) -> dict[str, str]:
-    """Only our own addresses, so that no record can bring a link of its own."""
+    """Return links to PubMed and the DOI. No record can bring an address of its own."""
     links = {}
     if _PMID.fullmatch(article.id):
         links["PubMed"] = f"{_PUBMED}{article.id}/"

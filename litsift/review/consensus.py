@@ -47,7 +47,7 @@ class Standing(NamedTuple):
 
     @classmethod
     def of(cls, log: Log, criteria: Sequence[str]) -> "Standing":
-        """Read a log that is not empty."""
+        """Return what stands after an article's log, which must not be empty."""
         by_speaker: dict[str, list[Entry]] = {}
         for entry in log:
             by_speaker.setdefault(_speaker(entry), []).append(entry)
@@ -68,7 +68,7 @@ class Standing(NamedTuple):
 
     @property
     def only_reviewer(self) -> str | None:
-        """Whose decision waits for a second one, if articles are screened twice."""
+        """The one reviewer who has decided, if a second opinion is still possible."""
         return next(iter(self.opinions)) if len(self.opinions) == 1 and not self.final else None
 
 
@@ -131,7 +131,7 @@ def cohens_kappa(pairs: Sequence[tuple[int, int]]) -> float | None:
 
 
 def _repeating(log: Log, nothing: Label) -> list[Label]:
-    """A label for the whole article replaces all before it, so the last such one is the start."""
+    """Return the labels that restore a log's outcome, from its last whole-article label on."""
     labels = [nothing, *(entry.label for entry in log)]
     return labels[max(at for at, label in enumerate(labels) if label.label is not None) :]
 

@@ -60,7 +60,7 @@ class Skip(OneArticle):
 
 
 class Visit(Reviewer):
-    """`since` is the end of the previous visit, as the first call of this one returned it."""
+    """A poll from the page. `since` ends the previous visit, as this one's first poll said."""
 
     since: AwareDatetime | None = None
 
@@ -76,7 +76,7 @@ class Decision(Reviewer):
 
 
 class Filter(Reviewer):
-    """Conditions that must all hold."""
+    """The conditions that a listed or exported article must all meet."""
 
     text: Annotated[str, Field(max_length=MAX_SEARCH_LENGTH)] = ""
     show: Show = "all"
@@ -96,7 +96,7 @@ class Search(Filter):
 
 
 class Export(Filter):
-    """Without a condition, every record is exported, duplicates too."""
+    """What to export, and in which format. With no condition, duplicates are exported too."""
 
     format: Literal["jsonl", "csv", "xlsx", "ris"] = "jsonl"
 
@@ -183,7 +183,7 @@ class Next(BaseModel):
 
 
 class Recorded(BaseModel):
-    """The labels of `unknown` ids wait for their articles."""
+    """How many decisions were new. The labels of `unknown` ids wait for their articles."""
 
     recorded: int
     unknown: list[str]
@@ -210,7 +210,7 @@ class Found(BaseModel):
 
 
 class Task(BaseModel):
-    """`criteria` maps names to descriptions."""
+    """The collection's task. `criteria` maps their names to their descriptions."""
 
     name: str
     description: str
@@ -266,7 +266,7 @@ class Conflict(BaseModel):
 
 
 class Team(BaseModel):
-    """`conflicts` holds the oldest ones; the overview counts them all."""
+    """The reviewers, their agreement, and the oldest conflicts. The overview counts them all."""
 
     reviewers: list[Tally]
     agreements: list[Agreement]
@@ -274,7 +274,7 @@ class Team(BaseModel):
 
 
 class Progress(BaseModel):
-    """`curve` holds pairs of read and found. The others are as on the command line."""
+    """The Progress page. `curve` holds pairs of read and found; the rest is as in the commands."""
 
     curve: list[tuple[int, int]]
     stopping: dict[str, Any]

@@ -42,7 +42,10 @@ def check_token(host: str, token: str | None) -> None:
 
 
 class SecurityMiddleware:
-    """The token travels in a header, never a cookie, so a browser adds it to no other request."""
+    """Refuses requests from other sites, and those without the token if there is one.
+
+    The token travels in a header, never a cookie, so a browser adds it to no other request.
+    """
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app, self._token = app, token

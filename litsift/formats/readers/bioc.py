@@ -24,7 +24,7 @@ _PERSON = re.compile(r"surname:([^;]*)(?:;given-names:([^;]*))?")
 
 
 class Annotation(msgspec.Struct):
-    """A mention."""
+    """A mention of an entity in a BioC passage."""
 
     text: str | None = None
     infons: dict[str, Any] = {}
@@ -138,7 +138,10 @@ def _passage_text(passage: Passage, section: str) -> str:
 
 
 def _identifier(document: Document, front: dict[str, str], pmcid: str) -> str:
-    """With full text, `id` is the PMC number, which must not pass for a PMID."""
+    """Return a document's PMID, or else its own id.
+
+    With full text, that id is the PMC number, and gets a prefix so as not to pass for a PMID.
+    """
     from_key = document.key.split("|")[0] if isinstance(document.key, str) else ""
     for candidate in (document.pmid, front.get("article-id_pmid"), from_key):
         if pmid := pmid_in(str(candidate or "")):

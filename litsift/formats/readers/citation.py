@@ -116,7 +116,10 @@ def _linked_doi(links: str) -> str:
 
 
 def _pmid(fields: Fields) -> str:
-    """Each vendor hides the PMID elsewhere, and uses the same place for other numbers."""
+    """Return a citation's PMID, if it has one.
+
+    Each database keeps the PMID in another field, which it also uses for other numbers.
+    """
     if pmid := pmid_in(fields.get("pmid", "")):
         return pmid
     if fields.get("id"):

@@ -54,7 +54,7 @@ class Content(io.RawIOBase):
         self.bytes_read = 0
 
     def readable(self) -> bool:
-        """It is."""
+        """Return True: a file's content can always be read."""
         return True
 
     def peek(self, size: int = CHUNK_BYTES) -> bytes:
@@ -130,7 +130,7 @@ class Content(io.RawIOBase):
 
 
 def is_packed_too_tightly(packed: int, unpacked: int) -> bool:
-    """Whether an archive is past the limit."""
+    """Whether a compressed file unpacks to more than the limits allow."""
     return unpacked > max(FREELY_UNPACKED_BYTES, MAX_PACKING_RATIO * packed)
 
 

@@ -13,7 +13,7 @@ _Number = int | float | str | None
 
 
 class _Record(msgspec.Struct):
-    """Early releases have `categories`; later ones split them into topics and article types."""
+    """A CoronaCentral record. Later releases split `categories` into topics and article types."""
 
     pubmed_id: _Number = None
     doi: str | None = None

@@ -73,7 +73,10 @@ def _decision_columns(keyed: Fields, criteria: Sequence[str]) -> Fields:
 
 
 def _agreed(columns: Fields) -> int | None:
-    """A column such as "label" may hold something else, which is a fault only if none decides."""
+    """Return the decision that these columns agree on, if any of them holds one.
+
+    A column such as "label" may hold something else. That is an error only if no other decides.
+    """
     decisions, errors = dict[str, int | None](), list[InvalidRecordError]()
     for key, value in columns.items():
         try:

@@ -67,7 +67,10 @@ def read_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
 
 
 def _are_rows(lines: list[str], cells: list[str]) -> bool:
-    """TSV such as LitCovid's has no quoting, so two titles' quotes can seem to enclose one cell."""
+    """Whether these lines are separate TSV rows, which were misread as one quoted cell.
+
+    TSV such as LitCovid's has no quoting, so two titles' quotes can seem to enclose one cell.
+    """
     return len({line.count("\t") for line in lines}) == 1 and any("\t" in cell for cell in cells)
 
 

@@ -25,7 +25,7 @@ _log = logging.getLogger(__name__)
 
 
 class Layout:
-    """A header, and what it makes of the rows."""
+    """A table's header, and how its columns map to an article's fields."""
 
     def __init__(self, header: Sequence[str], file_name: str) -> None:
         self._header = [cell.strip() for cell in header]
@@ -181,7 +181,7 @@ def _distinct_names(header: list[str]) -> list[str]:
 
 
 def _with_broken_rows_joined(rows: Iterable[Row], width: int) -> Iterator[Row]:
-    """What follows a broken row and has the wrong width is likely the rest of that row."""
+    """Yield the rows, joining to a broken one the following lines that have the wrong width."""
     broken, more = None, 0
     for row in chain(rows, [None]):
         if broken and row and len(row.cells) != width:

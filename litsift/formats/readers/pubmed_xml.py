@@ -22,7 +22,7 @@ def read_pubmed_xml(chunks: Iterable[bytes], root: str, encoding: str = "utf-8")
 
 
 def _trimmed(data: bytes) -> bytes:
-    """References are a third of a file, and are not used."""
+    """Cut out a record's references, which are a third of a file and are not used."""
     if (start := data.find(b"<ReferenceList")) > 0:
         _, closing, rest = data[start:].rpartition(b"</ReferenceList>")
         return data[:start] + rest if closing else data
@@ -30,7 +30,7 @@ def _trimmed(data: bytes) -> bytes:
 
 
 def _children(element: Element | None) -> Children:
-    """One pass over the children is much quicker than a `find` for each."""
+    """Return an element's children by tag, which is much quicker than a `find` for each."""
     return {} if element is None else {child.tag: child for child in element}
 
 

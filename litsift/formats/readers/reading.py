@@ -95,7 +95,7 @@ def _is_one_json_value(opening: str) -> bool:
 
 
 def _is_notice(value: Fields) -> bool:
-    """LitCovid's files open with a licence and a request to cite them."""
+    """Whether a JSON object is no article, like the licence that LitCovid's files open with."""
     return value.keys().isdisjoint(("passages", "id", "_id", "infons"))
 
 

@@ -86,5 +86,5 @@ def read_tagged(lines: Iterable[str], dialect: Dialect) -> Iterator[Entry]:
 
 
 def _has_substance(record: _Open, dialect: Dialect) -> bool:
-    """A file's heading and ending, and Ovid's stray line after each record, have few tags."""
+    """Whether some tags make a record, unlike a file's heading or Ovid's stray lines."""
     return dialect.start in record.tags or len(record.tags) > 3

@@ -27,7 +27,11 @@ class ExportFormat(StrEnum):
 
 
 class Decision(StrEnum):
-    """`relevant` and `irrelevant` are the current verdict, whoever's. The rest are people's."""
+    """Which articles an export keeps.
+
+    `relevant` and `irrelevant` go by the current verdict, whether a person's or the model's. The
+    others go by people's decisions alone.
+    """
 
     RELEVANT = "relevant"
     IRRELEVANT = "irrelevant"

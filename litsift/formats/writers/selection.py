@@ -10,7 +10,7 @@ from streams.errors import LitsiftError
 
 
 class Selection:
-    """Conditions that must all hold. A date or time without a zone is local.
+    """The conditions that an exported record must all meet. A time without a zone is local.
 
     >>> record = {"relevant": True, "probability": 0.8, "imported_at": "2025-03-01T12:00:00+00:00"}
     >>> Selection("undecided", min_probability=0.5, since="2025-02-01").takes(record, ["topic"])

@@ -68,7 +68,7 @@ def write_xlsx(rows: Iterator[list[Any]], output: IO[bytes]) -> None:
 
 
 def _write_row(sheet: Any, number: int, row: list[Any]) -> None:  # noqa: ANN401
-    """Text goes into text cells, which no spreadsheet runs."""
+    """Write a row of a sheet. Text goes into text cells, which no spreadsheet runs."""
     for column, cell in enumerate(row):
         if not number and cell in _WIDE_COLUMNS:
             sheet.set_column(column, column, _WIDE_COLUMNS[cell])
