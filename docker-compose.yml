@@ -62,7 +62,9 @@ services:
 
   votes:
     <<: *worker
-    command: [serve, --task, "${LITSIFT_TASK:-longcovid}", --role, votes]
+    command: [serve, --task, "${LITSIFT_TASK:-longcovid}", --role, votes, --dir, /collection]
+    # Each container's own copy of its texts, which spares it reading them again at a restart.
+    volumes: [/collection]
 
   aggregate:
     <<: *worker

@@ -23,7 +23,7 @@ from tests.support import KAFKA, Served, eventually
 WARM_UP, BACKLOG, RATE, SECONDS = 4000, 20_000, 200, 10
 # With this many before it, the backlog is too small a share to bring on a training.
 GROWN = 90_000
-ALL_ROLES = ("votes", "aggregate", "curator")
+ROLES = ("votes", "aggregate", "trainer", "view")
 
 
 @contextmanager
@@ -41,7 +41,7 @@ def settle(processes, is_done):
     """Wait until the work is done and the processes are nearly idle. Returns their CPU time."""
     eventually(lambda: time.sleep(1) or is_done(), seconds=900)
     readings = [-9.0, cpu_seconds(processes)]
-    # Longer than the curator's rest between two trainings.
+    # Longer than the trainer's rest between two trainings.
     while readings[-1] > readings[-2] + 0.4 * len(processes):
         time.sleep(12)
         readings.append(cpu_seconds(processes))
@@ -118,28 +118,38 @@ def two_workers():
 
 def trained_beforehand():
     with new_prefix(GROWN) as served:
-        workers = [served.start("longcovid", role) for role in ALL_ROLES]
+        workers = [served.start("longcovid", role) for role in ROLES]
         eventually(lambda: (served.status()["trained_on"] or {}).get("articles"), seconds=900)
         result = rate(served, workers, counted(served), GROWN)
         assert served.status()["trained_on"]["articles"] <= GROWN, "it has trained again"
     return result
 
 
-def main():
+def with_a_training(roles):
+    """Return the rate, each role's share of the CPU time, and the latencies."""
     with new_prefix() as served:
-        workers = [served.start("longcovid", role) for role in ALL_ROLES]
-        ours = rate(served, workers, counted(served))
-        shares = [cpu_seconds([one]) / cpu_seconds(workers) for one in workers]
-        percentiles = statistics.quantiles(latencies(served), n=20)
-    without_curator, share = two_workers()
+        workers = [served.start("longcovid", role) for role in roles]
+        settle(workers, lambda: counted(served)(WARM_UP))
+        before = [cpu_seconds([one]) for one in workers]
+        overall = rate(served, workers, counted(served))
+        used = [cpu_seconds([one]) - start for one, start in zip(workers, before, strict=True)]
+        assert served.status()["trained_on"]["articles"] > BACKLOG, "it has not trained again"
+        return overall, [one / sum(used) for one in used], latencies(served)
+
+
+def main():
+    ours, shares, delays = with_a_training(ROLES)
+    without_view = with_a_training(ROLES[:-1])[0]
+    without_trainer, share = two_workers()
     with tempfile.TemporaryDirectory() as folder:
         (training := Path(folder, "training.json")).write_text(json.dumps([*recombined(WARM_UP)]))
         quix = peer_rate(PEERS_PYTHON, "quix", write_peer_rules(Path(folder)), training)
     relay = peer_rate(sys.executable, "relay")
     rates = {
         "litsift, trained beforehand": trained_beforehand(),
-        "litsift, with a training and new votes on all": ours,
-        "litsift, no curator and so no learning": without_curator,
+        "litsift, with a training and a backfill": ours,
+        "the same, without the view": without_view,
+        "litsift, with no trainer and no view": without_trainer,
     }
     rows = [
         {"pipeline": name, "articles per CPU second": f"{value:,.0f}"}
@@ -147,7 +157,8 @@ def main():
         for name, value in (rates | {"Quix Streams": quix, "an empty Faust relay": relay}).items()
     ]
     print_table(f"A backlog of {BACKLOG:,} articles", rows)
-    row = {f"{role}'s CPU": f"{part:.0%}" for role, part in zip(ALL_ROLES, shares, strict=True)}
+    percentiles = statistics.quantiles(delays, n=20)
+    row = {f"{role}'s CPU": f"{part:.0%}" for role, part in zip(ROLES, shares, strict=True)}
     row["the first of two workers"] = f"{share:.0%}"
     row[f"median latency at {RATE}/s (ms)"] = f"{1000 * percentiles[9]:.0f}"
     print_table("Shares and latency", [row | {"p95 (ms)": f"{1000 * percentiles[18]:.0f}"}])

@@ -18,7 +18,7 @@ from litsift import publish, publish_labels
 from litsift.served import rebuild, verify_prefix
 from tests.support import Served, eventually
 
-BACKLOG, PER_SECOND, ROLES = 40_000, 20, ("votes", "aggregate", "curator")
+BACKLOG, PER_SECOND, ROLES = 40_000, 20, ("votes", "aggregate", "trainer", "view")
 STEP_SECONDS, STEPS_PER_LABEL = 2, 150
 
 

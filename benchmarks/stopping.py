@@ -58,11 +58,11 @@ def unlabelled(records):
 
 def screened(collection, order):
     """Decide 1% at a time in this order, and yield the test with the relevant articles unread."""
-    heads = {one["id"] for one in collection.predictions() if "duplicate_of" not in one}
+    canonical = {one["id"] for one in collection.predictions() if "duplicate_of" not in one}
     labels = [
         {"id": one, "label": int(label)}
         for one, label in zip(order.order, order.relevant, strict=True)
-        if one in heads
+        if one in canonical
     ]
     for batch in np.array_split(labels, 100):
         collection.label(batch.tolist())

@@ -85,4 +85,4 @@ def copy_file(file: Path, copy: Path) -> None:
 def served_prefix(directory: str | os.PathLike[str]) -> str | None:
     """Return the prefix that a folder is a view of, if any."""
     with closing(Archive(Path(directory), create=False)) as archive, archive.reading():
-        return archive.prefix()
+        return archive.view.prefix or None

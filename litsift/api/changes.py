@@ -24,9 +24,9 @@ def moves_since(archive: Archive, since: str | date | None) -> Moves:
     """
     if since is not None:
         return archive.moves(since=int(1000 * moment(since).timestamp()))
-    if archive.prefix():
+    if archive.view.prefix:
         return archive.moves(since=time.time_ns() // 1_000_000 - _DAY_MS)
-    return archive.moves(after=archive.update_start())
+    return archive.moves(after=archive.embedded.update_start)
 
 
 def changed_ids(archive: Archive, changed: str | None, since: str | date | None) -> set[str] | None:

@@ -16,6 +16,7 @@ from litsift.api.labelling import Decided, Labelled
 from litsift.api.results import Results
 from litsift.api.sources import OnProgress, Source, read_sources
 from streams.errors import LitsiftError
+from streams.records.alert import Alert
 from streams.records.article import Rejection
 from streams.runners.embedded import EmbeddedRunner
 from streams.state.task_version import TaskVersion
@@ -49,7 +50,7 @@ class Summary(ImportCounts):
     """
 
     rejections: list[Rejection]
-    alerts: list[Record]
+    alerts: list[Alert]
     lf_failures: dict[str, Failure]
     moves: Moves
 
@@ -107,7 +108,7 @@ class Collection(Results):
         """
         archive = self._archive
         with archive.reading():
-            prefix, position = archive.prefix(), archive.history_position()
+            prefix, position = archive.view.prefix, archive.history_position()
         if prefix:
             # Kafka's clients are slow to load.
             from litsift.served import publish_labels  # noqa: PLC0415
@@ -164,7 +165,7 @@ class Collection(Results):
         with self._archive.reading():
             spec, source = (
                 self._archive.required_task_version().spec,
-                self._archive.task_source(),
+                self._archive.embedded.task_source,
             )
         if source in built_in_tasks() or Path(source).is_file():
             task = load_task(source)

@@ -112,4 +112,5 @@ def _decided(log: list[Entry], task_version: TaskVersion) -> Record:
     if max(decisions) == NO_DECISION:
         return {}
     relevant = None if decisions[0] == NO_DECISION else bool(decisions[0])
-    return decision_fields(decisions, task_version) | {"relevant": relevant} | entry_fields(log[-1])
+    fields: Record = {**decision_fields(decisions, task_version), "relevant": relevant}
+    return fields | entry_fields(log[-1]) | ({} if relevant is None else {"source": "human"})

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from litsift.api.own_ids import Holdings
 from litsift.api.sources import PYTHON_SOURCE, Source, read_labels
+from streams.records.alert import Alert
 from streams.records.article import Rejection
 from streams.records.label import Entry, Label, label_record
 from streams.steps.score import Record
@@ -20,7 +21,7 @@ class Labelled:
 
     `conflicts` are the ids that it gave differing decisions, of which the last counts. `unknown`
     are those whose article has not arrived; their labels wait for it. Labels sent to a served
-    `prefix` take effect when its curator reads them. `moves` holds the ids that entered and left
+    `prefix` take effect when its workers read them. `moves` holds the ids that entered and left
     the relevant set.
     """
 
@@ -29,7 +30,7 @@ class Labelled:
     conflicts: list[str]
     unchanged: int = 0
     unknown: list[str] = field(default_factory=list)
-    alerts: list[Record] = field(default_factory=list)
+    alerts: list[Alert] = field(default_factory=list)
     prefix: str | None = None
     moves: Moves | None = None
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from datetime import date
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 from labelmodel.analysis import Drift, drift
 from labelmodel.stopping import DEFAULT_CONFIDENCE, DEFAULT_RECALL
@@ -88,7 +88,7 @@ class Results:
                 {alert["id"] for alert in alerts}, archive.required_task_version()
             )
         done = dict(zip(states.ids, (states.decisions[:, 0] != NO_DECISION).tolist(), strict=True))
-        return [alert | {"decided": done[alert["id"]]} for alert in alerts]
+        return [{**alert, "decided": done[alert["id"]]} for alert in alerts]
 
     def explain(self, article_id: str | int) -> Explanation:
         """Return each LF's vote, weight and matched words for an article."""
@@ -102,7 +102,7 @@ class Results:
                 self._matcher[1].classifiers = archive.classifiers(scorer.task_version)
         if stored is None or not states.ids:
             raise LitsiftError(f"{self.directory} has no article {article_id}")
-        prediction = next(scorer.predictions(states))
+        prediction = dict(next(scorer.predictions(states)))
         return Explanation.of(stored.article, states.votes, prediction, scorer, self._matcher[1])
 
     def status(self) -> Record:
@@ -225,10 +225,12 @@ def _with_predictions(articles: list[Stored], archive: Archive, scorer: Scorer) 
     states = _current_states(list(by_id), archive, scorer.task_version)
     logs = archive.labels(states.ids[row] for row in states.decided_at.nonzero()[0])
     for prediction in scorer.predictions(states):
+        # Adding to the same dict is quicker than making another.
+        record = cast("Record", prediction)
         if "model_probability" in prediction and (log := logs.get(prediction["id"])):
-            prediction.update(entry_fields(log[-1]))
-        prediction.update(article_fields(by_id[prediction["id"]]))
-        yield prediction
+            record.update(entry_fields(log[-1]))
+        record.update(article_fields(by_id[prediction["id"]]))
+        yield record
 
 
 def _current_states(ids: list[str], archive: Archive, task_version: TaskVersion) -> States:
@@ -238,4 +240,4 @@ def _current_states(ids: list[str], archive: Archive, task_version: TaskVersion)
     """
     states = archive.states(ids, task_version)
     states = states.take(states.present.nonzero()[0])
-    return states.at_sequence(sequence) if (sequence := archive.sequence()) else states
+    return states.at_sequence(sequence) if (sequence := archive.embedded.sequence) else states

@@ -15,6 +15,7 @@ from litsift.api.explanation import Explanation
 from litsift.api.sources import OnProgress
 from litsift.formats.readers.content import check_readable
 from litsift.wording import counted
+from streams.records.alert import Alert
 from streams.records.article import Rejection
 from streams.steps.score import Record
 
@@ -73,7 +74,7 @@ def show_rejections(count: int, first: Sequence[Rejection], kept_in: object = No
         say(f"  and {count - shown:,} more")
 
 
-def show_alerts(alerts: Sequence[Record], console: Console) -> None:
+def show_alerts(alerts: Sequence[Alert] | Sequence[Record], console: Console) -> None:
     """List alerts with their reasons."""
     table = new_table("Alerts: worth a person's time", "id", "probability", "title and reason")
     for alert in alerts:
@@ -85,8 +86,8 @@ def show_explanation(explanation: Explanation) -> None:
     """Show a prediction, and every LF's part in it."""
     prediction = explanation.prediction
     say(f"{explanation.id}  {explanation.title}", "bold", OUTPUT)
-    if head := prediction.get("duplicate_of"):
-        say(f"A duplicate of {head}, and not counted.", "", OUTPUT)
+    if canonical := prediction.get("duplicate_of"):
+        say(f"A duplicate of {canonical}, and not counted.", "", OUTPUT)
     decision = "Relevant" if prediction["relevant"] else "Not relevant"
     if prediction["source"] == "human":
         say(f"{decision}, by a person's decision.", "", OUTPUT)
@@ -153,7 +154,7 @@ def new_table(title: str, *headings: str, wide: int = -1) -> Table:
     return table
 
 
-def add_article(table: Table, record: Record, reason: str) -> None:
+def add_article(table: Table, record: Alert | Record, reason: str) -> None:
     """Add an article to a table, with a dim line below it."""
     table.add_row(
         printable(record["id"]), f"{record['probability']:.3f}", printable(record["title"])

@@ -138,7 +138,9 @@ def prepare(
             simulated = InMemoryCollection(archive)
     ids = [article.id for article in simulated.articles]
     row_of = {article_id: row for row, article_id in enumerate(ids)}
-    row_of |= {article_id: row_of[canonical] for article_id, canonical in simulated.head_of.items()}
+    row_of |= {
+        article_id: row_of[canonical] for article_id, canonical in simulated.canonical_ids.items()
+    }
     gold = _gold(
         [*simulated.articles, *simulated.duplicates], row_of, list(simulated.task_version.columns)
     )

@@ -50,8 +50,8 @@ class Lists:
         with self._reading("") as viewer:
             latest = {(one["id"], one["kind"]): one for one in self._archive.alerts()}
             ranked = self._ranking.articles(viewer, (article_id for article_id, _ in latest))
-        alerts = [
-            {key: one.get(key) for key in ("id", "title", "kind")} if kind == "audit" else one
+        alerts: list[Record] = [
+            {"id": article_id, "title": one["title"], "kind": kind} if kind == "audit" else {**one}
             for (article_id, kind), one in latest.items()
             if article_id in ranked and _is_open(kind, ranked[article_id])
         ]

@@ -22,7 +22,7 @@ class Recorder:
         self._archive = SharedArchive(directory, create=False)
         self._runner: tuple[bytes, EmbeddedRunner] | None = None
         with self._archive.reading():
-            self.prefix: str | None = self._archive.prefix()
+            self.prefix = self._archive.view.prefix
 
     def record(self, labels: Sequence[Label]) -> None:
         """Return once the labels are on disk, or the broker has confirmed them."""

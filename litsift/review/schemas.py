@@ -236,7 +236,7 @@ class Overview(BaseModel):
     since: datetime
     new: int = 0
     unindexed: int = 0
-    unlogged: Annotated[int, Field(description="Sent to Kafka, and not yet read by the curator")]
+    unlogged: Annotated[int, Field(description="Sent to Kafka, and not yet in this folder")]
     problem: str = ""
 
 

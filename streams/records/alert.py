@@ -1,40 +1,36 @@
 """The alert record."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NotRequired, TypedDict
 
 import msgspec
-import orjson
-from msgspec import Meta, Struct
 
-from lfs.article import MAX_ID_LENGTH
-from streams.records.article import MAX_REVISION
+from streams.records.article import Id, Revision
 from streams.records.lf_output import MAX_TITLE_LENGTH
-from streams.steps.score import Record
+from streams.records.prediction import Share
 
-_Share = Annotated[float, Meta(ge=0, le=1)]
+Kind = Literal["uncertain", "audit", "retracted"]
 
 
-class Alert(Struct):
+class Alert(TypedDict):
     """An article that is worth a person's time. Its `id`, `revision` and `kind` tell a repeat."""
 
-    id: Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
-    revision: Annotated[int, Meta(ge=0, lt=MAX_REVISION)]
+    id: Id
+    revision: Revision
     task: str
-    title: Annotated[str, Meta(max_length=MAX_TITLE_LENGTH)]
-    probability: _Share
-    priority: _Share
-    kind: Literal["uncertain", "audit", "retracted"]
+    title: Annotated[str, msgspec.Meta(max_length=MAX_TITLE_LENGTH)]
+    probability: Share
+    priority: Share
+    kind: Kind
     reason: str
     distance: float
     spread: float
-    chance: _Share | None = None
+    chance: NotRequired[Share]
 
 
-def checked_alert(data: bytes | None) -> Record | None:
+def checked_alert(data: bytes | None) -> Alert | None:
     """Return the alert that these bytes hold, or None if they hold anything else."""
     try:
-        checked = msgspec.json.decode(data or b"", type=Alert)
-        record: Record = orjson.loads(data or b"")
+        alert = msgspec.json.decode(data or b"", type=Alert)
     except (ValueError, RecursionError):
         return None
-    return record if checked.kind != "audit" or checked.chance else None
+    return alert if alert["kind"] != "audit" or alert.get("chance") else None

@@ -1,17 +1,21 @@
 """Incoming article records: their limits, and what becomes of a good one and a bad one."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import orjson
 
 from lfs import Article, InvalidRecordError, parse_article
+from lfs.article import MAX_ID_LENGTH
 
 MAX_RECORD_BYTES = 5_000_000
 MAX_NESTING = 100
 # Larger whole numbers do not survive every JSON reader.
 MAX_REVISION = 2**53
 _EXCERPT_LENGTH = 100_000
+
+Id = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_ID_LENGTH)]
+Revision = Annotated[int, msgspec.Meta(ge=0, lt=MAX_REVISION)]
 
 
 class Copy(msgspec.Struct, frozen=True, gc=False):
@@ -76,7 +80,7 @@ def parse_revision(value: Any) -> int | None:  # noqa: ANN401
     if value is None:
         return None
     try:
-        revision = msgspec.convert(value, int, strict=False)
+        revision: int = value if type(value) is int else msgspec.convert(value, int, strict=False)
     except msgspec.ValidationError:
         revision = -1
     if not 0 <= revision < MAX_REVISION:

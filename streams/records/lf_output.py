@@ -2,26 +2,27 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Annotated, Any, Literal, NamedTuple
+from itertools import chain
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from labelmodel.votes import MISSING, Codes, Floats, decode, encode
+from labelmodel.votes import MISSING, Codes, Floats, encode
 from lfs import InvalidRecordError
 from lfs.article import parse_id
-from streams.records.article import parse_revision
+from streams.records.article import MAX_RECORD_BYTES, Revision, decode_object, parse_revision
 from streams.records.label import NO_DECISION
+from streams.records.votes import UNREPORTED, Vote, VoteReader, vote_fragments, vote_object
 from streams.state.article_state import NO_REVISION, Decisions, States, for_criteria
 from streams.state.task_version import TaskVersion
 
 MAX_TITLE_LENGTH = 500
 _MAX_MODEL = 2**31
-_UNREPORTED = -1.0
-_VOTES = list[Annotated[float, msgspec.Meta(ge=0, le=1)] | bool | None]
+_NUMBER, _TEXT = int | None, str | None
+_Kind = TypeVar("_Kind")
 
 
 class Output(NamedTuple):
@@ -32,7 +33,7 @@ class Output(NamedTuple):
     model: int
     deleted: bool
     title: str | None
-    votes: list[float | None]
+    votes: Sequence[Vote]
     duplicate_of: str | None = None
     retracted: bool = False
     decided: int = 0
@@ -89,7 +90,8 @@ class Outputs:
             batch.duplicate_of[:], batch.retracted[:] = canonical, retracted
             batch.revisions[:], batch.models[:], batch.deleted[:] = revisions, models, deleted
             batch.titles[:], batch.decided[:] = titles, decided
-            batch.reported[:] = (matrix := np.array(votes, np.float64)) != _UNREPORTED
+            matrix = np.fromiter(chain.from_iterable(votes), np.float64).reshape(batch.votes.shape)
+            batch.reported[:] = matrix != UNREPORTED
             batch.votes[:] = encode(np.where(batch.reported, matrix, np.nan))
         for row in np.flatnonzero(batch.decided).tolist():
             batch.decisions[row] = records[row].decisions
@@ -125,11 +127,10 @@ class Outputs:
         """Yield the records of one worker group's batch, whose rows report the same LFs."""
         columns = np.flatnonzero(self.reported.any(axis=0))
         names = [task_version.names[column] for column in columns]
-        votes = decode(self.votes[:, columns]).tolist()
-        headers = zip(
-            self.revisions.tolist(), self.models.tolist(), self.decided.tolist(), strict=True
-        )
-        for row, (revision, model, decided) in enumerate(headers):
+        votes = vote_fragments(self.votes[:, columns], names)
+        arrays = self.revisions, self.models, self.decided, self.deleted, self.retracted
+        headers = zip(*(array.tolist() for array in arrays), strict=True)
+        for row, (revision, model, decided, deleted, retracted) in enumerate(headers):
             record = {"id": self.ids[row], "revision": revision, "model": model}
             if decided:
                 whole, *parts = self.decisions[row].tolist()
@@ -139,13 +140,13 @@ class Outputs:
                     "labels": dict(zip(task_version.columns, parts, strict=True)),
                 }
                 record = {"id": self.ids[row], "votes": {}, "decision": decision}
-            elif self.deleted[row]:
+            elif deleted:
                 record |= {"deleted": True, "votes": {}}
             else:
-                record["votes"] = dict(zip(names, votes[row], strict=True))
+                record["votes"] = votes[row]
                 if self.titles[row] is not None:
                     record |= {"title": self.titles[row], "duplicate_of": self.duplicate_of[row]}
-                if self.retracted[row]:
+                if retracted:
                     record["retracted"] = True
             yield orjson.dumps(record)
 
@@ -156,63 +157,81 @@ class _Decision(msgspec.Struct):
     labels: dict[str, Literal[-1, 0, 1]]
 
 
-def parse_output(record: Mapping[str, Any], task_version: TaskVersion) -> Output:
-    """Check a decoded `lf-outputs` record, or raise `InvalidRecordError`."""
-    article_id, revision = parse_id(record.get("id")), parse_revision(record.get("revision"))
-    votes, model = record.get("votes"), record.get("model")
-    title, deleted = record.get("title"), record.get("deleted") is True
-    if not isinstance(votes, dict):
-        raise InvalidRecordError("wrong type: `votes` must be an object of LF names and votes")
-    if not (isinstance(model, int | None) and isinstance(title, str | None)):
-        raise InvalidRecordError("wrong type: `model` must be a whole number, and `title` text")
-    canonical = record.get("duplicate_of")
-    if deleted and revision is None:
-        raise InvalidRecordError("a deletion belongs on the articles topic")
-    if model is not None and model < task_version.number:
-        votes = {
-            name: vote
-            for name, vote in votes.items()
-            if task_version.since.get(name, model + 1) <= model
-        }
-    row = _unreported(*task_version.names) | votes
-    if len(row) > len(task_version.names):
-        unknown = min(votes.keys() - task_version.names)
-        raise InvalidRecordError(f"the task declares no LF named {unknown[:100]}")
-    _check_votes(votes)
-    return Output(
-        article_id,
-        NO_REVISION if revision is None else revision,
-        model if model and 0 < model < _MAX_MODEL else 0,
-        deleted,
-        title and title[:MAX_TITLE_LENGTH],
-        list(row.values()),
-        canonical if canonical in (None, "") else parse_id(canonical),
-        record.get("retracted") is True,
-        *(
-            _parse_decision(record["decision"], task_version)
-            if "decision" in record and not votes
-            else ()
-        ),
-    )
+class _Sent(msgspec.Struct, gc=False):
+    """A record as any program may write it. A prediction is read as its votes, too."""
+
+    id: Any = None
+    revision: Any = None
+    model: Any = None
+    title: Any = None
+    duplicate_of: Any = None
+    deleted: Any = None
+    retracted: Any = None
+    votes: msgspec.Raw = msgspec.Raw(b"null")
+    decision: Any = msgspec.UNSET
 
 
-@lru_cache(maxsize=4)
-def _unreported(*names: str) -> dict[str, Any]:
-    return dict.fromkeys(names, _UNREPORTED)
+class _SentPrediction(_Sent, gc=False):
+    sequence: Revision = 0
+    relevant: bool = False
+    votes_model: Revision | None = None
 
 
-def _check_votes(votes: dict[str, Any]) -> None:
-    if not _are_votes(*votes.values()):
-        name = next(name for name, vote in votes.items() if not _are_votes(vote))
-        raise InvalidRecordError(f"the vote of {name} must be a number from 0 to 1, or null")
+class OutputReader:
+    """Checks records against a task, and raises `InvalidRecordError` for a bad one."""
+
+    def __init__(self, task_version: TaskVersion) -> None:
+        self._task_version, self._number = task_version, task_version.number
+        self._votes = VoteReader(task_version.names)
+
+    def output(self, data: bytes | None) -> Output:
+        """Read a record of lf-outputs."""
+        return self._checked(_decoded(data or b"", _Sent))
+
+    def prediction(self, data: bytes | None) -> tuple[int, bool, Output]:
+        """Return a prediction's `sequence` and verdict, and the output that would lead to it."""
+        record = _decoded(data or b"", _SentPrediction)
+        record.duplicate_of = record.duplicate_of or ""
+        output = self._checked(record)
+        if record.votes_model is not None and record.votes_model < output.model:
+            output = output._replace(model=record.votes_model)
+        return record.sequence, record.relevant, output
+
+    def _checked(self, record: _Sent) -> Output:
+        article_id, revision = parse_id(record.id), parse_revision(record.revision)
+        model, title, canonical = record.model, record.title, record.duplicate_of
+        if not (isinstance(model, _NUMBER) and isinstance(title, _TEXT)):
+            raise InvalidRecordError("wrong type: `model` must be a whole number, and `title` text")
+        if record.deleted is True and revision is None:
+            raise InvalidRecordError("a deletion belongs on the articles topic")
+        votes: bytes | msgspec.Raw = record.votes
+        if model is not None and model < self._number:
+            since, given = self._task_version.since, vote_object(votes).items()
+            current = {name: vote for name, vote in given if since.get(name, model + 1) <= model}
+            votes = msgspec.json.encode(current)
+        decides = record.decision is not msgspec.UNSET and not vote_object(votes)
+        return Output(
+            article_id,
+            NO_REVISION if revision is None else revision,
+            model if model and 0 < model < _MAX_MODEL else 0,
+            record.deleted is True,
+            title and title[:MAX_TITLE_LENGTH],
+            self._votes.read(votes),
+            canonical if canonical in (None, "") else parse_id(canonical),
+            record.retracted is True,
+            *(_parse_decision(record.decision, self._task_version) if decides else ()),
+        )
 
 
-def _are_votes(*values: object) -> bool:
+def _decoded(data: bytes, kind: type[_Kind]) -> _Kind:
     try:
-        msgspec.convert(values, _VOTES)
-    except msgspec.ValidationError:
-        return False
-    return True
+        if len(data) <= MAX_RECORD_BYTES:
+            return msgspec.json.decode(data, type=kind)
+    except (ValueError, RecursionError):
+        pass
+    # This says what is wrong with a record's size or its JSON, in the words of all readers.
+    decode_object(data)
+    raise InvalidRecordError("wrong type: a field holds what it cannot")
 
 
 def _parse_decision(value: object, task_version: TaskVersion) -> tuple[int, list[int]]:

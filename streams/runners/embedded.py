@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from lfs import Voter
 from lfs.learned.classifiers import Classifiers
 from streams.errors import LitsiftError
+from streams.records.alert import Alert
 from streams.records.article import Copy
 from streams.records.label import Entry, Label
 from streams.records.lf_output import Outputs
@@ -20,7 +21,7 @@ from streams.steps.alerts import most_uncertain
 from streams.steps.decisions import Regrouping, inherited_labels, standing_decisions
 from streams.steps.deduplicate import group
 from streams.steps.intake import Admitted, Arrival, intake
-from streams.steps.score import Record, Scorer
+from streams.steps.score import Scorer
 from streams.steps.slow_vote import CHUNK, slow_outputs, waiting_for_slow_votes
 from streams.steps.vote import vote
 from streams.storage.sqlite.archive import Archive
@@ -42,12 +43,12 @@ class EmbeddedRunner:
 
     def __init__(self, archive: Archive, voter: Voter | None) -> None:
         self.voter, task = voter, voter and voter.task
-        self._archive = archive
+        self._archive, self._control = archive, archive.embedded
         self._changed_ids: list[str] | None = []
-        self._alerts: list[Record] = []
+        self._alerts: list[Alert] = []
         self._loaded = 0, Classifiers()
         with archive.writing():
-            if served := archive.prefix():
+            if served := archive.view.prefix:
                 raise LitsiftError(
                     f"{archive.path.parent} is kept by `litsift serve`; "
                     f"add to it with `litsift publish --prefix {served}`"
@@ -59,12 +60,12 @@ class EmbeddedRunner:
                 if task
                 else archive.required_task_version()
             )
-            if archive.get("unfinished") or self.task_version != earlier:
+            if self._control.updating or self.task_version != earlier:
                 self._changed_ids = None
-                archive.add_to("sequence", 1)
+                self._control.sequence += 1
             if task:
-                archive.put("lineup", self.task_version.to_json())
-                archive.put("task_source", task.source)
+                archive.put_task_version(self.task_version)
+                self._control.task_source = task.source
             self._stored_task_version = archive.task_version_json()
         self._job = TrainingJob(self.task_version)
         if task:
@@ -73,7 +74,7 @@ class EmbeddedRunner:
     def add(self, copies: Sequence[Copy], imported_from: str) -> Counter[str]:
         """Take in, vote on and count a batch. Returns how many were new, revised and so on."""
         with self._archive.writing():
-            batch = self._archive.add_to("batches", 1)
+            batch = self._control.batches = self._control.batches + 1
             arrivals = [Arrival(copy, Stamp.of(copy, batch, at)) for at, copy in enumerate(copies)]
             taken = intake(arrivals, self._archive)
             self._archive.put_origins(taken.origins)
@@ -102,7 +103,7 @@ class EmbeddedRunner:
         with self._archive.reading():
             self._job.trainer(self._archive)
 
-    def finish(self) -> list[Record]:
+    def finish(self) -> list[Alert]:
         """Train if that is due, bring all votes up to date, and return the new alerts."""
         self._vote_slowly()
         self._train_if_due()
@@ -145,7 +146,7 @@ class EmbeddedRunner:
         self._check_task_version()
         archive, task_version = self._archive, self.task_version
         old, totals = archive.states(outputs.ids, task_version), archive.totals(task_version)
-        round_ = Round(archive.sequence() + 1, self._grant, final=False)
+        round_ = Round(self._control.sequence + 1, self._grant, final=False)
         training = archive.training()
         update = aggregate(
             outputs,
@@ -159,9 +160,9 @@ class EmbeddedRunner:
         self._begin_update()
         archive.put_change(update.change, task_version)
         archive.put_alerts(update.alerts)
-        archive.put("sequence", round_.sequence)
+        self._control.sequence = round_.sequence
         self._alerts += update.alerts
-        changes = archive.add_to("changes", len(ids))
+        changes = self._control.changes = self._control.changes + len(ids)
         if self._changed_ids is None or changes > _RESCORE_SHARE * totals.articles:
             self._changed_ids = None
         else:
@@ -170,14 +171,14 @@ class EmbeddedRunner:
 
     def _begin_update(self) -> None:
         """An update lasts until `finish`, even if that takes a second command."""
-        if not self._archive.get("unfinished"):
-            self._archive.put("update_began", self._archive.history_position())
-            self._archive.put("unfinished", 1)
+        if not self._control.updating:
+            self._control.update_start = self._archive.history_position()
+            self._control.updating = True
 
     def _grant(self, wanted: int, budget: int) -> int:
         return min(wanted, max(budget - self._archive.alerts_granted(), 0))
 
-    def _settle(self) -> list[Record]:
+    def _settle(self) -> list[Alert]:
         """Note the verdicts, and alert the best of all candidates, as no single batch could."""
         archive, task_version = self._archive, self.task_version
         with archive.writing():
@@ -185,10 +186,10 @@ class EmbeddedRunner:
             scorer = archive.scorer()
             allowance = self._grant(scorer.uncertain_budget, scorer.uncertain_budget)
             chunks: Iterable[States]
-            due = (archive.get("changes") or 0) > _RESCORE_SHARE * archive.article_count()
+            due = self._control.changes > _RESCORE_SHARE * archive.article_count()
             if due or self._changed_ids is None:
                 chunks = archive.all_states(task_version)
-                archive.put("changes", 0)
+                self._control.changes = 0
             else:
                 chunks = [archive.states(set(self._changed_ids), task_version)]
             best: list[tuple[float, str, int]] = []
@@ -199,10 +200,10 @@ class EmbeddedRunner:
                 if allowance:
                     best = heapq.nlargest(allowance, best + most_uncertain(states, scores))
             chosen = archive.states([article_id for _, article_id, _ in best], task_version)
-            update = rescore(chosen, scorer, Round(archive.sequence(), self._grant))
+            update = rescore(chosen, scorer, Round(self._control.sequence, self._grant))
             archive.put_change(update.change, task_version)
             archive.put_alerts(update.alerts)
-            archive.put("unfinished", 0)
+            self._control.updating = False
         self._changed_ids = []
         return update.alerts
 
@@ -234,7 +235,7 @@ class EmbeddedRunner:
                 self._check_task_version()
                 if archive.trained() == trained:
                     archive.put_model(model)
-                    archive.add_to("sequence", 1)
+                    self._control.sequence += 1
                     self._begin_update()
                     self._changed_ids = None
                     number = model.training.number
@@ -251,11 +252,11 @@ class EmbeddedRunner:
                     due = has_learned_votes(archive.training(), task_version)
                     number = archive.trained()
                     chunks = all_behind(archive.all_states(task_version) if due else (), number)
-                if (archive.get("refreshed") or 0) == number:
+                if self._control.backfilled == number:
                     return
                 classifiers = self._classifiers()
                 if (states := next(chunks, None)) is None:
-                    archive.put("refreshed", number)
+                    self._control.backfilled = number
                     return
             if states.ids:
                 # Voting leaves the file free, or a label would have to wait for the whole pass.
@@ -268,7 +269,7 @@ class EmbeddedRunner:
         """Return the last training's. If they are damaged, the next `finish` makes new ones."""
         if self._loaded[0] != (number := self._archive.trained()):
             if (model := self._archive.model()) is None:
-                self._archive.put("training", b"")
+                self._archive.forget_model(number)
             self._loaded = number, model.classifiers(self.task_version) if model else Classifiers()
         return self._loaded[1]
 
@@ -276,12 +277,12 @@ class EmbeddedRunner:
         archive, position = self._archive, 0
         while True:
             with archive.writing():
-                if archive.has_voted_with(self.task_version):
+                if self._control.voted_with >= self.task_version.votes_changed_at:
                     return
                 chunk, position = archive.articles_after(position)
                 self._vote(_as_admitted(chunk))
                 if not chunk:
-                    archive.put("voted_with", self.task_version.number)
+                    self._control.voted_with = self.task_version.number
 
     def _check_task_version(self) -> None:
         if self._archive.task_version_json() != self._stored_task_version:

@@ -33,8 +33,8 @@ class InMemoryCollection:
         ]
         articles, states = with_texts(archive, archive.states(ids, task_version))
         self.articles: Sequence[Article] = articles
-        self.head_of = archive.duplicates_of(ids)
-        self.duplicates = [one.article for one in archive.articles(self.head_of).values()]
+        self.canonical_ids = archive.duplicates_of(ids)
+        self.duplicates = [one.article for one in archive.articles(self.canonical_ids).values()]
         self._trainer = trainer = TrainingJob(task_version).trainer(archive)
         whole = len(trainer.sample.hashes) == len(ids)
         self._pool = (

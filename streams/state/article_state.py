@@ -130,6 +130,10 @@ class States:
         title = self.titles[row].decode()
         return title.partition("\n")[2] if self.header["duplicate"][row] else title
 
+    def put_title(self, row: int, title: str, canonical_id: str) -> None:
+        """Replace an article's title, and the canonical id that it has if it is a duplicate."""
+        self.titles[row] = (f"{canonical_id}\n{title}" if canonical_id else title).encode()
+
     def canonical_ids(self) -> dict[str, str]:
         """Return the canonical id of each article that is a duplicate."""
         rows = np.flatnonzero(self.header["duplicate"]).tolist()

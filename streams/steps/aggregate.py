@@ -3,14 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labelmodel.votes import MISSING
+from streams.records.alert import Alert
 from streams.records.label import NO_DECISION
 from streams.records.lf_output import Outputs
+from streams.records.prediction import Prediction
+from streams.records.votes import vote_fragments
 from streams.state.agreement_sums import AgreementSums
 from streams.state.article_state import NO_REVISION, UNPUBLISHED, Rows, States
 from streams.state.model import Progress
@@ -22,11 +25,12 @@ from streams.steps.alerts import (
     retraction_alert,
     uncertain_alerts,
 )
-from streams.steps.score import Record, Scorer, Scores
+from streams.steps.score import Scorer, Scores
 
 # An earlier prediction is published again when its decision flips, or it moves by more than this.
 MATERIAL_CHANGE = 0.05
-ENTERED, LEFT = "entered", "left"
+ENTERED: Final = "entered"
+LEFT: Final = "left"
 
 Mask = NDArray[np.bool_]
 
@@ -58,13 +62,15 @@ class Update:
     change: Change
     scorer: Scorer
     published: Rows
-    alerts: list[Record]
+    alerts: list[Alert]
 
-    def predictions(self) -> Iterator[Record]:
-        """Yield the predictions that are new or have changed."""
+    def predictions(self) -> Iterator[Prediction]:
+        """Yield the predictions that are new or have changed, with their votes as ready JSON."""
         old, new = (states.take(self.published) for states in self.change[:2])
         moves = zip(old.members.tolist(), new.members.tolist(), strict=True)
-        for prediction, (was, now) in zip(self.scorer.predictions(new), moves, strict=True):
+        for prediction, (was, now) in zip(
+            self.scorer.predictions(new, vote_fragments), moves, strict=True
+        ):
             if was != now:
                 prediction["change"] = ENTERED if now else LEFT
             yield prediction
@@ -196,7 +202,7 @@ def _apply_votes(
 
 def _apply_identity(outputs: Outputs, records: Rows, new: States, rows: Rows) -> None:
     """Take over what intake says of articles: title, group, retraction and deletion."""
-    deleted, duplicate = outputs.deleted[records], new.header["duplicate"][rows].tolist()
+    deleted, duplicate = outputs.deleted[records], new.duplicate[rows].tolist()
     told = deleted.tolist()
     for at, (record, row) in enumerate(zip(records.tolist(), rows.tolist(), strict=True)):
         title, canonical = outputs.titles[record], outputs.duplicate_of[record]
@@ -204,9 +210,9 @@ def _apply_identity(outputs: Outputs, records: Rows, new: States, rows: Rows) ->
             title = canonical = ""
         if canonical is not None:
             told[at], duplicate[at] = True, bool(canonical)
-            new.titles[row] = (f"{canonical}\n{title or ''}" if canonical else title or "").encode()
+            new.put_title(row, title or "", canonical)
         elif title is not None and not duplicate[at]:
-            new.titles[row] = title.encode()
+            new.put_title(row, title, "")
     new.header["duplicate"][rows] = duplicate
     new.header["counted"][rows] = ~deleted & ~new.header["duplicate"][rows]
     new.header["retracted"][rows[told]] = outputs.retracted[records[told]]
@@ -238,7 +244,7 @@ def _publish(
     return rows
 
 
-def _alert(states: States, scores: Scores, round_: Round) -> tuple[Rows, list[Record]]:
+def _alert(states: States, scores: Scores, round_: Round) -> tuple[Rows, list[Alert]]:
     """Alert the most uncertain rows, and note that in their headers."""
     candidates = most_uncertain(states, scores) if round_.final else []
     waiting = _awaits_votes(states, scores.scorer)
@@ -249,7 +255,7 @@ def _alert(states: States, scores: Scores, round_: Round) -> tuple[Rows, list[Re
     return rows, list(uncertain_alerts(states.take(rows), scores.scorer)) if granted else []
 
 
-def _alert_retractions(old: States, new: States, scores: Scores) -> tuple[Rows, list[Record]]:
+def _alert_retractions(old: States, new: States, scores: Scores) -> tuple[Rows, list[Alert]]:
     """Alert once each retracted article that is or just was relevant, whatever the budget."""
     rows = np.flatnonzero(new.header["retracted"] & ~new.header["retraction_alerted"])
     if not len(rows):

@@ -7,9 +7,10 @@ import numpy as np
 
 from labelmodel.votes import Floats, decode, has_evidence
 from lfs.hashing import Draw, id_hashes, uniform
+from streams.records.alert import Alert, Kind
 from streams.records.label import NO_DECISION
 from streams.state.article_state import Rows, States
-from streams.steps.score import Record, Scorer, Scores
+from streams.steps.score import Scorer, Scores
 
 # Below this priority an article is not worth an alert, whatever budget is left.
 MIN_PRIORITY = 0.25
@@ -24,7 +25,7 @@ Grant = Callable[[int, int], int]
 
 def draw_audits(
     states: States, arrived: Rows, scores: Scores, grant: Grant
-) -> tuple[Rows, list[Record]]:
+) -> tuple[Rows, list[Alert]]:
     """Draw a random sample of the rows that have just arrived, each with a known chance.
 
     Half of the sample is uniform. Half follows the probability, or it would seldom hold a relevant
@@ -41,14 +42,10 @@ def draw_audits(
     granted = grant(len(drawn), scorer.alert_budget)
     kept = drawn[np.argsort(hashes[drawn])[:granted]]
     rows, chances = arrived[kept], chances[kept] * granted / len(drawn)
-    alerts = [
-        alert(states, row, scores, "audit")
-        | {
-            "reason": f"Drawn at random, with a chance of {chance:.2%}, to measure the model.",
-            "chance": chance,
-        }
-        for row, chance in zip(rows.tolist(), chances.tolist(), strict=True)
-    ]
+    alerts: list[Alert] = []
+    for row, chance in zip(rows.tolist(), chances.tolist(), strict=True):
+        reason = f"Drawn at random, with a chance of {chance:.2%}, to measure the model."
+        alerts.append({**alert(states, row, scores, "audit", reason), "chance": chance})
     return rows, alerts
 
 
@@ -79,7 +76,7 @@ def last_worth_an_alert(
     return ranked[count - 1][:2] if count < len(ranked) else (0.0, "")
 
 
-def uncertain_alerts(states: States, scorer: Scorer) -> Iterator[Record]:
+def uncertain_alerts(states: States, scorer: Scorer) -> Iterator[Alert]:
     """Yield an `uncertain` alert for each state."""
     scores = scorer.score_states(states)
     contributions: Floats = np.hstack(scores.contributions)
@@ -92,17 +89,17 @@ def uncertain_alerts(states: States, scorer: Scorer) -> Iterator[Record]:
         )
         doubt = "the votes disagree" if "none" not in (ayes, noes) else "the votes are weak"
         reason = f"It could go either way: {doubt}. For: {ayes}. Against: {noes}."
-        yield alert(states, row, scores, "uncertain") | {"reason": reason}
+        yield alert(states, row, scores, "uncertain", reason)
 
 
-def retraction_alert(states: States, row: int, scores: Scores) -> Record:
+def retraction_alert(states: States, row: int, scores: Scores) -> Alert:
     """Return the alert for an included article that has been retracted."""
     by = "A person" if states.decisions[row, 0] == 1 else "The model"
     reason = f"{by} included this article, and it has been retracted."
-    return alert(states, row, scores, "retracted") | {"priority": 1.0, "reason": reason}
+    return {**alert(states, row, scores, "retracted", reason), "priority": 1.0}
 
 
-def alert(states: States, row: int, scores: Scores, kind: str) -> Record:
+def alert(states: States, row: int, scores: Scores, kind: Kind, reason: str) -> Alert:
     """Return what every kind of alert says of an article."""
     distance, spread, priority = (float(measure[row]) for measure in scores.uncertainty)
     return {
@@ -115,4 +112,5 @@ def alert(states: States, row: int, scores: Scores, kind: str) -> Record:
         "kind": kind,
         "distance": distance,
         "spread": spread,
+        "reason": reason,
     }

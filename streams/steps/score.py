@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from labelmodel.methods import estimate
 from labelmodel.uncertainty import Uncertainty, uncertainty
-from labelmodel.votes import Codes, Floats, decode, has_evidence
+from labelmodel.votes import Codes, Floats, has_evidence
 from labelmodel.weights import Basis, Weights, logit, sigmoid
 from streams.records.label import NO_DECISION
+from streams.records.prediction import Criterion, Decision, Prediction
+from streams.records.votes import VoteWriter, vote_dicts
 from streams.state.agreement_sums import AgreementSums
 from streams.state.article_state import Decisions, States
 from streams.state.model import Calibration, Training, has_learned_votes
@@ -23,9 +25,6 @@ Record = dict[str, Any]
 
 # A relevant article stays so until its log-odds are this far below the threshold's.
 _STAYING_MARGIN = 0.15
-_VOTE_OF_BYTE = np.array(
-    [None if np.isnan(vote) else vote for vote in decode(np.arange(256).astype(np.int8)).tolist()]
-)
 
 
 def rule_weights(
@@ -157,7 +156,9 @@ class Scorer:
         by_model = sigmoid(np.column_stack(log_odds))
         return Scores(self, contributions, by_model, decisions, np.zeros(len(votes), bool))
 
-    def predictions(self, states: States) -> Iterator[Record]:
+    def predictions(
+        self, states: States, write_votes: VoteWriter = vote_dicts
+    ) -> Iterator[Prediction]:
         """Yield a prediction for each state, with the sequence that the state holds."""
         scores, task_version = self.score_states(states), self.task_version
         present, canonical = states.present, states.canonical_ids()
@@ -171,7 +172,7 @@ class Scorer:
             has_evidence(states.votes).tolist(),
             (scores.by_criterion * present[:, None]).tolist(),
             (scores.met & present[:, None]).tolist(),
-            _json_votes(states.votes),
+            write_votes(states.votes, task_version.names),
             strict=True,
         )
         decided = set(
@@ -189,11 +190,11 @@ class Scorer:
             votes,
         ) in enumerate(columns):
             revision, sequence, is_counted, votes_model = header
-            criteria = {
+            criteria: dict[str, Criterion] = {
                 name: {"probability": part, "met": met}
                 for name, part, met in zip(self.weights, parts, passes, strict=True)
             }
-            record = {
+            record: Prediction = {
                 "id": article_id,
                 "revision": revision,
                 "sequence": sequence,
@@ -205,14 +206,15 @@ class Scorer:
                 "uncertainty": priority,
                 "evidence": evidence,
                 "criteria": criteria,
-                "votes": dict(zip(task_version.names, votes, strict=True)),
+                "votes": votes,
             }
             if len(parts) > 1:
                 record["failed"] = [name for name, part in criteria.items() if not part["met"]]
             if task_version.learned:
                 record["votes_model"] = votes_model
             if row in decided:
-                record |= decision_fields(states.decisions[row].tolist(), task_version)
+                record = {**record, **decision_fields(states.decisions[row].tolist(), task_version)}
+                record["source"] = "human" if "label" in record else "model"
                 record["model_probability"] = float(scores.by_model[row].prod())
             if self.provisional and record["source"] == "model":
                 record["provisional"] = True
@@ -271,16 +273,11 @@ class Scores:
         return Uncertainty(*measures[deciding, :, np.arange(len(deciding))].T)
 
 
-def decision_fields(decisions: list[int], task_version: TaskVersion) -> Record:
+def decision_fields(decisions: list[int], task_version: TaskVersion) -> Decision:
     """Return what a record says of a row of decisions, in the form of a label record."""
     whole, *parts = decisions
-    fields: Record = {} if whole == NO_DECISION else {"source": "human", "label": whole}
+    fields: Decision = {} if whole == NO_DECISION else {"label": whole}
     if len(parts) > 1:
         named = zip(task_version.columns, parts, strict=True)
         fields["labels"] = {name: part for name, part in named if part != NO_DECISION}
     return fields
-
-
-def _json_votes(codes: Codes) -> list[list[float | None]]:
-    votes: list[list[float | None]] = _VOTE_OF_BYTE[codes.view(np.uint8)].tolist()
-    return votes

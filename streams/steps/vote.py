@@ -41,7 +41,7 @@ def classify(articles: Sequence[Article], voter: Voter, scorer: Scorer) -> Itera
     states.header["revision"], states.header["counted"] = 0, True
     states.header["model"] = scorer.model
     for prediction, article in zip(scorer.predictions(states), articles, strict=True):
-        yield prediction | {"title": article.title}
+        yield {**prediction, "title": article.title}
 
 
 def _columns(voter: Voter, task_version: TaskVersion) -> Rows:

@@ -5,20 +5,25 @@ import tempfile
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 from lfs import Article, InvalidRecordError, TaskError, Voter, find_mentions, load_task
 from lfs.rules.query import QueryError, parse_query
 from litsift.api.sources import read_labels, read_sources
-from streams.records.article import Copy, decode_object, encode_copy
-from streams.records.lf_output import Outputs, parse_output
+from streams.records.article import Copy, encode_copy
+from streams.records.lf_output import OutputReader, Outputs
 from streams.runners.kafka.broker import Message
 from streams.runners.kafka.codec import parse_arrival, parse_label_message
 from streams.state.task_version import TaskVersion
-from streams.steps.deduplicate import Index, group
+from streams.steps.deduplicate import group
 from streams.steps.intake import intake
 from streams.steps.vote import vote
 from tests.litsift.formats import samples
 from tests.support import FRUIT_TASK
+
+EMPTY_STORE = SimpleNamespace(
+    **dict.fromkeys(("articles", "origins", "candidates", "versions"), lambda _: {})
+)
 
 _SCRATCH = tempfile.TemporaryDirectory()
 FILE = Path(_SCRATCH.name, "input")
@@ -72,14 +77,14 @@ def record(data):
     """Take a message as far as each worker would."""
     (voter, task_version), message = _long_covid(), Message(0, 1, b"1", data, None)
     with suppress(InvalidRecordError):
-        admitted = intake([parse_arrival(message)], {}).values()
-        admitted = group(admitted, Index(lambda _: {}, lambda _: {})).admitted
+        admitted = intake([parse_arrival(message)], EMPTY_STORE).admitted.values()
+        admitted = group(admitted, EMPTY_STORE).admitted
         assert all(encode_copy(Copy(one.article)) and one.version.to_bytes() for one in admitted)
         assert all(vote(admitted, voter, task_version, 1).to_json(task_version))
     with suppress(InvalidRecordError):
         parse_label_message(message, task_version.columns)
     with suppress(InvalidRecordError):
-        Outputs.of([parse_output(decode_object(data), task_version)], task_version)
+        Outputs.of([OutputReader(task_version).output(data)], task_version)
 
 
 SEEDS = {

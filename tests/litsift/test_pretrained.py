@@ -43,7 +43,7 @@ def test_a_hypothesis_votes_after_the_rules_and_again_on_a_revision(request, tmp
 def test_another_slow_worker_takes_over_what_a_killed_one_had_claimed(served, tmp_path):
     task = write(tmp_path / "task.toml", ZERO_SHOT)
     (tmp_path / "kill voting-slowly").touch()
-    served.start(task, "votes", "aggregate", "curator")
+    served.start(task, "votes", "aggregate")
     served.send([{"id": "x", "title": "We baked bread and ate it with cheese."}])
     assert served.start(task, "slow", command=FAULTY, wait=False).wait(90) == -signal.SIGKILL
     served.start(task, "slow")

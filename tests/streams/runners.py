@@ -3,7 +3,7 @@
 import json
 
 from litsift import Collection
-from tests.support import eventually, read_jsonl
+from tests.support import LITSIFT, eventually, read_jsonl
 
 
 class Embedded:
@@ -43,10 +43,11 @@ class Embedded:
 
 
 class OnKafka(Embedded):
-    """Reads articles through the curator's folder, once that has caught up."""
+    """Reads articles through the view's folder, once that has caught up."""
 
     # Set it where the order of different ids matters.
     partition = None
+    command = LITSIFT
 
     def __init__(self, served):
         self._served, self._worker, self.directory = served, None, served.directory
@@ -54,7 +55,7 @@ class OnKafka(Embedded):
     def start(self, task):
         if self._worker:
             self._served.stop(self._worker)
-        self._worker = self._served.start(task)
+        self._worker = self._served.start(task, command=self.command)
 
     def send(self, records):
         self._served.send(records, partition=self.partition)

@@ -58,7 +58,10 @@ COPY = st.fixed_dictionaries(
 )
 
 
-@given(st.lists(COPY, min_size=3, max_size=5), st.data())
+DELETION = st.just({"id": "a", "deleted": True})
+
+
+@given(st.lists(COPY | DELETION, min_size=3, max_size=5), st.data())
 def test_numbered_copies_merge_alike_in_any_order(copies, data):
     copies = [copy | {"revision": number} for number, copy in enumerate(copies)]
     with tempfile.TemporaryDirectory() as name:
@@ -66,7 +69,7 @@ def test_numbered_copies_merge_alike_in_any_order(copies, data):
         for folder, order in (("a", copies), ("b", data.draw(st.permutations(copies)))):
             with Collection(Path(name, folder), task) as collection:
                 collection.add(*order)
-                (article,) = collection.predictions()
+                article = next(iter(collection.predictions()), {})
             merged.append([article.get(key) for key in ("title", "abstract", "entities", "votes")])
     assert merged[0] == merged[1]
 

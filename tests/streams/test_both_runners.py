@@ -1,10 +1,20 @@
 """One suite for what the embedded runner and the Kafka runner must both do."""
 
+import sys
+import time
+from types import SimpleNamespace
+
 import pytest
 
 from litsift import Collection, LitsiftError
 from tests.streams.runners import recount, shows
 from tests.support import FRUIT_TASK, eventually, fruit_articles, write, write_jsonl
+
+A_MONTH_LATER = """
+import runpy, types, streams.training.schedule as schedule
+schedule.time = types.SimpleNamespace(time=lambda: {})
+runpy.run_module("litsift", run_name="__main__")
+"""
 
 
 def test_the_life_of_an_article(runner, tmp_path):
@@ -42,7 +52,7 @@ def test_the_producers_revision_decides_the_order(runner):
     assert runner.status()["articles"] == 0
 
 
-def test_a_thin_copy_erases_nothing(runner, tmp_path):
+def test_a_partial_update_erases_nothing(runner, tmp_path):
     runner.send([{"id": "a", "title": "One", "abstract": "apple"}, {"id": "b", "title": "pear"}])
     runner.send([{"id": "a", "title": "plum", "abstract": None}, {"id": "b", "abstract": "stone"}])
     merged = [
@@ -96,6 +106,27 @@ def test_alerts_keep_to_the_budget_and_are_not_repeated(runner):
         else:
             assert 0.1 < alert["probability"] < 0.9
             assert "could go either way" in alert["reason"]
+
+
+def test_a_spent_alert_budget_is_renewed(idle_runner, tmp_path, monkeypatch):
+    task, runner = write(tmp_path / "fruit.toml", FRUIT_TASK), idle_runner
+
+    def uncertain():
+        return [one["id"] for one in runner.alerts() if one["kind"] == "uncertain"]
+
+    runner.start(task)
+    runner.send(fruit_articles(300))
+    spent = eventually(lambda: len(found := uncertain()) >= 7 and found)
+    runner.send([])
+    assert runner.status()["alert_budget"] == 10
+
+    later = time.time() + 31 * 86_400
+    monkeypatch.setattr("streams.training.schedule.time", SimpleNamespace(time=lambda: later))
+    runner.command = [sys.executable, "-c", A_MONTH_LATER.format(later)]
+    runner.start(task)
+    runner.send([])
+    raised = eventually(lambda: len(found := uncertain()) >= len(spent) + 7 and found)
+    assert len(raised) == len(set(raised)) <= runner.status()["alert_budget"] <= 20
 
 
 def test_changed_lfs_vote_on_earlier_articles(runner, tmp_path):

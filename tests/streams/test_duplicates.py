@@ -25,7 +25,7 @@ FIRST["authors"] = ["Author AB", "Other C"]
 RETRACTED = {"publication_types": ["Journal Article", "Retracted Publication"]}
 
 
-def heads(folder, records):
+def canonical_ids(folder, records):
     with Collection(folder / "c", write(folder / "task.toml", FRUIT_TASK)) as collection:
         collection.add(records)
         return [one.get("duplicate_of") for one in collection.predictions()]
@@ -43,7 +43,7 @@ def heads(folder, records):
     ],
 )
 def test_one_article_from_two_sources_is_grouped(tmp_path, copy):
-    assert heads(tmp_path, [FIRST, {"id": "b", **copy}]) == [None, "a"]
+    assert canonical_ids(tmp_path, [FIRST, {"id": "b", **copy}]) == [None, "a"]
 
 
 @pytest.mark.parametrize(
@@ -63,10 +63,13 @@ def test_one_article_from_two_sources_is_grouped(tmp_path, copy):
 )
 def test_different_articles_are_not_grouped(tmp_path, one, other):
     other_id = other["id"] if other.get("id", "a") != "a" else "b"
-    assert heads(tmp_path, [one | {"id": 30000001}, other | {"id": other_id}]) == [None, None]
+    assert canonical_ids(tmp_path, [one | {"id": 30000001}, other | {"id": other_id}]) == [
+        None,
+        None,
+    ]
 
 
-def test_a_group_is_counted_and_labelled_once_and_outlives_its_head(runner, tmp_path):
+def test_a_group_is_counted_and_labelled_once_and_outlives_its_canonical_article(runner, tmp_path):
     runner.partition = 0
     others, second, third = fruit_articles(30), FIRST | {"id": "b"}, FIRST | {"id": "c"}
     runner.send([*others, FIRST, second])
@@ -105,7 +108,7 @@ def test_an_included_article_is_alerted_once_when_it_is_retracted(runner):
     assert runner.status()["alerts"] == len(runner.alerts()) - 2
 
 
-def test_a_duplicate_is_never_alerted_and_is_replayed_with_its_head(tmp_path):
+def test_a_duplicate_is_never_alerted_and_is_replayed_with_its_canonical_article(tmp_path):
     copies = [FIRST | {"id": f"copy-{n}", "title": "apple stone", "label": 1} for n in range(20)]
     others = [one | {"label": 0} for one in fruit_articles(5)]
     task = write(tmp_path / "task.toml", FRUIT_TASK)
@@ -136,6 +139,6 @@ def test_each_doi_has_one_counted_article_after_any_history(batches):
             held = {one["id"]: one for one in collection.predictions()}
             assert collection.status()["articles"] == len({one["doi"] for one in held.values()})
     for one in held.values():
-        head = held[one.get("duplicate_of", one["id"])]
-        assert head["doi"] == one["doi"]
-        assert "duplicate_of" not in head
+        canonical = held[one.get("duplicate_of", one["id"])]
+        assert canonical["doi"] == one["doi"]
+        assert "duplicate_of" not in canonical

@@ -34,15 +34,17 @@ class Workload:
         self._ids = map(str, range(1, 10**9))
 
     def round(self, size):
-        """Return keys and values of new, repeated, revised, thin, deleted and duplicate copies."""
+        """Return new, repeated, revised, partial, deleted and duplicate copies, with keys."""
         chance, records = self._random, []
         for key in chance.sample(self._changeable, min(size // 4, len(self._changeable))):
             kind = chance.random()
             if key in self.articles and kind < 0.4:
                 records.append(self.articles[key])
             elif key in self.articles and kind < 0.5:
-                records.append(thin := {"id": key, "title": f"Thin {chance.choice(list(WORDS))}"})
-                self._put(self.articles[key] | thin)
+                records.append(
+                    partial := {"id": key, "title": f"Partial {chance.choice(list(WORDS))}"}
+                )
+                self._put(self.articles[key] | partial)
             elif kind < 0.85:
                 records.append(self._put(self._article(key)))
             else:
@@ -50,7 +52,7 @@ class Workload:
                 records.append({"id": key, "deleted": True})
         original = self._article(next(self._ids))
         original["doi"] = f"10.1000/{original['id']}"
-        # Whichever of the two becomes the head, the sums are the same.
+        # Whichever of the two becomes canonical, the sums are the same.
         if int(original["id"]) % 97 not in (0, 96):
             records += self._put(original), self._put(original | {"id": next(self._ids)})
         new = [self._put(self._article(next(self._ids))) for _ in range(size - len(records))]

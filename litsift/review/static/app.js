@@ -49,13 +49,13 @@ function showOverview(before) {
   $("task-name").textContent = task.name;
   Object.assign($("new-badge"), { hidden: !added, textContent: `${number(added)} new` });
   Object.assign($("conflict-badge"), { hidden: !conflicts, textContent: number(conflicts) });
-  // A curator that is running takes a moment too, which is not worth a notice.
+  // A view that is running takes a moment too, which is not worth a notice.
   const stuck = unlogged > 1 && before?.unlogged > 0;
   const notice = (...text) => h("p", { class: "notice" }, text);
   fill(
     $("notices"),
     trouble && problem(trouble),
-    stuck && notice(`Kafka has ${counted(unlogged, "decision")} that the curator has yet to read. Is “litsift serve” running?`),
+    stuck && notice(`Kafka has ${counted(unlogged, "decision")} that this folder has yet to receive. Is “litsift serve” running?`),
     retracted && notice(
       `${counted(retracted, "article")} decided relevant ${retracted === 1 ? "has" : "have"} been retracted. `,
       h("a", { href: "#collection", onclick: () => collection.preset("retracted") }, "Show"),

@@ -1,1 +1,1 @@
-"""The Kafka runner: Faust agents over Redis state, and the curator that keeps the texts."""
+"""The Kafka runner: Faust agents whose state is in Redis, and can be made again from topics."""

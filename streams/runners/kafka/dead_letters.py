@@ -9,8 +9,8 @@ import msgspec
 import xxhash
 
 from lfs import InvalidRecordError
-from streams.records.article import Rejection, decode_object
-from streams.records.lf_output import parse_output
+from streams.records.article import Rejection
+from streams.records.lf_output import OutputReader
 from streams.runners.kafka.broker import Broker, ExpiredError, Message, Outgoing
 from streams.runners.kafka.codec import (
     FIRST_SENT_HEADER,
@@ -63,7 +63,7 @@ def replay(
     """
     topics = "|".join((ARTICLES, OUTPUTS, LABELS))
     place = re.compile(rf"{re.escape(broker.name(''))}({topics}) partition (\d+) offset (\d+)")
-    outgoing, rejections = {}, []
+    outgoing, rejections, outputs = {}, [], OutputReader(task_version)
     for letter in waiting_letters(broker, store) if corrected is None else corrected:
         if _was_replayed(store, letter):
             continue
@@ -77,7 +77,9 @@ def replay(
             first = _original(broker, topic, int(found[2]), int(found[3]))
             if first and corrected is None:
                 value = first.value or b""
-            key = _checked_id(topic, Message(0, 0, None, value, None), task_version).encode()
+            key = _checked_id(
+                topic, Message(0, 0, None, value, None), task_version, outputs
+            ).encode()
             time = sent_at(first) if first else letter.time
             headers = [(FIRST_SENT_HEADER, b"%d" % time)] if time else None
             outgoing[letter.place] = Outgoing(topic, key, value, headers=headers)
@@ -99,9 +101,11 @@ def _original(broker: Broker, topic: str, partition: int, offset: int) -> Messag
     return None
 
 
-def _checked_id(topic: str, message: Message, task_version: TaskVersion) -> str:
+def _checked_id(
+    topic: str, message: Message, task_version: TaskVersion, outputs: OutputReader
+) -> str:
     if topic == ARTICLES:
         return parse_arrival(message).copy.article.id
     if topic == LABELS:
         return parse_label_message(message, task_version.all_criteria).id
-    return parse_output(decode_object(message.value or b""), task_version).id
+    return outputs.output(message.value).id

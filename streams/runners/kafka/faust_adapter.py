@@ -13,6 +13,7 @@ import faust
 from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
+from mode.threads import WorkerThread
 
 from lfs.limits import seconds_in
 from streams.runners.kafka.broker import Broker, Message, Outgoing
@@ -36,10 +37,19 @@ class _IdleMonitor(faust.Monitor):
     on_message_in = on_stream_event_in = on_stream_event_out = on_message_out = _skip
 
 
+class _DaemonThread(WorkerThread):
+    """A consumer that is stopped amid a rebalance may never end, and must not keep the process."""
+
+    def start(self) -> None:
+        self.daemon = True
+        super().start()
+
+
 class _CommittedThread(driver.AIOKafkaConsumerThread):
     """Faust passes over aborted transactions only in its exactly-once mode, which is not sound."""
 
     logger = logging.getLogger("faust")
+    Worker = _DaemonThread
 
     def _create_worker_consumer(self, transport: Any) -> Any:  # noqa: ANN401
         self.consumer.in_transaction = True

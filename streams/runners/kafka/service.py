@@ -2,6 +2,7 @@
 
 import asyncio
 import faulthandler
+import gc
 import shutil
 import signal
 import sys
@@ -51,6 +52,7 @@ else:
 
 # Each job that blocks has a thread, and the agents need a few more.
 _THREADS = 16
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def serve(
@@ -85,6 +87,9 @@ def serve(
             services.accept_losses()
         with closing(broker.copy()) as own:
             record_task(replace(services, broker=own))
+        # Batches make many objects and few cycles, so the collector would search in vain.
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         with metrics.answering(services, metrics_address):
             try:
                 run_loop(_run(services, voter, roles, directory, scratch))

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from functools import lru_cache
 from typing import Any
 
 from kafka import KafkaAdminClient
@@ -58,6 +59,12 @@ PATIENCE_SECONDS = 30
 _MAX_REPLICAS = 3
 
 
+@lru_cache(maxsize=1 << 16)
+def _hash(key: bytes) -> int:
+    """The hash is computed in Python, and a batch needs each id's several times."""
+    return int(murmur2(key) & 0x7FFFFFFF)
+
+
 class Topics:
     """Topics of the Kafka cluster at `LITSIFT_KAFKA`, named here without their prefix."""
 
@@ -83,11 +90,11 @@ class Topics:
     def partition_of(self, topic: str, key: bytes) -> int:
         """Return the partition that Java clients and kafka-python would choose for a key."""
         count = self.homes if topic == OUTPUTS else self.partitions[topic]
-        return int(murmur2(key) & 0x7FFFFFFF) % count
+        return _hash(key) % count
 
     def home_of(self, article_id: str) -> int:
         """Return the partition that holds an article's text, votes and state."""
-        return self.partition_of(OUTPUTS, article_id.encode())
+        return _hash(article_id.encode()) % self.homes
 
     def by_home(self, ids: Iterable[str]) -> dict[int, list[str]]:
         """Split ids by their home partitions."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from streams.steps.score import Record
+from streams.records.alert import Alert
 from streams.storage.redis import scripts
 from streams.storage.redis.keyspace import Keyspace
 
@@ -17,13 +17,13 @@ class RaisedAlerts:
         """Take up to `wanted` alerts from the whole collection's budget."""
         return int(self._keys.run(scripts.GRANT, ["settings", "raised"], wanted, budget))
 
-    def not_raised(self, alerts: Iterable[Record]) -> list[Record]:
+    def not_raised(self, alerts: Iterable[Alert]) -> list[Alert]:
         """Return those of these alerts that are not known to be published."""
         alerts = list(alerts)
         known = self._keys.execute(("SISMEMBER", *self._entry(one)) for one in alerts)
         return [one for one, is_known in zip(alerts, known, strict=True) if not is_known]
 
-    def note_raised(self, alerts: Iterable[Record]) -> None:
+    def note_raised(self, alerts: Iterable[Alert]) -> None:
         """Note that these alerts are in their topic."""
         entries = list(map(self._entry, alerts := list(alerts)))
         entries += [
@@ -35,7 +35,7 @@ class RaisedAlerts:
         """Return the ids of the audit sample."""
         return {one.decode() for one in self._keys.redis.smembers(self._keys.key("audits"))}
 
-    def _entry(self, alert: Record) -> tuple[str, str]:
+    def _entry(self, alert: Alert) -> tuple[str, str]:
         if alert["kind"] == "retracted":
             return self._keys.key("retractions"), alert["id"]
         return self._keys.key("raised"), f"{alert['revision']} {alert['id']}"

@@ -6,7 +6,7 @@ import orjson
 
 from lfs.learned.classifiers import Classifiers
 from streams.errors import LitsiftError
-from streams.records.alert import checked_alert
+from streams.records.alert import Alert, checked_alert
 from streams.records.label import Entry
 from streams.state.agreement_sums import AgreementSums
 from streams.state.article_state import States
@@ -14,7 +14,8 @@ from streams.state.model import Model, Progress, Training
 from streams.state.task_version import TaskVersion
 from streams.steps.aggregate import Change, settle
 from streams.steps.decisions import groups, shared_logs
-from streams.steps.score import Record, Scorer
+from streams.steps.score import Scorer
+from streams.storage.sqlite.control import EmbeddedControl, ViewControl
 from streams.storage.sqlite.database import AMONG, CHUNK_ROWS, json_list
 from streams.storage.sqlite.history import History
 from streams.storage.sqlite.label_log import LabelLog
@@ -26,18 +27,15 @@ class Archive(TextStore, LabelLog, History):
 
     _scorer: tuple[list[bytes | None], Scorer] | None = None
 
-    def prefix(self) -> str | None:
-        """Return the prefix on Kafka that this folder is a view of, if any."""
-        prefix: str | None = self.get("prefix")
-        return prefix
+    @property
+    def embedded(self) -> EmbeddedControl:
+        """How far the embedded runner has got."""
+        return EmbeddedControl(self)
 
-    def task_source(self) -> str:
-        """Return the name or the path that the task was last loaded from."""
-        return self.get("task_source") or ""
-
-    def sequence(self) -> int:
-        """Return the `sequence` of an embedded collection's predictions. A view has 0."""
-        return self.get("sequence") or 0
+    @property
+    def view(self) -> ViewControl:
+        """How far the folder has followed a prefix on Kafka."""
+        return ViewControl(self)
 
     def task_version_json(self) -> bytes:
         """Return the task version as it is stored, which is quick to compare."""
@@ -54,9 +52,9 @@ class Archive(TextStore, LabelLog, History):
             raise LitsiftError(f"{self.path.parent} is empty; add articles to it, with a task")
         return task_version
 
-    def has_voted_with(self, task_version: TaskVersion) -> bool:
-        """Tell whether every article has been put before the task version's present LFs."""
-        return (self.get("voted_with") or 1) >= task_version.votes_changed_at
+    def put_task_version(self, task_version: TaskVersion) -> None:
+        """Replace the task and its history."""
+        self.put("lineup", task_version.to_json())
 
     def totals(self, task_version: TaskVersion) -> AgreementSums:
         """Return the running sums."""
@@ -134,13 +132,13 @@ class Archive(TextStore, LabelLog, History):
             self.add_to("revisions", progress.revisions)
             self.add_to("lessons", progress.label_changes)
 
-    def alerts(self) -> list[Record]:
+    def alerts(self) -> list[Alert]:
         """Return every alert, in the order in which they were raised."""
         rows = self._db.execute("SELECT record FROM alerts ORDER BY rowid")
         # An earlier curator stored whatever came on the alerts topic.
         return [alert for (record,) in rows if (alert := checked_alert(record))]
 
-    def put_alerts(self, alerts: Iterable[Record]) -> None:
+    def put_alerts(self, alerts: Iterable[Alert]) -> None:
         """Store alerts, each once for its article's revision."""
         budgeted = 0
         for one in alerts:
@@ -192,3 +190,8 @@ class Archive(TextStore, LabelLog, History):
         self.put("trained", model.training.number)
         self.put("training", model.training.to_json())
         self._db.execute("INSERT OR REPLACE INTO classifiers VALUES (1, ?)", (model.packed,))
+
+    def forget_model(self, number: int) -> None:
+        """Make a training due, whose model will come after this number."""
+        self.put("trained", number)
+        self.put("training", b"")

@@ -53,10 +53,6 @@ class History(Database):
         """Return the position of the last row, or 0."""
         return self._db.execute("SELECT max(position) FROM history").fetchone()[0] or 0
 
-    def update_start(self) -> int:
-        """Return the position at which the last update began."""
-        return self.get("update_began") or 0
-
     def arrivals(self, since: int) -> dict[str, int]:
         """Return the time of each article's latest arrival, if that is no earlier than `since`."""
         return {one: at for at, kind, one in self._events(0, since) if kind == ARRIVED}

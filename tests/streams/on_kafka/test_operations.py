@@ -5,13 +5,12 @@ import re
 import sqlite3
 from contextlib import closing
 
-import httpx
 import pytest
 from kafka.admin import ConfigResource
-from prometheus_client.parser import text_string_to_metric_families
 
 from litsift import Collection, publish
 from litsift.served import rebuild, verify_prefix
+from tests.streams.on_kafka.monitor import monitor_of, scrape
 from tests.streams.runners import recount
 from tests.streams.trial import FAULTY
 from tests.support import (
@@ -30,20 +29,6 @@ ODD = "import litsift\n@litsift.labeling_function\ndef odd(one): return 1 / (int
 @pytest.fixture
 def task(tmp_path):
     return write(tmp_path / "fruit.toml", FRUIT_TASK)
-
-
-def monitor_of(served, worker):
-    address = re.search(r"http://127\.0\.0\.1:\d+", served.log(worker))[0]
-    return httpx.Client(base_url=address, trust_env=False, timeout=30)
-
-
-def scrape(client):
-    families = text_string_to_metric_families(client.get("/metrics").text)
-    return {
-        (sample.name.removeprefix("litsift_"), *sample.labels.values()): sample.value
-        for family in families
-        for sample in family.samples
-    }
 
 
 def test_metrics_health_and_json_logs(served, tmp_path):

@@ -74,8 +74,8 @@ def collect(served, task):
     served.send([*articles, *TWINS], partition=0)
     served.send([*labels[:60], {"id": "A", "label": 1}], "labels")
     eventually(lambda: served.predictions().get("B", {}).get("label") == 1)
-    thin = {"id": "7", "title": "A later title", "Source": "Scopus"}
-    served.send([thin, {"id": "A", "deleted": True}, {"id": "8", "deleted": True}], partition=0)
+    partial = {"id": "7", "title": "A later title", "Source": "Scopus"}
+    served.send([partial, {"id": "A", "deleted": True}, {"id": "8", "deleted": True}], partition=0)
     eventually(
         lambda: (
             (now := served.predictions())["7"]["revision"] == 2 and "duplicate_of" not in now["B"]
@@ -152,6 +152,35 @@ def test_a_part_of_the_collection_neither_trains_nor_replaces_it(served, task, t
     with pytest.raises(LitsiftError, match="hold only 20"):
         rebuild(served.directory, replace=True)
     assert served.status()["articles"] == before["articles"] + 20
+
+
+def test_a_rebuild_spreads_the_articles_over_added_partitions(served, task):
+    before = collect(served, task)
+    topics = [f"{served.prefix}.{one}" for one in ("articles", "lf-outputs")]
+    served.admin.create_partitions(dict.fromkeys(topics, 6))
+    served.forget_partitions()
+    eventually(lambda: len(served.admin.describe_topics(topics[1:])[0]["partitions"]) == 6)
+    rebuild(served.directory, replace=True)
+    served.start(task)
+    assert at_rest(served) == before
+    assert served.redis.hlen(f"{served.prefix}:totals") == 6
+    served.send({"id": key, "journal": "Invented"} for key in before[0])
+    eventually(lambda: served.predictions()["7"]["revision"] == 3)
+    assert {key: one[:2] for key, one in at_rest(served)[0].items()} == {
+        key: one[:2] for key, one in before[0].items()
+    }
+
+
+def test_an_outdated_text_that_is_sent_last_is_corrected(served, tmp_path):
+    served.start(write(tmp_path / "fruit.toml", FRUIT_TASK), "votes", "aggregate")
+    for title in ("stone", "apple"):
+        served.send([{"id": "x", "title": title}])
+        served.drained()
+    first, _ = served.messages("texts")
+    served.send([(first.key, first.value)], "texts", partition=first.partition)
+    texts = eventually(lambda: len(found := list(served.messages("texts"))) == 4 and found)
+    assert b"apple" in texts[-1].value
+    assert served.predictions()["x"]["votes"]["apple"] == 1
 
 
 def test_foreign_records_stop_nothing(served, tmp_path):

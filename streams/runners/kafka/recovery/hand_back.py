@@ -13,43 +13,35 @@ from streams.runners.kafka.services import Services, revisiting
 from streams.runners.kafka.topics import ALERTS, LABELS, TEXTS
 from streams.storage.sqlite.archive import Archive
 
-# The folder's articles from the first of these positions up to the second are yet to be sent.
-_SENT, _TO_SEND = "texts_sent", "texts_to_send"
-_LOG_TO_SEND = "log_to_send"
-
 
 def note_new_topics(archive: Archive, broker: Broker, topics: Iterable[str]) -> None:
     """Forget the offsets in topics that were made again, and note what the folder owes them."""
+    view = archive.view
     for topic in topics:
-        known, now = archive.get(f"topic:{topic}"), broker.topic_ids[topic]
-        if known == now:
-            continue
-        if known:
-            archive.forget(f"position:{topic}:*")
-        archive.put(f"topic:{topic}", now)
-        archive.put(_LOG_TO_SEND, 1)
-        if topic == TEXTS:
-            archive.put(_SENT, 0)
-            archive.put(_TO_SEND, archive.text_count())
+        if view.topic_id(topic) != broker.topic_ids[topic]:
+            view.follow_topic(topic, broker.topic_ids[topic])
+            view.owes_labels = True
+            if topic == TEXTS:
+                view.texts_sent, view.texts_to_send = 0, archive.text_count()
 
 
 def hand_back(archive: Archive, services: Services) -> Iterator[int]:
     """Send what `note_new_topics` has found owing. Yields the size of each step."""
-    broker, store = services.broker, services.store
+    broker, store, view = services.broker, services.store, archive.view
     with archive.writing():
-        if archive.get(_LOG_TO_SEND):
+        if view.owes_labels:
             _send_labels(archive, broker)
             _send_audits(archive, services)
-            archive.forget(_LOG_TO_SEND)
+            view.owes_labels = False
     while True:
         with archive.writing():
-            if archive.get(_SENT) >= archive.get(_TO_SEND):
+            if view.texts_sent >= view.texts_to_send:
                 return
-            chunk, position = archive.articles_after(archive.get(_SENT))
+            chunk, position = archive.articles_after(view.texts_sent)
             ids = [one.article.id for one in chunk]
             broker.send(text_messages(archive.texts(ids), broker))
             store.execute(revisiting(broker, store, ids))
-            archive.put(_SENT, position if ids else archive.get(_TO_SEND))
+            view.texts_sent = position if ids else view.texts_to_send
         yield len(ids)
 
 

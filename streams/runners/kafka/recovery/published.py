@@ -1,30 +1,26 @@
 """Reads back what was published last, of which Redis may know nothing after a fault."""
 
-import contextlib
-from collections.abc import Iterator
-from typing import Annotated
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 import msgspec
 
-from streams.records.article import MAX_REVISION
+from streams.records.alert import checked_alert
+from streams.records.article import Revision
 from streams.runners.kafka.broker import Broker
 from streams.runners.kafka.topics import ALERTS, PREDICTIONS
 from streams.storage.redis.store import RedisStore
 
 _FIRST_CHUNK = 200
-_Number = Annotated[int, msgspec.Meta(ge=0, lt=MAX_REVISION)]
+_Record = TypeVar("_Record")
 
 
 class Mark(msgspec.Struct):
-    """What tells one prediction, or one alert, from another."""
+    """What tells one prediction from another."""
 
     id: str
-    revision: _Number
-    sequence: _Number = 0
-    kind: str = ""
-
-
-_decode = msgspec.json.Decoder(Mark).decode
+    revision: Revision
+    sequence: Revision
 
 
 def predictions_after(
@@ -35,7 +31,7 @@ def predictions_after(
     Also returns the ids whose last record is an older one.
     """
     found: list[Mark] = []
-    for marks in _backwards(broker, PREDICTIONS, partition):
+    for marks in _backwards(broker, PREDICTIONS, partition, _mark):
         found[:0] = later = [mark for mark in marks if mark.sequence > sequence]
         if marks and not later:
             break
@@ -47,18 +43,23 @@ def predictions_after(
 def note_last_alerts(broker: Broker, store: RedisStore, partition: int) -> None:
     """Tell Redis of the alerts at the end of a partition that it does not know to be published."""
     found = []
-    for marks in _backwards(broker, ALERTS, partition):
-        found += (unknown := store.alerts.not_raised(map(msgspec.structs.asdict, marks)))
-        if marks and not unknown:
+    for alerts in _backwards(broker, ALERTS, partition, checked_alert):
+        found += (unknown := store.alerts.not_raised(alerts))
+        if alerts and not unknown:
             break
     store.alerts.note_raised(found)
 
 
-def _backwards(broker: Broker, topic: str, partition: int) -> Iterator[list[Mark]]:
+def _mark(data: bytes | None) -> Mark | None:
+    try:
+        return msgspec.json.decode(data or b"", type=Mark)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _backwards(
+    broker: Broker, topic: str, partition: int, read: Callable[[bytes | None], _Record | None]
+) -> Iterator[list[_Record]]:
     """Yield the chunks of the partition that an aggregating one writes to, the last one first."""
     for messages in broker.backwards(topic, broker.paired_with(partition, topic), _FIRST_CHUNK):
-        marks = []
-        for message in messages:
-            with contextlib.suppress(ValueError):
-                marks.append(_decode(message.value or b""))
-        yield marks
+        yield [record for message in messages if (record := read(message.value))]

@@ -41,7 +41,7 @@ def rebuild_prefix(
     """Rebuild a prefix, by default the folder's. An interrupted run can be repeated."""
     with closing(Archive(directory, create=bool(prefix))) as archive:
         with archive.reading():
-            if not (prefix := prefix or archive.prefix()):
+            if not (prefix := prefix or archive.view.prefix):
                 raise LitsiftError(f"{directory} is not the folder of a served prefix")
         with (
             closing(Broker(prefix)) as broker,
@@ -120,8 +120,8 @@ def _claim(archive: Archive, broker: Broker) -> Settings:
     """Give a folder the task and the model in the topics, if those are later than its own."""
     task, record = control.last(broker, TaskRecord), control.last(broker, ModelRecord)
     with archive.reading():
-        versions, identity = [archive.task_version()], archive.get("identity")
-        if task or archive.prefix() != broker.prefix:
+        versions, identity = [archive.task_version()], archive.view.identity
+        if task or archive.view.prefix != broker.prefix:
             check_directory(archive, broker.prefix, task.identity if task else None)
     if task:
         versions, identity = [*versions, TaskVersion.from_json(task.task_version)], task.identity
@@ -142,9 +142,9 @@ def _checkpoint(archive: Archive, broker: Broker) -> Checkpoint:
     if checkpoint := control.last(broker, Checkpoint):
         return checkpoint
     with archive.reading():
-        positions = orjson.loads(archive.get("checkpoint") or b"{}").get(AGGREGATE, {})
+        positions = orjson.loads(archive.view.checkpoint).get(AGGREGATE, {})
         is_same = all(
-            archive.get(f"topic:{one}") == broker.topic_ids[one] for one in broker.layout()
+            archive.view.topic_id(one) == broker.topic_ids[one] for one in broker.layout()
         )
     offsets = {int(partition): at for partition, at in positions.items() if is_same}
     return Checkpoint(broker.layout(), {AGGREGATE: offsets}, 0)
@@ -173,8 +173,9 @@ def _bring_votes_up_to_date(archive: Archive, broker: Broker, task_version: Task
     cast_by = (int(states.header["model"].max()) for states in archive.all_states(task_version))
     number = max(archive.trained(), taken.number if taken else 0, *cast_by)
     if number > task_version.model_number(archive.trained()):
-        archive.put("trained", number + 1)
-        if model := archive.model():
+        model = archive.model()
+        archive.forget_model(number + 1)
+        if model:
             training = msgspec.structs.replace(model.training, number=number + 1)
             archive.put_model(model._replace(training=training))
     if (model := archive.model()) and has_learned_votes(model.training, task_version):

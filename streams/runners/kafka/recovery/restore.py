@@ -6,8 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from lfs import InvalidRecordError
-from streams.records.article import decode_object
-from streams.records.lf_output import MAX_TITLE_LENGTH, parse_output
+from streams.records.lf_output import MAX_TITLE_LENGTH, OutputReader
 from streams.runners.kafka.recovery.control import Checkpoint
 from streams.runners.kafka.recovery.migration import index_states
 from streams.runners.kafka.services import (
@@ -88,20 +87,22 @@ def _restore_states(archive: Archive, services: Services) -> int:
 
 
 def _add_titles(archive: Archive, states: States) -> None:
-    stored = archive.articles(states.ids)
+    stored, canonical = archive.articles(states.ids), states.canonical_ids()
     for row in np.flatnonzero(states.present).tolist():
         if (one := stored.get(states.ids[row])) and not states.title(row):
-            states.titles[row] += one.article.title[:MAX_TITLE_LENGTH].encode()
+            title = one.article.title[:MAX_TITLE_LENGTH]
+            states.put_title(row, title, canonical.get(one.article.id, ""))
 
 
 def _waiting_revisions(services: Services) -> Iterator[tuple[str, int]]:
     """Yield the id and revision of each vote worker's output that is not aggregated yet."""
     broker, positions = services.broker, services.store.positions.of(AGGREGATE)
+    reader = OutputReader(services.task_version)
     for partition, offsets in enumerate(broker.bounds(OUTPUTS)):
         unread = range(max(positions.get(partition, 0), offsets.start), offsets.stop)
         for message in broker.messages(OUTPUTS, partition, unread):
             with suppress(InvalidRecordError):
-                output = parse_output(decode_object(message.value or b""), services.task_version)
+                output = reader.output(message.value)
                 if output.deleted or output.duplicate_of is not None:
                     yield output.id, output.revision
 

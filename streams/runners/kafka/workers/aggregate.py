@@ -4,7 +4,7 @@ import asyncio
 import math
 import random
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import starmap
 
@@ -12,8 +12,9 @@ import numpy as np
 import orjson
 
 from lfs import InvalidRecordError
-from streams.records.article import decode_object
-from streams.records.lf_output import Output, Outputs, parse_output
+from streams.records.alert import Alert
+from streams.records.lf_output import Output, OutputReader, Outputs
+from streams.records.prediction import Prediction
 from streams.runners.kafka.broker import Message, Outgoing
 from streams.runners.kafka.recovery.published import note_last_alerts, predictions_after
 from streams.runners.kafka.services import AGGREGATE, TRAINER, Services
@@ -24,7 +25,7 @@ from streams.state.article_state import UNPUBLISHED, States
 from streams.state.model import Training
 from streams.steps.aggregate import Change, Round, Update, aggregate, rescore
 from streams.steps.decisions import Regrouping
-from streams.steps.score import Record, Scorer
+from streams.steps.score import Scorer
 from streams.storage.redis.keyspace import Command
 from streams.storage.redis.partitions import Fence
 from streams.training.schedule import is_overdue
@@ -70,7 +71,7 @@ class AggregateWorker(Worker):
         self._tokens: dict[int, int] = {}
         self._scorer: tuple[float, Scorer] | None = None
         self._added = 0
-        self._partitions = services.store.partitions
+        self._partitions, self._reader = services.store.partitions, OutputReader(self._task_version)
         self._nothing = AgreementSums.from_bytes(None, self._task_version)
 
     async def tend(self, partition: int, end: int | None) -> None:
@@ -174,15 +175,15 @@ class AggregateWorker(Worker):
         records, strays = [], []
         for message in messages:
             try:
-                record = parse_output(decode_object(message.value or b""), self._task_version)
+                record = self._reader.output(message.value)
             except InvalidRecordError as error:
                 strays += self._services.dead_letters(error, OUTPUTS, partition, message)
                 continue
             # Clients hash keys in different ways, but an article's state has one home.
-            if self._broker.partition_of(OUTPUTS, key := record.id.encode()) == partition:
+            if self._broker.home_of(record.id) == partition:
                 records.append(record)
             else:
-                strays.append(Outgoing(OUTPUTS, key, message.value or b""))
+                strays.append(Outgoing(OUTPUTS, record.id.encode(), message.value or b""))
         return records, strays
 
     async def _take_fence(self, partition: int) -> Fence:
@@ -231,9 +232,7 @@ class AggregateWorker(Worker):
         self, fence: Fence, update: Update, strays: list[Outgoing]
     ) -> bool:
         partition, (_, states, difference) = fence.partition, update.change
-        await self._send(
-            strays + self._outgoing(PREDICTIONS, partition, list(update.predictions()))
-        )
+        await self._send(strays + self._outgoing(PREDICTIONS, partition, update.predictions()))
         outbox = orjson.dumps(update.alerts) if update.alerts else None
         totals = self._totals[partition][1] + difference
         packed = totals.to_bytes(self._task_version) if states.ids else None
@@ -265,7 +264,9 @@ class AggregateWorker(Worker):
             self._store.alerts.note_raised(alerts)
             self._partitions.clear_outbox(partition, outbox)
 
-    def _outgoing(self, topic: str, partition: int, records: list[Record]) -> list[Outgoing]:
+    def _outgoing(
+        self, topic: str, partition: int, records: Iterable[Alert | Prediction]
+    ) -> list[Outgoing]:
         target = self._broker.paired_with(partition, topic)
         return [Outgoing(topic, one["id"].encode(), orjson.dumps(one), target) for one in records]
 

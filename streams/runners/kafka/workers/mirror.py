@@ -7,9 +7,8 @@ import numpy as np
 
 from lfs import InvalidRecordError
 from streams.records.alert import checked_alert
-from streams.records.article import decode_object
 from streams.records.label import Entry
-from streams.records.lf_output import Output, Outputs, parse_output
+from streams.records.lf_output import Output, OutputReader, Outputs
 from streams.records.text import Text, parse_text
 from streams.runners.kafka.broker import Message
 from streams.runners.kafka.codec import parse_entry, was_logged
@@ -27,6 +26,7 @@ class Mirror:
 
     def __init__(self, archive: Archive, task_version: TaskVersion, labels_topic: str) -> None:
         self._archive, self._task_version, self._labels_topic = archive, task_version, labels_topic
+        self._reader = OutputReader(task_version)
 
     def keep_texts(self, messages: Sequence[Message]) -> None:
         """Store the versions that are later than the folder's."""
@@ -52,18 +52,9 @@ class Mirror:
         newest: dict[str, tuple[int, bool, Output]] = {}
         for message in messages:
             with contextlib.suppress(InvalidRecordError):
-                record = decode_object(message.value or b"")
-                output, sequence = parse_output(record, self._task_version), record.get("sequence")
-                model = record.get("votes_model")
-                output = output._replace(
-                    model=model
-                    if isinstance(model, int) and 0 <= model <= output.model
-                    else output.model,
-                    duplicate_of=output.duplicate_of or "",
-                )
-                earlier = newest.get(output.id, (0,))[0]
-                if isinstance(sequence, int) and earlier < sequence < message.time + _MAX_SKEW_MS:
-                    newest[output.id] = sequence, record.get("relevant") is True, output
+                sequence, _, output = found = self._reader.prediction(message.value)
+                if newest.get(output.id, (0,))[0] < sequence < message.time + _MAX_SKEW_MS:
+                    newest[output.id] = found
         old = self._archive.states(newest, self._task_version)
         sequences = np.array([sequence for sequence, *_ in newest.values()], np.int64)
         old = old.take(np.flatnonzero(sequences > old.header["sequence"]))

@@ -25,12 +25,11 @@ from streams.training.backfill import all_behind, copied_votes
 _GATHER_SECONDS, _TRICKLE_RECORDS = 0.2, 500
 _WAIT_SECONDS, _BUSY_SECONDS = 0.25, 0.05
 _TOPICS = (TEXTS, LABELS, PREDICTIONS, ALERTS)
-_FILLING = "filling"
 
 
 def check_directory(archive: Archive, prefix: str, identity: bytes | None) -> None:
     """Raise if an archive holds any collection but the one with this identity."""
-    if archive.task_version() and (identity is None or archive.get("identity") != identity):
+    if archive.task_version() and (identity is None or archive.view.identity != identity):
         raise LitsiftError(
             f"{archive.path.parent} holds another collection; give {prefix} its own --dir"
         )
@@ -38,18 +37,16 @@ def check_directory(archive: Archive, prefix: str, identity: bytes | None) -> No
 
 def claim_directory(archive: Archive, prefix: str, settings: Settings, *, late: bool) -> None:
     """Make an archive a view of a prefix. It is `late` if there are predictions already."""
-    values: dict[str, bytes | str] = {"identity": settings.identity, "prefix": prefix}
-    values["lineup"] = settings.task_version.to_json()
+    view, wanted = archive.view, (settings.identity, prefix, settings.task_version.to_json())
     with archive.reading():
         # A paused view may hold the lock, and that must not keep other roles from starting.
-        if all(archive.get(name) == value for name, value in values.items()):
+        if (view.identity, view.prefix, archive.task_version_json()) == wanted:
             return
     with archive.writing():
         check_directory(archive, prefix, settings.identity)
-        if late and not archive.prefix():
-            archive.put(_FILLING, 1)
-        for name, value in values.items():
-            archive.put(name, value)
+        view.filling |= late and not view.prefix
+        view.identity, view.prefix = settings.identity, prefix
+        archive.put_task_version(settings.task_version)
 
 
 def keep_view(services: Services, directory: Path) -> None:
@@ -99,7 +96,7 @@ class View:
             for topic in _TOPICS:
                 for partition, offsets in enumerate(bounds[topic]):
                     # Nothing is lost by what has left a compacted topic.
-                    stored = archive.get(f"position:{topic}:{partition}") or 0
+                    stored = archive.view.offset(topic, partition)
                     starts[topic, partition] = max(stored, offsets.start)
         self._broker.follow(starts)
         for topic in _TOPICS:
@@ -108,9 +105,9 @@ class View:
                     return
                 self._take_in(_WAIT_SECONDS)
         with archive.writing():
-            if archive.get(_FILLING):
+            if archive.view.filling:
                 archive.restart_history()
-                archive.forget(_FILLING)
+                archive.view.filling = False
 
     def _has_read(self, topic: str, bounds: list[range]) -> bool:
         positions = self._broker.followed(topic)
@@ -121,11 +118,12 @@ class View:
         if not (fetched := self._services.poll(seconds)):
             return 0
         fresh: defaultdict[str, list[Message]] = defaultdict(list)
+        view = self._archive.view
         with self._archive.writing():
             for where, messages in fetched.items():
                 topic = where.topic.removeprefix(self._broker.name(""))
-                done = self._archive.get(key := f"position:{topic}:{where.partition}") or 0
-                self._archive.put(key, max(done, messages[-1].offset + 1))
+                done = view.offset(topic, where.partition)
+                view.put_offset(topic, where.partition, max(done, messages[-1].offset + 1))
                 fresh[topic] += [message for message in messages if message.offset >= done]
             for topic, keep in (
                 (TEXTS, self._mirror.keep_texts),
