@@ -16,7 +16,7 @@ from streams.state.article_state import Decisions
 from streams.state.task_version import TaskVersion
 from streams.steps.score import Scorer
 from streams.storage.sqlite.archive import Archive
-from streams.training.examples import sample_ids, training_labels, with_texts
+from streams.training.examples import stable_sample, training_labels, with_texts
 
 
 def finetune(
@@ -36,9 +36,7 @@ def finetune(
         task_version = archive.required_task_version()
         rules = Scorer.of(task_version, archive.totals(task_version), None)
         chosen = (
-            archive.states(sample_ids(archive, task_version), task_version)
-            if weak
-            else training_labels(archive, task_version)
+            stable_sample(archive, task_version) if weak else training_labels(archive, task_version)
         )
         articles, states = with_texts(archive, chosen)
     targets = weak_targets(rules, states.votes) if weak else gold_targets(states.decisions)

@@ -1,6 +1,6 @@
 """What the aggregate step remembers of each article, as arrays and as stored bytes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, cast
@@ -88,6 +88,17 @@ class States:
                 titles[row] = state[size:]
         return cls(list(ids), header, votes, decisions, titles)
 
+    @classmethod
+    def joined(cls, parts: Sequence["States"]) -> "States":
+        """Return the rows of one or more parts."""
+        return cls(
+            [article_id for part in parts for article_id in part.ids],
+            np.concatenate([part.header for part in parts]),
+            np.concatenate([part.votes for part in parts]),
+            np.concatenate([part.decisions for part in parts]),
+            [title for part in parts for title in part.titles],
+        )
+
     @property
     def counted(self) -> NDArray[np.bool_]:
         """Whether each article is in the sums: it is present, and no duplicate."""
@@ -160,6 +171,11 @@ class States:
         listed = rows.tolist()
         ids, titles = [self.ids[row] for row in listed], [self.titles[row] for row in listed]
         return States(ids, self.header[rows], self.votes[rows], self.decisions[rows], titles)
+
+    def with_ids(self, ids: Iterable[str]) -> "States":
+        """Return a copy of the rows with these ids, in their order."""
+        row_of = {article_id: row for row, article_id in enumerate(self.ids)}
+        return self.take(np.array([row_of[article_id] for article_id in ids], np.intp))
 
     def chunks(self, size: int) -> Iterator["States"]:
         """Yield copies of at most this many rows: one at least, even if it is empty."""

@@ -1,7 +1,5 @@
 """The articles that a training reads: the labelled ones, and a stable sample."""
 
-from collections.abc import Collection
-
 import numpy as np
 import xxhash
 
@@ -29,14 +27,14 @@ def training_labels(source: TrainingSource, task_version: TaskVersion) -> States
     return states.take(np.flatnonzero(~kept_out))
 
 
-def sample_ids(source: TrainingSource, task_version: TaskVersion) -> Collection[str]:
-    """Return the ids of a random sample that changes little as the collection grows."""
-    count = max(source.article_count(), 1)
-    ids = []
+def stable_sample(source: TrainingSource, task_version: TaskVersion) -> States:
+    """Return a random sample that changes little as the collection grows, in order of id."""
+    count, parts = max(source.article_count(), 1), [States.unpack([], [], task_version)]
     for states in source.all_states(task_version):
         drawn = uniform(id_hashes(states.ids), Draw.SAMPLE) < _SAMPLE_ARTICLES / count
-        ids += [states.ids[row] for row in np.flatnonzero(drawn & states.header["counted"])]
-    return sorted(set(ids))
+        parts.append(states.take(np.flatnonzero(drawn & states.counted)))
+    sample = States.joined(parts)
+    return sample.with_ids(sorted(set(sample.ids)))
 
 
 def label_digest(labelled: States) -> int:

@@ -16,7 +16,7 @@ from streams.steps.alerts import last_worth_an_alert
 from streams.steps.score import Scorer
 from streams.storage.protocols import TrainingSource
 from streams.training.backfill import VOTING_CHUNK
-from streams.training.examples import label_digest, sample_ids, training_labels, with_texts
+from streams.training.examples import label_digest, stable_sample, training_labels, with_texts
 from streams.training.sample import Sample
 from streams.training.schedule import renewal
 from streams.training.trainer import Trainer
@@ -35,7 +35,7 @@ class TrainingJob:
         basis = source.progress().revisions, totals.digest()
         if self._trainer is None or self._trainer[0] not in ((*basis, texts), (*basis, True)):
             self._trainer = None
-            drawn = source.states(sample_ids(source, task_version), task_version)
+            drawn = stable_sample(source, task_version)
             queries = [lf.query for lf in task_version.learned.values() if lf.query]
             sample, states = self._read(source, drawn, queries, texts=texts)
             self._trainer = (
@@ -99,4 +99,4 @@ class TrainingJob:
             return Sample(self._task_version, [[Article(one) for one in states.ids]]), states
         chunks = (with_texts(source, part)[0] for part in states.chunks(VOTING_CHUNK))
         sample = Sample(self._task_version, chunks, queries)
-        return sample, source.states(sample.ids, self._task_version)
+        return sample, states.with_ids(sample.ids)

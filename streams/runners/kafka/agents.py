@@ -21,7 +21,8 @@ from streams.runners.kafka.workers.base import Send, Worker
 _BATCH_RECORDS, _BATCH_BYTES = 4000, 32_000_000
 # Long enough for the rest of a fetch's partitions to come.
 _GATHER_SECONDS = 0.002
-_TEND_SECONDS = 0.5
+# Partitions are tended less often once no record has come for a while.
+_TEND_SECONDS, _IDLE_TEND_SECONDS, _IDLE_AFTER_SECONDS = 0.5, 1.0, 3
 _REBALANCE_SECONDS = 120
 _STOP_SECONDS = 5
 # The time between two checks that an idle Faust still fetches, as a share of the watchdog's limit.
@@ -100,7 +101,8 @@ class Agent:
         app, settled, announced = self._app, time.monotonic(), None
         hearing_seconds = _HEARING_SHARE * stall_seconds()
         while True:
-            await asyncio.sleep(_TEND_SECONDS)
+            is_idle = announced is not None and time.monotonic() > self._heard + _IDLE_AFTER_SECONDS
+            await asyncio.sleep(_IDLE_TEND_SECONDS if is_idle else _TEND_SECONDS)
             self._heartbeat.beat(self._worker.role)
             if app.crashed:
                 raise self._broker.failure(repr(app.crash_reason))

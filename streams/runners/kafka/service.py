@@ -2,7 +2,6 @@
 
 import asyncio
 import faulthandler
-import gc
 import shutil
 import signal
 import sys
@@ -21,6 +20,7 @@ from streams.runners.kafka.agents import Agent
 from streams.runners.kafka.broker import Broker
 from streams.runners.kafka.client import is_emptied
 from streams.runners.kafka.heartbeat import Heartbeat
+from streams.runners.kafka.memory import tune_for_batches
 from streams.runners.kafka.recovery.control import keep_checkpoints, record_task
 from streams.runners.kafka.recovery.migration import migrate
 from streams.runners.kafka.recovery.rebuild import rebuild_if_emptied
@@ -52,7 +52,6 @@ else:
 
 # Each job that blocks has a thread, and the agents need a few more.
 _THREADS = 16
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def serve(
@@ -87,9 +86,7 @@ def serve(
             services.accept_losses()
         with closing(broker.copy()) as own:
             record_task(replace(services, broker=own))
-        # Batches make many objects and few cycles, so the collector would search in vain.
-        gc.freeze()
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        tune_for_batches()
         with metrics.answering(services, metrics_address):
             try:
                 run_loop(_run(services, voter, roles, directory, scratch))

@@ -4,6 +4,7 @@ import os
 from typing import Any
 from urllib.parse import urlsplit
 
+import hiredis
 import redis
 from redis.backoff import ConstantBackoff
 from redis.retry import Retry
@@ -11,6 +12,13 @@ from redis.retry import Retry
 from streams.errors import LitsiftError
 
 DEFAULT_REDIS, CONNECT_SECONDS = "127.0.0.1:6379", 3
+
+
+class _Packer:
+    """The client's own packer goes over a batch's thousands of arguments twice, in Python."""
+
+    def pack(self, command: str | bytes, *arguments: Any) -> list[bytes]:  # noqa: ANN401
+        return [hiredis.pack_command((*command.split(), *arguments))]
 
 
 class RedisAccess:
@@ -51,6 +59,7 @@ class RedisAccess:
             socket_timeout=reply_seconds,
             retry=Retry(ConstantBackoff(0.5), retries),
             redis_connect_func=self._greet,
+            command_packer=_Packer(),
             protocol=2,
         )
 

@@ -16,7 +16,7 @@ from streams.state.model import Model
 from streams.state.task_version import TaskVersion
 
 CONTROL_FORMAT = 1
-_CHECKPOINT_SECONDS = 0.25
+_CHECKPOINT_SECONDS = 1.0
 # Models take megabytes and may come every second, so they are sent at no more than this rate.
 _MODEL_BYTES_A_SECOND = 500_000
 

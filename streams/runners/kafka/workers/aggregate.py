@@ -71,6 +71,7 @@ class AggregateWorker(Worker):
         self._tokens: dict[int, int] = {}
         self._scorer: tuple[float, Scorer] | None = None
         self._added = 0
+        self._is_calibrated = self._task_version.spec.method == "covariance"
         self._partitions, self._reader = services.store.partitions, OutputReader(self._task_version)
         self._nothing = AgreementSums.from_bytes(None, self._task_version)
 
@@ -81,13 +82,14 @@ class AggregateWorker(Worker):
             if self._partitions.latest_token(partition) != self._tokens.get(partition):
                 await self._take_fence(partition)
         last = self._passes.setdefault(partition, _LastPass())
+        # The coming model will call for a pass of its own.
+        if last.basis is not None and self._awaits_training():
+            return
         backlog = (end or 0) - self._store.positions.of(self.role).get(partition, 0)
         if time.monotonic() < last.next_allowed + _PATIENCE_SECONDS * (backlog > _BACKLOG_RECORDS):
             return
         # The default method weighs learned LFs by their training, and not by their sums.
-        sums = self._whole_totals().digest(
-            learned_too=self._task_version.spec.method != "covariance"
-        )
+        sums = self._whole_totals().digest(learned_too=not self._is_calibrated)
         if (basis := (self._trained, sums)) == last.basis:
             return
         rest, self._scorer = 0.0, None
@@ -125,14 +127,23 @@ class AggregateWorker(Worker):
 
     def _round(self, fence: Fence, arriving: int = 0) -> Round:
         """While a training is overdue, it is too soon to tell what is uncertain."""
-        training, last = self._training, (0.0, "")
-        if self._task_version.spec.method == "covariance":
-            articles = sum(totals.articles for _, totals in self._totals.values()) + arriving
-            if training and not is_overdue(training, articles):
-                last = training.last_alert
-            elif self._store.locks.is_leased(TRAINER):
-                last = math.inf, ""
+        last = 0.0, ""
+        if self._awaits_training(arriving):
+            last = math.inf, ""
+        elif self._is_calibrated and self._training and not self._is_overdue(arriving):
+            last = self._training.last_alert
         return Round(fence.token, self._store.alerts.grant, last_alert=last)
+
+    def _awaits_training(self, arriving: int = 0) -> bool:
+        return (
+            self._is_calibrated
+            and self._is_overdue(arriving)
+            and self._store.locks.is_leased(TRAINER)
+        )
+
+    def _is_overdue(self, arriving: int) -> bool:
+        articles = sum(totals.articles for _, totals in self._totals.values())
+        return is_overdue(self._training, articles + arriving)
 
     def _load_model(self) -> None:
         self._training, self._scorer = self._store.registry.training(), None

@@ -12,7 +12,7 @@ from streams.state.article_state import NO_REVISION
 from streams.steps.decisions import Regrouping, inherited_labels, standing_decisions
 
 JOB = "decisions"
-_WAIT_SECONDS = 0.2
+_WAIT_SECONDS = 0.5
 _ITEMS_AT_ONCE = 20
 
 

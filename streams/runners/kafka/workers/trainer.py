@@ -13,7 +13,7 @@ from streams.storage.redis.locks import repeating
 from streams.training.job import TrainingJob
 from streams.training.schedule import training_is_due
 
-_IDLE_SECONDS, _RENEW_SECONDS = 0.2, 0.5
+_IDLE_SECONDS, _RENEW_SECONDS = 0.5, 0.5
 # Training waits while the workers have this many records to do, but not longer than this.
 _BACKLOG, _PATIENCE_SECONDS = 1000, 60
 _MIN_REST_SECONDS, _RETRY_SECONDS = 1.0, 10.0

@@ -26,7 +26,7 @@ from streams.steps.intake import Admitted, Arrival, Intake, intake
 from streams.steps.vote import vote
 from streams.training.backfill import behind, fresh_votes
 
-_IDLE_SECONDS, _REQUEST_SECONDS = 0.05, 0.5
+_IDLE_SECONDS, _REQUEST_SECONDS = 0.1, 1
 # How often to look for texts that someone else has sent.
 _FOLLOW_SECONDS = 3
 # A backfill waits while the aggregate role has this many records of a partition to do.
@@ -72,6 +72,7 @@ class VoteWorker(Worker):
         self._model, self._has_learned_votes = 0, False
         self._homes: dict[int, _Home] = {}
         self._followed = 0.0
+        self._may_backfill = asyncio.Event()
 
     def assign(self, partitions: Collection[int]) -> None:
         """Also give up the homes that are another's now."""
@@ -184,6 +185,7 @@ class VoteWorker(Worker):
         if new:
             await self._follow_texts(new)
             self._homes |= new
+            self._may_backfill.set()
 
     async def _follow_texts(self, homes: Mapping[int, _Home]) -> None:
         """Take in the texts that others have sent, and correct those that are outdated."""
@@ -226,7 +228,8 @@ class VoteWorker(Worker):
         """Bring each home's votes up to the task and the model, and then say so in Redis."""
         positions, task_version = self._store.positions, self._task_version
         while True:
-            await asyncio.sleep(_IDLE_SECONDS)
+            await self._may_backfill.wait()
+            self._may_backfill.clear()
             trained = self._trained
             due = {home: one for home, one in self._homes.items() if one.backfilled != trained}
             if not due:
@@ -279,6 +282,7 @@ class VoteWorker(Worker):
             await asyncio.sleep(_IDLE_SECONDS)
 
     def _load_model(self) -> None:
+        self._may_backfill.set()
         if model := self._store.registry.model():
             self._model = model.training.number
             self._has_learned_votes = has_learned_votes(model.training, self._task_version)
