@@ -60,7 +60,7 @@ class Space(msgspec.Struct, frozen=True, dict=True):
         rarity = 1 + np.log((1 + articles) / (1 + spread[features]))
         rarity[features >= FIRST_PAIR] *= _PAIR_WEIGHT
         space = cls(features.astype(np.int32), np.append(rarity, 0).astype(np.float32))
-        total = float(space._weighted(counts)[2].sum())
+        total = float(np.concatenate([space._weighted(one)[2] for one in counts.chunks()]).sum())
         centre = None if counts.embeddings is None else counts.embeddings.mean(axis=0)
         return cls(space.features, space.rarity, total / articles if total else 1.0, centre)
 
@@ -76,10 +76,13 @@ class Space(msgspec.Struct, frozen=True, dict=True):
         # scipy is slow to load, and only a collection that has learned something needs it.
         from scipy.sparse import csr_array, hstack  # noqa: PLC0415
 
-        columns, values, lengths = self._weighted(counts)
-        sizes = np.diff(counts.starts)
-        lengths += (1 - _OWN_LENGTH_SHARE) * (self.typical_length - lengths)
-        values /= lengths.repeat(sizes)
+        columns, values = np.empty_like(counts.features), np.empty_like(counts.counts)
+        sizes, end = np.diff(counts.starts), 0
+        for chunk in counts.chunks():
+            cells = slice(end, end := end + len(chunk.features))
+            columns[cells], weighted, lengths = self._weighted(chunk)
+            lengths += (1 - _OWN_LENGTH_SHARE) * (self.typical_length - lengths)
+            np.divide(weighted, lengths.repeat(np.diff(chunk.starts)), out=values[cells])
         shape = len(sizes), len(self.rarity)
         rows = csr_array((values, columns, counts.starts.astype(np.int32)), shape)
         rows.eliminate_zeros()
@@ -90,10 +93,9 @@ class Space(msgspec.Struct, frozen=True, dict=True):
         return Vectors(rows, sizes > 0)
 
     def _weighted(self, counts: Counts) -> tuple[Array, Array, Array]:
-        # In place, since fresh memory for a whole sample costs more than the arithmetic.
-        columns, values = self.column_of[counts.features], np.log(counts.counts)
+        columns, values = self.column_of.take(counts.features), np.log(counts.counts)
         values += 1
-        values *= self.rarity[columns]
+        values *= self.rarity.take(columns)
         filled = np.diff(counts.starts) > 0
         squares = np.zeros(len(filled), np.float32)
         squares[filled] = np.add.reduceat(values * values, counts.starts[:-1][filled])

@@ -56,6 +56,13 @@ class Counts(NamedTuple):
             None if embeddings[0] is None else np.concatenate(embeddings),
         )
 
+    def chunks(self) -> Iterator["Counts"]:
+        """Yield a few rows at a time: fresh memory for all costs more than the arithmetic."""
+        for row in range(0, len(self.starts) - 1 or 1, _CHUNK_ROWS):
+            starts = self.starts[row : row + _CHUNK_ROWS + 1]
+            cells = slice(starts[0], starts[-1])
+            yield Counts(starts - starts[0], self.features[cells], self.counts[cells])
+
 
 def count_features(articles: Sequence[Article], view: View) -> Counts:
     """Count a view's features. An article that lacks the view has none.

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from labelmodel.votes import MISSING
 from lfs.learned.classifiers import Classifiers
 from streams.records.lf_output import Outputs
 from streams.state.article_state import States
@@ -31,7 +32,10 @@ def fresh_votes(
     """Return a numbered model's learned votes on these articles."""
     articles, states = with_texts(texts, states)
     votes = classifiers.vote(articles, task_version.learned)
-    return Outputs.of_later_votes(states, votes, task_version.is_learned, number, task_version)
+    # Most learned LFs wait for labels, and need not say so again. Any one carries the number.
+    silent = (states.votes == MISSING).all(axis=0) & ~np.isin(task_version.names, list(votes))
+    reported = task_version.is_learned & ~(silent & bool(votes))
+    return Outputs.of_later_votes(states, votes, reported, number, task_version)
 
 
 def copied_votes(source: States, own: States, task_version: TaskVersion) -> Outputs:

@@ -1,6 +1,6 @@
 """The training step: a sample of articles and the labelled ones in, classifiers and weights out."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,9 @@ from streams.state.task_version import TaskVersion
 from streams.steps.score import rule_weights
 from streams.training.calibration import Level, Scored, calibrated, level_without_labels, rule_level
 from streams.training.sample import Pool, Sample
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 # Without labels, fewer articles than this teach nothing.
 MIN_ARTICLES = 200
@@ -150,22 +153,23 @@ class Trainer:
         targets = sigmoid(log_odds / _TEMPERATURE)
         if lf.learn == "query":
             hits = sample.hits[lf.query]
-            targets, rows = 1.0 * hits * (hits.sum() >= _MIN_HITS), rows.copy()
-            rows.data *= self._visible_to(lf.query)[rows.indices]
-            rows.eliminate_zeros()
+            targets, rows = 1.0 * hits * (hits.sum() >= _MIN_HITS), self._without(lf.query, rows)
         if np.ptp(targets[vectors.present]) == 0:
             return None
         importance = _outside_folds(self.sample.hashes, _FOLDS) * vectors.present[:, None]
         weights = fit_ridge(rows, targets, importance / _WEAK_PENALTY)
         return self._scaled(lf, weights, _NO_HASHES)
 
-    def _visible_to(self, query: str) -> NDArray[np.bool_]:
+    def _without(self, query: str, rows: "csr_array") -> "csr_array":
         """Hide a query's words, and all pairs, as a hash does not tell which pairs hold them."""
         space = self._spaces["text"]
-        visible = np.append(space.features < FIRST_PAIR, False)
+        visible = np.ones(len(space.rarity), bool)
         for term in parse_query(query).terms():
             visible[space.column_of[word_features(term.text)[1]]] = False
-        return visible
+        words = rows[:, : space.features.searchsorted(FIRST_PAIR)]
+        words.data *= visible[words.indices]
+        words.resize(rows.shape)
+        return words
 
     def _fit_labelled(self, lf: LFSpec, labelled: Pool, labels: Labels) -> _Fitted | None:
         vectors = labelled.vectors.get(lf.view)
