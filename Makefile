@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
@@ -37,7 +37,7 @@ services-down:
 	services/local.sh down
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "litsift needs Python 3.11 or later: make PYTHON=python3.11")'
+	@command -v $(PYTHON) >/dev/null || { echo 'Install $(PYTHON), or name it: make PYTHON=/path/to/python'; exit 1; }
 	$(PYTHON) -m venv .venv
 
 .venv/peers/ready: benchmarks/peers/requirements.txt | $(BIN)/python

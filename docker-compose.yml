@@ -20,7 +20,7 @@ x-worker: &worker
 
 services:
   broker:
-    image: apache/kafka:4.3.1
+    image: apache/kafka:4.4.0
     hostname: broker
     ports: ["127.0.0.1:9092:9092"]
     environment:

@@ -68,7 +68,7 @@ class Population(NamedTuple):
     counts: Floats
 
     @classmethod
-    def of(cls, sample: Floats, rows: float) -> "Population":
+    def of(cls, sample: Floats, rows: float) -> Population:
         """Summarise a sample of this many rows by rising group means, most finely at its ends."""
         edges = np.round(len(sample) * (1 - np.cos(np.linspace(0, np.pi, _GROUPS + 1))) / 2)
         starts = np.unique(edges.astype(np.intp))
@@ -76,7 +76,7 @@ class Population(NamedTuple):
         totals = np.diff(np.append(0, np.sort(sample).cumsum())[starts])
         return cls(totals / sizes, sizes * rows / max(len(sample), 1))
 
-    def joined(self, scores: Floats) -> "Population":
+    def joined(self, scores: Floats) -> Population:
         """Return this population with more scores at its end, each of which stands for one row."""
         return Population(
             np.append(self.scores, scores), np.append(self.counts, np.ones(len(scores)))

@@ -27,7 +27,7 @@ class Gold:
     counts: Counter[tuple[bytes, int]] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, codes: Codes, labels: ArrayLike | None) -> "Gold":
+    def of(cls, codes: Codes, labels: ArrayLike | None) -> Gold:
         """Keep the rows labelled 0 or 1. A label of -1, NaN or None is no label."""
         if labels is None:
             return cls(codes.shape[1])
@@ -35,10 +35,10 @@ class Gold:
         rows = map(bytes, codes[known])
         return cls(codes.shape[1], Counter(zip(rows, map(int, values[known]), strict=True)))
 
-    def __add__(self, other: "Gold") -> "Gold":
+    def __add__(self, other: Gold) -> Gold:
         return Gold(self.lf_count, self.counts + other.counts) if other.counts else self
 
-    def __sub__(self, other: "Gold") -> "Gold":
+    def __sub__(self, other: Gold) -> Gold:
         if not other.counts <= self.counts:
             raise ValueError("these labels were not in the model")
         return Gold(self.lf_count, self.counts - other.counts)
@@ -51,7 +51,7 @@ class Gold:
         counts = np.array([self.counts[key] for key in keys], np.int64)
         return codes.reshape(len(keys), self.lf_count), labels, counts
 
-    def select(self, lfs: Sequence[int | None]) -> "Gold":
+    def select(self, lfs: Sequence[int | None]) -> Gold:
         """Return these labelled rows with other LFs' columns, as `Sums.select` chooses them."""
         codes, labels, counts = self.arrays()
         return Gold.of(select_columns(codes, lfs).repeat(counts, axis=0), labels.repeat(counts))
@@ -61,7 +61,7 @@ def checked_labels(labels: ArrayLike, rows: int) -> tuple[Floats, NDArray[np.boo
     """Return the labels of this many rows as numbers, and which of them are 0 or 1."""
     try:
         values = np.asarray(labels, dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError("labels must be 0 or 1, or -1 or NaN where there is none") from None
     if values.shape != (rows,):
         raise ValueError(f"there are {rows} rows, but labels of shape {values.shape}")

@@ -22,7 +22,7 @@ class History:
         """The number of the highest time bucket so far."""
         return max(self.buckets, default=0)
 
-    def plus(self, sums: Sums, bucket: int) -> "History":
+    def plus(self, sums: Sums, bucket: int) -> History:
         """Return this history with rows added to a bucket."""
         if bucket not in self.buckets:
             return self.merged(History(sums, self.window, {bucket: sums}))
@@ -34,7 +34,7 @@ class History:
             self.buckets | {bucket: total if held is self.total else held + sums},
         )
 
-    def minus(self, sums: Sums, bucket: int) -> "History":
+    def minus(self, sums: Sums, bucket: int) -> History:
         """Return this history with rows taken from a bucket. Forgotten rows are already gone."""
         if not self.total.fully_tallied:
             # After a change of LFs there is no telling whether these rows are in the tallies.
@@ -44,7 +44,7 @@ class History:
             raise ValueError(f"these rows were not in the model (in bucket {bucket})")
         return result
 
-    def merged(self, other: "History") -> "History":
+    def merged(self, other: History) -> History:
         """Return the sum of this history and another, bucket by bucket."""
         total, buckets = self.total + other.total, dict(self.buckets)
         for bucket, sums in other.buckets.items():
@@ -55,7 +55,7 @@ class History:
             total = total - forgotten if self.window else total
         return History(total, self.window, buckets)
 
-    def select(self, lfs: Sequence[int | None]) -> "History":
+    def select(self, lfs: Sequence[int | None]) -> History:
         """Return the history for other LFs, as `Sums.select` does."""
         buckets = {bucket: sums.select(lfs) for bucket, sums in self.buckets.items()}
         return History(self.total.select(lfs), self.window, buckets)

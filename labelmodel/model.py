@@ -93,7 +93,7 @@ class LabelModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         history = self._history.minus(Sums.of(codes), self._bucket(bucket))
         return self._hold(history, self._gold - Gold.of(codes, y))
 
-    def merge(self, other: "LabelModel") -> Self:
+    def merge(self, other: LabelModel) -> Self:
         """Add all that another model of the same LFs has seen."""
         if (other._names(), other.window) != (self._names(), self.window):
             raise ValueError("only models with the same LFs and the same window can be merged")

@@ -44,14 +44,14 @@ class Estimate(NamedTuple):
         """The estimate as a share."""
         return 1 / (1 + math.exp(-min(max(self.log_odds, -_MAX_LOG_ODDS), _MAX_LOG_ODDS)))
 
-    def without_stray_votes(self) -> "Estimate":
+    def without_stray_votes(self) -> Estimate:
         """Return a more extreme estimate, for LFs that agree only by chance.
 
         Most majorities for the smaller class are then accidents.
         """
         return Estimate(2 * self.log_odds, 2 * self.variance)
 
-    def corrected_by(self, other: "Estimate | None") -> "Estimate":
+    def corrected_by(self, other: Estimate | None) -> Estimate:
         """Weigh two estimates by precision. This one gives way further, the more they differ."""
         if other is None:
             return self

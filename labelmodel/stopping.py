@@ -54,7 +54,7 @@ class Reading(NamedTuple):
     unread: Integers
 
     @classmethod
-    def closed(cls, labels: ArrayLike, pool_size: int) -> "Reading":
+    def closed(cls, labels: ArrayLike, pool_size: int) -> Reading:
         """Return the reading of a pool whose articles were all there from the start."""
         relevant = np.asarray(labels) == 1
         if (unread := pool_size - len(relevant)) < 0:
@@ -142,7 +142,7 @@ class _Round:
     too_many: int
 
     @classmethod
-    def of(cls, reading: Reading, first: int, last: int, recall_target: float) -> "_Round":
+    def of(cls, reading: Reading, first: int, last: int, recall_target: float) -> _Round:
         read = (first <= reading.read) & (reading.read <= last)
         unread = reading.unread[(first <= reading.unread) & (reading.unread <= last)]
         start = int(unread.max(initial=0))

@@ -38,13 +38,13 @@ class Sums:
     tallies: Integers
 
     @classmethod
-    def empty(cls, lf_count: int) -> "Sums":
+    def empty(cls, lf_count: int) -> Sums:
         """Return the sums of no rows."""
         tallies = np.zeros(_ROW_TALLIES + _LF_TALLIES * lf_count, np.int64)
         return cls(0, np.zeros((3 * lf_count, 3 * lf_count), np.int64), tallies)
 
     @classmethod
-    def of(cls, codes: Codes) -> "Sums":
+    def of(cls, codes: Codes) -> Sums:
         """Return the sums of these rows."""
         if len(codes) <= _CHUNK_ROWS:
             columns = indicators(codes)
@@ -52,12 +52,12 @@ class Sums:
         chunks = (codes[start : start + _CHUNK_ROWS] for start in range(0, len(codes), _CHUNK_ROWS))
         return sum(map(cls.of, chunks), cls.empty(codes.shape[1]))
 
-    def __add__(self, other: "Sums") -> "Sums":
+    def __add__(self, other: Sums) -> Sums:
         return Sums(
             self.count + other.count, self.pairs + other.pairs, self.tallies + other.tallies
         )
 
-    def __sub__(self, other: "Sums") -> "Sums":
+    def __sub__(self, other: Sums) -> Sums:
         return Sums(
             self.count - other.count, self.pairs - other.pairs, self.tallies - other.tallies
         )
@@ -116,11 +116,11 @@ class Sums:
         """
         return self.tallies[_ROW_TALLIES:].reshape(_LF_TALLIES, -1)
 
-    def without_tallies(self) -> "Sums":
+    def without_tallies(self) -> Sums:
         """Return these sums with the tallies at zero."""
         return Sums(self.count, self.pairs, np.zeros_like(self.tallies))
 
-    def select(self, lfs: Sequence[int | None]) -> "Sums":
+    def select(self, lfs: Sequence[int | None]) -> Sums:
         """Return the sums for other LFs, given each one's old index, or None if it is new.
 
         The kept LFs keep their pairs. The tallies mix all LFs, so they start again if one is lost.
@@ -143,7 +143,7 @@ class Sums:
         return header + zlib.compress(values.astype("<i8").tobytes(), 1)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Sums":
+    def from_bytes(cls, data: bytes) -> Sums:
         """Read what `to_bytes` wrote, or raise `ValueError`."""
         try:
             version, lf_count, count = _HEADER.unpack_from(data)

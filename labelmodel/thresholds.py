@@ -43,7 +43,7 @@ def recall_threshold(probability: Floats, relevant: Floats, recall: float) -> fl
     order = np.argsort(probability)
     may_miss = (1 - recall) * (relevant.sum() + 1) - 1
     missed = relevant[order].cumsum().searchsorted(may_miss + 1e-9, side="right")
-    return float(probability[order[min(missed, len(order) - 1)]])
+    return float(probability[order[min(int(missed), len(order) - 1)]])
 
 
 def expected_count_threshold(probability: Floats) -> float:

@@ -17,9 +17,9 @@ Floats = NDArray[np.float64]
 Codes = NDArray[np.int8]
 
 _EVERY_CODE = np.arange(256).astype(np.int8).astype(np.float64)
-_INDICATORS_OF_BYTE: Floats = (_EVERY_CODE != MISSING) * np.maximum(
-    [_EVERY_CODE, -_EVERY_CODE, np.ones(256)], 0
-)
+_INDICATORS_OF_BYTE: Floats = (_EVERY_CODE != MISSING) * np.stack(
+    [_EVERY_CODE, -_EVERY_CODE, np.ones(256)]
+).clip(0)
 
 
 def encode(votes: ArrayLike, lf_count: int | None = None) -> Codes:

@@ -118,14 +118,14 @@ class Weights:
         """Three rows, a column for each LF: the weights for, against and of silence."""
         return np.array((self.for_, self.against, self.silent))
 
-    def corrected(self, scale: float, bias: float, table: Floats | float = 0.0) -> "Weights":
+    def corrected(self, scale: float, bias: float, table: Floats | float = 0.0) -> Weights:
         """Return these weights times `scale`, with more added to the bias and to the `table`."""
         for_, against, silent = scale * self.table + table
         return replace(
             self, bias=scale * self.bias + bias, for_=for_, against=against, silent=silent
         )
 
-    def widened(self, lf_count: int) -> "Weights":
+    def widened(self, lf_count: int) -> Weights:
         """Return these weights with further LFs after them, which count for nothing."""
         added = lf_count - len(self.for_)
         for_, against, silent = np.hstack((self.table, np.zeros((3, added))))

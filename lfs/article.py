@@ -59,13 +59,13 @@ class Article(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         fields = {name for name in CONTENT_FIELDS if getattr(self, name)} - {"entities"}
         return fields.union(map(entity_view, self.entities))
 
-    def only(self, parts: Container[str]) -> "Article":
+    def only(self, parts: Container[str]) -> Article:
         """Return this article with nothing but these `parts`."""
         values = {name: getattr(self, name) for name in CONTENT_FIELDS if name in parts}
         values["entities"] = tuple(one for one in self.entities if entity_view(one) in parts)
         return Article(self.id, **values)
 
-    def filled_from(self, other: "Article") -> "Article":
+    def filled_from(self, other: Article) -> Article:
         """Return this article with its empty fields taken from `other`.
 
         >>> Article("1", title="New").filled_from(Article("1", "Old", "Kept")).text

@@ -6,7 +6,6 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
 
 from lfs.errors import TaskError
 
@@ -14,8 +13,6 @@ _MAX_SECONDS = 86_400
 # Time is counted in ticks, so that a paused process or a closed laptop spends only one.
 _TICKS = 4
 HANGS_IN_A_ROW = 3
-
-_Item = TypeVar("_Item")
 
 
 class Hung(BaseException):
@@ -33,8 +30,8 @@ def seconds_in(variable: str, default: float) -> float:
     return seconds
 
 
-def each_within(
-    seconds: float, function: Callable[[_Item], object], items: Sequence[_Item]
+def each_within[Item](
+    seconds: float, function: Callable[[Item], object], items: Sequence[Item]
 ) -> list[object]:
     """Return what a function returns or raises for each item, or `Hung` if it takes too long.
 
@@ -53,8 +50,8 @@ def each_within(
     return calls.results
 
 
-class _Calls(Generic[_Item]):
-    def __init__(self, function: Callable[[_Item], object], items: Sequence[_Item]) -> None:
+class _Calls[Item]:
+    def __init__(self, function: Callable[[Item], object], items: Sequence[Item]) -> None:
         self._function, self._items = function, items
         self.results: list[object] = []
         self._ticked_at, self._ticks, self._calling = -1, 0, False

@@ -35,7 +35,7 @@ class Strategy(StrEnum):
     ENTROPY = "entropy"
 
     @classmethod
-    def _missing_(cls, value: object) -> "Strategy | None":
+    def _missing_(cls, value: object) -> Strategy | None:
         name = str(value).lower().replace("_", "-")
         # With two classes, these rank as entropy does.
         name = "entropy" if name in ("least-confidence", "breaking-ties") else name

@@ -35,9 +35,9 @@ class Classifier(msgspec.Struct, frozen=True):
 
     def log_ratios(self, vectors: Vectors) -> Votes:
         """Return a column for each model, with NaN for an article that lacks the view."""
-        return np.where(
-            vectors.present[:, None], vectors.rows @ self.weights + self.offsets, np.nan
-        )
+        scores = vectors.rows @ self.weights + self.offsets
+        ratios: Votes = np.where(vectors.present[:, None], scores, np.nan)
+        return ratios
 
 
 class Classifiers(msgspec.Struct, frozen=True):
@@ -99,7 +99,7 @@ class Classifiers(msgspec.Struct, frozen=True):
         return msgspec.msgpack.encode(self, enc_hook=_array_to_bytes)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Classifiers":
+    def from_bytes(cls, data: bytes) -> Classifiers:
         """Read what `to_bytes` wrote, or raise `ValueError`."""
         classifiers = msgspec.msgpack.decode(data, type=cls, dec_hook=_array_from_bytes)
         if classifiers.format != CLASSIFIERS_FORMAT:

@@ -30,10 +30,10 @@ _TOLERANCE = 0.02
 class Vectors(NamedTuple):
     """A weighted row for each article, and whether the article has the view at all."""
 
-    rows: "csr_array"
+    rows: csr_array
     present: NDArray[np.bool_]
 
-    def take(self, rows: Array) -> "Vectors":
+    def take(self, rows: Array) -> Vectors:
         """Return the vectors of these rows."""
         return Vectors(self.rows[rows], self.present[rows])
 
@@ -50,7 +50,7 @@ class Space(msgspec.Struct, frozen=True, dict=True):
     centre: Array | None = None
 
     @classmethod
-    def of(cls, counts: Counts) -> "Space":
+    def of(cls, counts: Counts) -> Space:
         """Choose and weigh features by how many articles have them."""
         articles = int(np.count_nonzero(np.diff(counts.starts)))
         spread = np.zeros(FEATURE_COUNT, np.int32)
@@ -102,7 +102,7 @@ class Space(msgspec.Struct, frozen=True, dict=True):
         return columns, values, np.sqrt(squares)
 
 
-def fit_ridge(rows: "csr_array", targets: Array, importance: Array) -> Array:
+def fit_ridge(rows: csr_array, targets: Array, importance: Array) -> Array:
     """Fit a ridge regression for each column of `importance`, and return a column of weights each.
 
     `importance` is each row's weight against the penalty; at 0 a row plays no part. Conjugate

@@ -46,7 +46,7 @@ class Counts(NamedTuple):
     embeddings: NDArray[np.float32] | None = None
 
     @classmethod
-    def joined(cls, parts: Sequence["Counts"]) -> "Counts":
+    def joined(cls, parts: Sequence[Counts]) -> Counts:
         """Return the rows of one or more parts."""
         starts, features, counts, embeddings = zip(*parts, strict=True)
         return cls(
@@ -56,7 +56,7 @@ class Counts(NamedTuple):
             None if embeddings[0] is None else np.concatenate(embeddings),
         )
 
-    def chunks(self) -> Iterator["Counts"]:
+    def chunks(self) -> Iterator[Counts]:
         """Yield a few rows at a time: fresh memory for all costs more than the arithmetic."""
         for row in range(0, len(self.starts) - 1 or 1, _CHUNK_ROWS):
             starts = self.starts[row : row + _CHUNK_ROWS + 1]

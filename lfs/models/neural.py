@@ -37,7 +37,7 @@ class Network(NamedTuple):
     model: Any
 
     @classmethod
-    def load(cls, name: str, **settings: object) -> "Network":
+    def load(cls, name: str, **settings: object) -> Network:
         """Load from a folder or the model hub. No code of the model's own is ever run."""
         require("neural")
         import torch  # noqa: PLC0415
@@ -106,7 +106,7 @@ def read_receipt(folder: Path) -> Receipt:
     """Read a fine-tuned model's receipt, or raise `TaskError`."""
     try:
         receipt = msgspec.json.decode((folder / RECEIPT_FILE).read_bytes(), type=Receipt)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise TaskError(f"{folder} is not a folder that `litsift finetune` has written") from None
     if receipt.format != 1:
         raise TaskError(f"{folder} has format {receipt.format}; upgrade litsift")

@@ -89,7 +89,7 @@ class Pattern:
             yield start, end
 
     @cached_property
-    def _compiled(self) -> "regex.Pattern[str]":
+    def _compiled(self) -> regex.Pattern[str]:
         # Unlike `re`, it can be given a time limit. Many tasks never need it.
         import regex  # noqa: PLC0415
 

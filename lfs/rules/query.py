@@ -94,7 +94,7 @@ class Term(NamedTuple):
 class Query(NamedTuple):
     """Operands, each with the operator before it. As in PubMed, they apply from left to right."""
 
-    steps: list[tuple[str, "Term | Query"]]
+    steps: list[tuple[str, Term | Query]]
 
     def terms(self, *, excluded_too: bool = True) -> Iterator[Term]:
         """Yield the terms, or only those that a hit may hold."""
@@ -133,7 +133,7 @@ def parse_query(text: str) -> Query:
 
 
 @cache
-def _grammar() -> "pp.ParserElement":
+def _grammar() -> pp.ParserElement:
     import pyparsing as pp  # noqa: PLC0415
 
     operator = r"(?i:AND|OR|NOT)(?![^\s()\"])"
@@ -155,7 +155,7 @@ def _grammar() -> "pp.ParserElement":
     return query
 
 
-def _query(parts: "pp.ParseResults") -> list[Query]:
+def _query(parts: pp.ParseResults) -> list[Query]:
     operators = ["OR", *(operator.upper() for operator in parts[1::2])]
     return [Query(list(zip(operators, parts[::2], strict=True)))]
 

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 import msgspec
 from msgspec.structs import replace
@@ -20,8 +20,6 @@ _OWN_KEYS = {"code", "classifier", "member", "members"}
 _CHOICE_KEYS = {"grammar", "learn", "view", "vote", "otherwise", "method", "fields", "needs"}
 _RULE_KEYS = {"fields", "needs", "vote", "otherwise", "negation", "requires", "unless"}
 _NO_RULE = {"learn", "hypothesis", "model"}
-_Spec = TypeVar("_Spec", bound=msgspec.Struct)
-_Terms = TypeVar("_Terms", bound=Terms)
 
 
 def checked_spec(document: dict[str, Any], default_name: str) -> TaskSpec:
@@ -91,7 +89,7 @@ def _check_query(place: str, query: str) -> None:
         raise TaskError(f"{place}: {error}") from None
 
 
-def converted(table: object, kind: type[_Spec], place: str) -> _Spec:
+def converted[Spec: msgspec.Struct](table: object, kind: type[Spec], place: str) -> Spec:
     """Make a table into a spec, or raise a `TaskError` that starts with its `place`."""
     if isinstance(table, dict):
         for key in table.keys() - set(kind.__struct_fields__):
@@ -152,7 +150,9 @@ def _checked_lf(place: str, lf: LFSpec, fragments: Mapping[str, str]) -> LFSpec:
     )
 
 
-def _checked_terms(place: str, terms: _Terms, fragments: Mapping[str, str]) -> _Terms:
+def _checked_terms[Checked: Terms](
+    place: str, terms: Checked, fragments: Mapping[str, str]
+) -> Checked:
     for word in terms.words:
         if not word.strip("*- \t\n"):
             raise TaskError(f"{place}: {word!r} is not a word")

@@ -33,7 +33,7 @@ class Task:
     source: str = ""
     functions: Mapping[str, LabelingFunction] = field(default_factory=dict)
 
-    def with_lfs(self, *functions: LabelingFunction) -> "Task":
+    def with_lfs(self, *functions: LabelingFunction) -> Task:
         """Return this task with Python LFs added."""
         lfs = dict(self.spec.lfs)
         for function in functions:
@@ -47,7 +47,7 @@ class Task:
         named = {function.name: function for function in functions}
         return Task(replace(self.spec, lfs=lfs), self.source, {**self.functions, **named})
 
-    def with_embeddings(self) -> "Task":
+    def with_embeddings(self) -> Task:
         """Return this task with the `semantic` view in every LF that learns text from labels."""
         lfs = {
             name: replace(lf, view="semantic")

@@ -77,7 +77,7 @@ class LFSpec(Terms, frozen=True):
         """Whether this LF runs a neural network, and so votes after the others."""
         return bool(self.hypothesis or self.model)
 
-    def voting_part(self) -> "LFSpec":
+    def voting_part(self) -> LFSpec:
         """Return this LF without the settings that have no bearing on its votes."""
         return msgspec.structs.replace(self, weight=None, family="", description="")
 

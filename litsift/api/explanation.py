@@ -39,7 +39,7 @@ class Explanation:
     @classmethod
     def of(
         cls, article: Article, votes: Codes, prediction: Record, scorer: Scorer, voter: Voter
-    ) -> "Explanation":
+    ) -> Explanation:
         """Explain a prediction, given the row of votes behind it."""
         matches, lfs = voter.matches(article), scorer.task_version.spec.lfs
         for name, lf in scorer.task_version.learned.items():

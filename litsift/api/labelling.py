@@ -45,7 +45,7 @@ class Decided(NamedTuple):
     @classmethod
     def read(
         cls, sources: Iterable[Source], criteria: Sequence[str], holdings: Holdings | None = None
-    ) -> "Decided":
+    ) -> Decided:
         """Read all sources before any is used, so that a missing file changes nothing."""
         decided = cls([], [], [])
         for source in sources:

@@ -30,7 +30,7 @@ class _Marks(NamedTuple):
     doi: str
 
     @classmethod
-    def of(cls, record: Fields) -> "_Marks":
+    def of(cls, record: Fields) -> _Marks:
         title, abstract, doi = (record.get(name) or "" for name in _FIELDS)
         return cls(title[:_COMPARED_CHARACTERS], abstract[:_COMPARED_CHARACTERS], doi)
 

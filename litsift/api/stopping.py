@@ -29,7 +29,7 @@ class Screened(NamedTuple):
     times: NDArray[np.int64]
 
     @classmethod
-    def of(cls, archive: Archive) -> "Screened":
+    def of(cls, archive: Archive) -> Screened:
         """Return a collection's decided articles, from its label log."""
         first = archive.first_labelled()
         states = archive.states(first, archive.required_task_version())

@@ -142,7 +142,7 @@ def lfs(
         display.show_lfs(table, drifts)
 
 
-def _status(directory: Path | None, prefix: str | None) -> "Record":
+def _status(directory: Path | None, prefix: str | None) -> Record:
     if folder := chosen_folder(directory, prefix):
         with open_results(folder) as results:
             return results.status()

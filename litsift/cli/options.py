@@ -41,7 +41,7 @@ def chosen_folder(directory: Path | None, prefix: str | None) -> Path | None:
     return directory or (DEFAULT_DIRECTORY if not prefix and DEFAULT_DIRECTORY.exists() else None)
 
 
-def open_results(directory: Path) -> "Results":
+def open_results(directory: Path) -> Results:
     """Open a collection for reading."""
     from litsift.api.results import Results
     from streams.storage.sqlite.archive import Archive

@@ -72,7 +72,7 @@ def pubmed(
         raise typer.Exit(EXIT_REJECTED)
 
 
-def _feed(make_feeder: Callable[..., "Feeder"], work: Callable[["Feeder"], "Outcome"]) -> None:
+def _feed(make_feeder: Callable[..., Feeder], work: Callable[[Feeder], Outcome]) -> None:
     from litsift.cli.display import bar, say
 
     with bar("Fetching") as on_progress:
@@ -103,7 +103,7 @@ class _Target:
             with Collection(self._directory, self._task) as collection:
                 collection.add()
 
-    def store(self, source: "NamedSource") -> None:
+    def store(self, source: NamedSource) -> None:
         """Store articles, and tell what came of it."""
         from litsift import Collection, publish
         from litsift.cli import collection_display, display

@@ -30,19 +30,19 @@ class Entry(NamedTuple):
     has_own_id: bool = False
 
     @classmethod
-    def broken(cls, place: int | str, reason: str, text: str | bytes = "") -> "Entry":
+    def broken(cls, place: int | str, reason: str, text: str | bytes = "") -> Entry:
         """Make the entry of a record that cannot be read."""
         return cls(place, InvalidRecordError(reason), text)
 
     @classmethod
-    def parsed(cls, place: int | str, text: str | bytes, parse: Callable[[], Fields]) -> "Entry":
+    def parsed(cls, place: int | str, text: str | bytes, parse: Callable[[], Fields]) -> Entry:
         """Make an entry of what `parse` returns or raises."""
         try:
             return cls(place, parse(), text)
         except InvalidRecordError as error:
             return cls(place, error, text)
 
-    def checked(self) -> "Entry":
+    def checked(self) -> Entry:
         """Hold a record that was not read as JSON to the limits of one that was."""
         if isinstance(self.record, InvalidRecordError):
             return self

@@ -43,7 +43,7 @@ def litsift_note(notes: str) -> Fields:
         return {}
     try:
         fields: Fields = json.JSONDecoder(strict=False).raw_decode(notes, notes.find("{", start))[0]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise InvalidRecordError("litsift's note in this record is damaged") from None
     if fields["format"] != NOTE_FORMAT:
         raise InvalidRecordError("a newer litsift wrote this record; upgrade to read it")

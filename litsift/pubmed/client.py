@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Mapping
-from typing import Self, TypeVar
+from typing import Self
 
 import httpx
 import stamina
@@ -22,8 +22,6 @@ _KEYLESS_INTERVAL, _KEYED_INTERVAL = 0.37, 0.11
 _LONGEST_WAIT = 300.0
 _TIMEOUT = httpx.Timeout(120, connect=15)
 _ERROR = re.compile(r'<ERROR>(.*?)</ERROR>|"(?:error|ERROR|detail)"\s*:\s*"([^"]*)"', re.S)
-
-_Result = TypeVar("_Result")
 
 
 class NcbiError(LitsiftError):
@@ -72,12 +70,12 @@ class Ncbi:
         self._pubtator_pace = _Pace(_KEYLESS_INTERVAL)
         self._http = httpx.Client(timeout=_TIMEOUT)
 
-    def eutils(
-        self, tool: str, parameters: Mapping[str, str], parse: Callable[[bytes], _Result]
-    ) -> _Result:
+    def eutils[Result](
+        self, tool: str, parameters: Mapping[str, str], parse: Callable[[bytes], Result]
+    ) -> Result:
         """Return the parsed reply. `parse` raises `PassingError` for one to ask for again."""
 
-        def attempt() -> _Result:
+        def attempt() -> Result:
             self._eutils_pace.wait()
             # By POST, the key is in no address, and so in no log.
             form = {"db": "pubmed", **parameters, **self._identity}
@@ -92,10 +90,10 @@ class Ncbi:
 
         return self._retried("PubMed", attempt)
 
-    def pubtator(self, pmids: list[str], parse: Callable[[bytes], _Result]) -> _Result:
+    def pubtator[Result](self, pmids: list[str], parse: Callable[[bytes], Result]) -> Result:
         """Return PubTator3's parsed documents. It answers 400 for PMIDs that it does not have."""
 
-        def attempt() -> _Result:
+        def attempt() -> Result:
             self._pubtator_pace.wait()
             address = f"{self._pubtator}/publications/export/biocjson?pmids={','.join(pmids)}"
             status, body = self._send("GET", address)
@@ -105,7 +103,7 @@ class Ncbi:
 
         return self._retried("PubTator", attempt)
 
-    def _retried(self, service: str, attempt: Callable[[], _Result]) -> _Result:
+    def _retried[Result](self, service: str, attempt: Callable[[], Result]) -> Result:
         try:
             for one_try in stamina.retry_context(
                 _wait_after, attempts=ATTEMPTS, timeout=None, wait_initial=1.0, wait_max=30.0
@@ -126,7 +124,7 @@ class Ncbi:
                     body += chunk
                     if len(body) > MAX_REPLY_BYTES:
                         raise NcbiError(f"a reply is over the limit of {MAX_REPLY_BYTES:,} bytes")
-        except (httpx.InvalidURL, httpx.UnsupportedProtocol):
+        except httpx.InvalidURL, httpx.UnsupportedProtocol:
             raise NcbiError(f"{url[:200]} is no web address") from None
         except httpx.HTTPError as error:
             cause = self.without_key(str(error)) or type(error).__name__

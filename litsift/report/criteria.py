@@ -1,5 +1,7 @@
 """How often each criterion is met, and with which others: Kartchner et al.'s Figures 2 and 5."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from labelmodel.votes import Floats
@@ -95,7 +97,7 @@ class Criteria:
         return correlation
 
 
-def _square(names: list[str], cells: list[list[float | None]]) -> list[Row]:
+def _square(names: list[str], cells: Sequence[Sequence[float | None]]) -> list[Row]:
     return [
         {"": name} | dict(zip(names, row, strict=True))
         for name, row in zip(names, cells, strict=True)

@@ -13,7 +13,7 @@ Row = dict[str, Any]
 class Chart(NamedTuple):
     """How to draw a figure, and its size in inches."""
 
-    draw: Callable[["Axes"], None]
+    draw: Callable[[Axes], None]
     height: float = 3.4
     width: float = 9.0
 

@@ -33,7 +33,7 @@ class Periods(NamedTuple):
     length: int
 
     @classmethod
-    def spanning(cls, dates: Dates) -> "Periods | None":
+    def spanning(cls, dates: Dates) -> Periods | None:
         """Return the finest periods that nearly all dates fit in, or None without any date.
 
         >>> Periods.spanning(np.array([202011, 202101, 0])).labels
@@ -67,8 +67,7 @@ class Periods(NamedTuple):
         places = _numbers(dates, self.months) - self.first
         inside = (places >= 0) & (places < self.length)
         kept = None if weights is None else np.asarray(weights)[inside]
-        totals: list[float] = np.bincount(places[inside], kept, self.length).tolist()
-        return totals
+        return [*np.bincount(places[inside], kept, self.length).tolist()]
 
     def rows(self, series: dict[str, list[float]]) -> list[Row]:
         """Return a row for each period, with a column for each series."""
@@ -86,4 +85,6 @@ class Periods(NamedTuple):
 def _numbers(dates: Dates, months: int) -> NDArray[np.int32]:
     year, month = np.divmod(dates, 100)
     known = (month if months < 12 else year) > 0
-    return np.where(known, (12 * year + np.maximum(month - 1, 0)) // months, -1)
+    numbers: NDArray[np.int32] = (12 * year + np.maximum(month - 1, 0)) // months
+    numbers[~known] = -1
+    return numbers

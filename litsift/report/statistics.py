@@ -49,7 +49,7 @@ def enrichment(
 
 def adjusted(p: ArrayLike) -> Floats:
     """Return Benjamini and Hochberg's adjusted p-values."""
-    return np.atleast_1d(false_discovery_control(np.clip(p, 0, 1))).astype(float)
+    return np.array(false_discovery_control(np.clip(p, 0, 1)), np.float64, ndmin=1)
 
 
 def _log_falling_tail(k: _Counts, a: _Counts, b: _Counts, n: _Counts) -> Floats:

@@ -46,7 +46,7 @@ class Standing(NamedTuple):
     final: bool
 
     @classmethod
-    def of(cls, log: Log, criteria: Sequence[str]) -> "Standing":
+    def of(cls, log: Log, criteria: Sequence[str]) -> Standing:
         """Return what stands after an article's log, which must not be empty."""
         by_speaker: dict[str, list[Entry]] = {}
         for entry in log:

@@ -43,7 +43,7 @@ class Recorder:
         return self._runner[1]
 
     @cached_property
-    def _broker(self) -> "Broker":
+    def _broker(self) -> Broker:
         from streams.runners.kafka.broker import Broker  # noqa: PLC0415
 
         return Broker(self.prefix or "")

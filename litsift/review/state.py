@@ -34,7 +34,7 @@ class ReviewState:
         self.lock, self._task_version_json = threading.Lock(), b""
 
     @contextmanager
-    def current(self) -> Iterator["ReviewState"]:
+    def current(self) -> Iterator[ReviewState]:
         """Take the lock, and catch up with what anyone has decided and with the latest ranking.
 
         Changes to the sessions are stored at the end, or not at all after an error.

@@ -31,6 +31,6 @@ def checked_alert(data: bytes | None) -> Alert | None:
     """Return the alert that these bytes hold, or None if they hold anything else."""
     try:
         alert = msgspec.json.decode(data or b"", type=Alert)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return alert if alert["kind"] != "audit" or alert.get("chance") else None

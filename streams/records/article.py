@@ -35,7 +35,7 @@ class Rejection(msgspec.Struct, frozen=True):
     format: int = 1
 
     @classmethod
-    def of(cls, reason: object, place: str, record: str | bytes | None) -> "Rejection":
+    def of(cls, reason: object, place: str, record: str | bytes | None) -> Rejection:
         """Make a rejection whose text is valid UTF-8, whatever the record held."""
         excerpt = (record or b"")[:_EXCERPT_LENGTH]
         raw = excerpt.encode(errors="backslashreplace") if isinstance(excerpt, str) else excerpt

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -22,7 +22,6 @@ from streams.state.task_version import TaskVersion
 MAX_TITLE_LENGTH = 500
 _MAX_MODEL = 2**31
 _NUMBER, _TEXT = int | None, str | None
-_Kind = TypeVar("_Kind")
 
 
 class Output(NamedTuple):
@@ -62,7 +61,7 @@ class Outputs:
     retracted: NDArray[np.bool_]
 
     @classmethod
-    def blank(cls, ids: list[str], model: int, task_version: TaskVersion) -> "Outputs":
+    def blank(cls, ids: list[str], model: int, task_version: TaskVersion) -> Outputs:
         """Return rows that say nothing, to be filled in."""
         count, shape = len(ids), (len(ids), len(task_version.names))
         return cls(
@@ -80,7 +79,7 @@ class Outputs:
         )
 
     @classmethod
-    def of(cls, records: Sequence[Output], task_version: TaskVersion) -> "Outputs":
+    def of(cls, records: Sequence[Output], task_version: TaskVersion) -> Outputs:
         """Gather checked records into a batch."""
         batch = cls.blank([record.id for record in records], 0, task_version)
         if records:
@@ -100,7 +99,7 @@ class Outputs:
     @classmethod
     def of_decisions(
         cls, ids: list[str], times: list[int], decisions: list[list[int]], task_version: TaskVersion
-    ) -> "Outputs":
+    ) -> Outputs:
         """Return the decisions that stand since these times."""
         batch = cls.blank(ids, task_version.number, task_version)
         if ids:
@@ -115,7 +114,7 @@ class Outputs:
         reported: NDArray[np.bool_],
         model: int,
         task_version: TaskVersion,
-    ) -> "Outputs":
+    ) -> Outputs:
         """Return some columns' votes on these states' revisions. An LF with none is missing."""
         batch = cls.blank(states.ids, model, task_version)
         batch.revisions[:], batch.reported[:] = states.header["revision"], reported
@@ -223,11 +222,11 @@ class OutputReader:
         )
 
 
-def _decoded(data: bytes, kind: type[_Kind]) -> _Kind:
+def _decoded[Kind](data: bytes, kind: type[Kind]) -> Kind:
     try:
         if len(data) <= MAX_RECORD_BYTES:
             return msgspec.json.decode(data, type=kind)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         pass
     # This says what is wrong with a record's size or its JSON, in the words of all readers.
     decode_object(data)

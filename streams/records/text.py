@@ -31,7 +31,7 @@ class Text(msgspec.Struct, frozen=True):
     format: int = TEXT_FORMAT
 
     @classmethod
-    def of(cls, stored: Stored, origins: Origins) -> "Text":
+    def of(cls, stored: Stored, origins: Origins) -> Text:
         """Return the record for a current version."""
         article, version, source, time = stored
         return cls(article.id, *version[:4], source, time, origins, msgspec.Raw(_encode(article)))
@@ -66,5 +66,5 @@ def parse_text(data: bytes | None) -> Text | None:
         # Only numbers that fit can be stored.
         text.version.to_bytes()
         return text if _decode_article(text.article).id == text.id else None
-    except (ValueError, RecursionError, struct.error):
+    except ValueError, RecursionError, struct.error:
         return None

@@ -76,6 +76,6 @@ def vote_object(data: bytes | msgspec.Raw) -> dict[str, Any]:
     """Decode votes without checking them, or raise `InvalidRecordError`."""
     try:
         return msgspec.json.decode(data, type=dict)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         message = "wrong type: `votes` must be an object of LF names and votes"
         raise InvalidRecordError(message) from None

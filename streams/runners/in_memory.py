@@ -50,7 +50,7 @@ class InMemoryCollection:
         self.votes = states.votes
         self.scores: Scores = archive.scorer().score(states.votes)
 
-    def restarted(self) -> "InMemoryCollection":
+    def restarted(self) -> InMemoryCollection:
         """Return a copy that goes on from here by itself."""
         other = copy.copy(self)
         other._decisions, other._rounds = self._decisions.copy(), self._rounds.copy()

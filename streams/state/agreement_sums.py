@@ -26,7 +26,7 @@ class AgreementSums:
     sums: dict[str, Sums]
 
     @classmethod
-    def of(cls, states: States, task_version: TaskVersion) -> "AgreementSums":
+    def of(cls, states: States, task_version: TaskVersion) -> AgreementSums:
         """Return what these states add to the totals that hold them."""
         counted, sums = states.header["counted"], {}
         for key, criterion, columns in _parts(task_version):
@@ -37,7 +37,7 @@ class AgreementSums:
         return cls(sums)
 
     @classmethod
-    def from_bytes(cls, data: bytes | None, task_version: TaskVersion) -> "AgreementSums":
+    def from_bytes(cls, data: bytes | None, task_version: TaskVersion) -> AgreementSums:
         """Read stored totals, of this task version or an earlier one. None is no articles."""
         number, articles, stored = _decode(data) if data else (task_version.number, 0, {})
         result = {}
@@ -55,7 +55,7 @@ class AgreementSums:
         return cls(result)
 
     @classmethod
-    def total(cls, stored: Iterable[bytes], task_version: TaskVersion) -> "AgreementSums":
+    def total(cls, stored: Iterable[bytes], task_version: TaskVersion) -> AgreementSums:
         """Add up the stored totals of partitions."""
         parts = (cls.from_bytes(part, task_version) for part in stored)
         return sum(parts, cls.from_bytes(None, task_version))
@@ -65,7 +65,7 @@ class AgreementSums:
         """Return how many articles stored totals count, without unpacking their sums."""
         return _decode(data)[1] if data else 0
 
-    def with_votes(self, votes: Codes, task_version: TaskVersion) -> "AgreementSums":
+    def with_votes(self, votes: Codes, task_version: TaskVersion) -> AgreementSums:
         """Return the totals after all articles' learned LFs have cast these votes."""
         learned = (part for part in _parts(task_version) if part[0].endswith(_ALL_LFS))
         return AgreementSums(
@@ -81,10 +81,10 @@ class AgreementSums:
         packed = {key: sums.to_bytes() for key, sums in self.sums.items()}
         return msgspec.msgpack.encode((task_version.number, self.articles, packed))
 
-    def __add__(self, other: "AgreementSums") -> "AgreementSums":
+    def __add__(self, other: AgreementSums) -> AgreementSums:
         return AgreementSums({name: sums + other.sums[name] for name, sums in self.sums.items()})
 
-    def __sub__(self, other: "AgreementSums") -> "AgreementSums":
+    def __sub__(self, other: AgreementSums) -> AgreementSums:
         return AgreementSums({name: sums - other.sums[name] for name, sums in self.sums.items()})
 
     @property

@@ -61,7 +61,7 @@ class States:
     @classmethod
     def unpack(
         cls, ids: Sequence[str], stored: Sequence[bytes | None], task_version: TaskVersion
-    ) -> "States":
+    ) -> States:
         """Read stored states. None stands for an id that has not been seen."""
         header = np.zeros(len(ids), _HEADER)
         header["revision"] = NO_REVISION
@@ -89,7 +89,7 @@ class States:
         return cls(list(ids), header, votes, decisions, titles)
 
     @classmethod
-    def joined(cls, parts: Sequence["States"]) -> "States":
+    def joined(cls, parts: Sequence[States]) -> States:
         """Return the rows of one or more parts."""
         return cls(
             [article_id for part in parts for article_id in part.ids],
@@ -164,31 +164,31 @@ class States:
         )
         fixed["header"]["task_version"] |= _FORMAT_2
         rows = fixed.view(f"V{fixed.itemsize}").tolist()
-        return dict(zip(self.ids, map(bytes.__add__, rows, self.titles), strict=True))
+        return dict(zip(self.ids, map(bytes.__add__, rows, self.titles, strict=True), strict=True))
 
-    def take(self, rows: Rows) -> "States":
+    def take(self, rows: Rows) -> States:
         """Return a copy of these rows."""
         listed = rows.tolist()
         ids, titles = [self.ids[row] for row in listed], [self.titles[row] for row in listed]
         return States(ids, self.header[rows], self.votes[rows], self.decisions[rows], titles)
 
-    def with_ids(self, ids: Iterable[str]) -> "States":
+    def with_ids(self, ids: Iterable[str]) -> States:
         """Return a copy of the rows with these ids, in their order."""
         row_of = {article_id: row for row, article_id in enumerate(self.ids)}
         return self.take(np.array([row_of[article_id] for article_id in ids], np.intp))
 
-    def chunks(self, size: int) -> Iterator["States"]:
+    def chunks(self, size: int) -> Iterator[States]:
         """Yield copies of at most this many rows: one at least, even if it is empty."""
         rows = np.arange(len(self.ids))
         return map(self.take, np.split(rows, rows[size::size]))
 
-    def at_sequence(self, sequence: int) -> "States":
+    def at_sequence(self, sequence: int) -> States:
         """Return a copy whose predictions all have this `sequence`."""
         states = self.copy()
         states.header["sequence"] = sequence
         return states
 
-    def copy(self) -> "States":
+    def copy(self) -> States:
         """Return a copy that can be changed."""
         arrays = self.header.copy(), self.votes.copy(), self.decisions.copy()
         return States(self.ids, *arrays, list(self.titles))

@@ -27,11 +27,11 @@ class Stamp(NamedTuple):
     offset: int
 
     @classmethod
-    def of(cls, copy: Copy, time: int, offset: int) -> "Stamp":
+    def of(cls, copy: Copy, time: int, offset: int) -> Stamp:
         """Stamp a copy as it arrives."""
         return cls(UNNUMBERED if copy.revision is None else 2 * copy.revision, time, offset)
 
-    def precedes(self, other: "Stamp") -> bool:
+    def precedes(self, other: Stamp) -> bool:
         """Compare by the producer's revisions where both have one, else by arrival."""
         if UNNUMBERED in (self.rank, other.rank):
             return self[1:] < other[1:]
@@ -62,7 +62,7 @@ class Version(NamedTuple):
         """Whether the current version is a deletion."""
         return self.content == DELETED
 
-    def lacks_fields_of(self, earlier: "Version", origins: Origins) -> bool:
+    def lacks_fields_of(self, earlier: Version, origins: Origins) -> bool:
         """Whether fields are missing that an earlier version had, and that no deletion erased."""
         erased = self.deleted or LAST_DELETION in origins
         return bool(earlier.fields & ~self.fields) and not erased
@@ -73,7 +73,7 @@ class Version(NamedTuple):
         return start + self.signature + self.duplicate_of.encode()
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Version":
+    def from_bytes(cls, data: bytes) -> Version:
         """Read what `to_bytes` wrote. A version that was never grouped has no signature."""
         revision, rank, time, offset, content, fields = _PACKED.unpack_from(data)
         signature, canonical = data[_PACKED.size : _SIGNATURE_END], data[_SIGNATURE_END:].decode()

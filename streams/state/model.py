@@ -101,11 +101,11 @@ class Training(msgspec.Struct, frozen=True):
         return msgspec.json.encode(self)
 
     @classmethod
-    def from_json(cls, data: bytes | None) -> "Training | None":
+    def from_json(cls, data: bytes | None) -> Training | None:
         """Read what `to_json` wrote. A damaged one counts as none, and is made again."""
         try:
             training = msgspec.json.decode(data or b"", type=cls)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return None
         return training if training.format <= TRAINING_FORMAT else None
 
@@ -122,14 +122,14 @@ class Model(NamedTuple):
     packed: bytes
 
     @classmethod
-    def of(cls, training: Training, classifiers: Classifiers) -> "Model":
+    def of(cls, training: Training, classifiers: Classifiers) -> Model:
         """Pack a training's classifiers."""
         packed = classifiers.to_bytes()
         checksum = xxhash.xxh32_intdigest(packed)
         return cls(msgspec.structs.replace(training, checksum=checksum), packed)
 
     @classmethod
-    def read(cls, training: bytes | None, packed: bytes | None) -> "Model | None":
+    def read(cls, training: bytes | None, packed: bytes | None) -> Model | None:
         """Return a stored model, unless there is none or it is damaged."""
         found = Training.from_json(training)
         if found and isinstance(packed, bytes) and xxhash.xxh32_intdigest(packed) == found.checksum:

@@ -35,8 +35,8 @@ class TaskVersion(msgspec.Struct, frozen=True, dict=True):
 
     @classmethod
     def of(
-        cls, spec: TaskSpec, earlier: "TaskVersion | None" = None, trained: int = 0
-    ) -> "TaskVersion":
+        cls, spec: TaskSpec, earlier: TaskVersion | None = None, trained: int = 0
+    ) -> TaskVersion:
         """Return the task version for a task: `earlier` if nothing has changed, else its successor.
 
         `trained` is the number of the last training.
@@ -227,6 +227,6 @@ class TaskVersion(msgspec.Struct, frozen=True, dict=True):
         return msgspec.json.encode(self)
 
     @classmethod
-    def from_json(cls, data: bytes) -> "TaskVersion":
+    def from_json(cls, data: bytes) -> TaskVersion:
         """Read what `to_json` wrote."""
         return msgspec.json.decode(data, type=cls)

@@ -25,7 +25,7 @@ class Regrouping(msgspec.Struct, frozen=True, omit_defaults=True):
     joined: dict[str, str] = {}
 
     @classmethod
-    def of(cls, change: Change) -> "Regrouping":
+    def of(cls, change: Change) -> Regrouping:
         """Read a change of states."""
         old, new = change.before, change.states
         before, after = old.canonical_ids(), new.canonical_ids()

@@ -49,7 +49,7 @@ class _Signature(NamedTuple):
     opening: int
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "_Signature":
+    def from_bytes(cls, data: bytes) -> _Signature:
         doi, title, year, *sets = SIGNATURE.unpack(data)
         return cls(doi, title, year, *map(int.from_bytes, sets))
 

@@ -60,7 +60,7 @@ class Scorer:
     @classmethod
     def of(
         cls, task_version: TaskVersion, totals: AgreementSums, training: Training | None
-    ) -> "Scorer":
+    ) -> Scorer:
         """Estimate each criterion's weights."""
         result, thresholds, calibrations, method = {}, [], {}, task_version.spec.method
         for criterion, priors in task_version.priors.items():
@@ -136,12 +136,12 @@ class Scorer:
         """The count of all alerts at which only audits are still raised."""
         return self.alert_budget - self.task_version.spec.alerts.kept_for_audits
 
-    def score_states(self, states: States) -> "Scores":
+    def score_states(self, states: States) -> Scores:
         """Score a collection's articles, with people's decisions and their last verdicts."""
         scores = self.score(states.votes, states.decisions)
         return replace(scores, was_relevant=states.header["relevant"].copy())
 
-    def score(self, votes: Codes, decisions: Decisions | None = None) -> "Scores":
+    def score(self, votes: Codes, decisions: Decisions | None = None) -> Scores:
         """Score rows of votes. People's `decisions` override the model."""
         contributions = [
             weights.contributions(votes[:, self.task_version.columns[criterion]])

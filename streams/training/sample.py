@@ -23,7 +23,7 @@ class Pool(NamedTuple):
     votes: Codes
     vectors: dict[View, Vectors]
 
-    def take(self, rows: Rows) -> "Pool":
+    def take(self, rows: Rows) -> Pool:
         """Return these rows."""
         vectors = {view: part.take(rows) for view, part in self.vectors.items()}
         return Pool(self.hashes[rows], self.votes[rows], vectors)

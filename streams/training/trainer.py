@@ -160,7 +160,7 @@ class Trainer:
         weights = fit_ridge(rows, targets, importance / _WEAK_PENALTY)
         return self._scaled(lf, weights, _NO_HASHES)
 
-    def _without(self, query: str, rows: "csr_array") -> "csr_array":
+    def _without(self, query: str, rows: csr_array) -> csr_array:
         """Hide a query's words, and all pairs, as a hash does not tell which pairs hold them."""
         space = self._spaces["text"]
         visible = np.ones(len(space.rarity), bool)

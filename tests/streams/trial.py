@@ -65,7 +65,7 @@ class Trial:
         """Send a round, and wait until every partition of both roles has moved on."""
         before = self.positions()
         self.send()
-        self.until(lambda: all(map(int.__gt__, self.positions(), before)))
+        self.until(lambda: all(map(int.__gt__, self.positions(), before, strict=True)))
 
     def settle(self):
         """Wait until every worker has a share of both roles."""

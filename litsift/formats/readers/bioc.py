@@ -36,7 +36,7 @@ class Passage(msgspec.Struct):
     text: str | None = None
     infons: dict[str, Any] = {}
     annotations: list[Annotation] = []
-    sentences: list["Passage"] = []
+    sentences: list[Passage] = []
 
 
 class Document(msgspec.Struct):

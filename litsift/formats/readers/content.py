@@ -45,7 +45,7 @@ class Content(io.RawIOBase):
     """
 
     def __init__(
-        self, stream: io.IOBase, on_read: Callable[[int], None], packed: "Content | None" = None
+        self, stream: io.IOBase, on_read: Callable[[int], None], packed: Content | None = None
     ) -> None:
         self._read = cast("io.BufferedIOBase", stream).read1
         self._on_read, self._packed = on_read, packed
@@ -67,7 +67,7 @@ class Content(io.RawIOBase):
                 raise
         return bytes(self._ahead[:size])
 
-    def readinto(self, buffer: "WriteableBuffer") -> int:
+    def readinto(self, buffer: WriteableBuffer) -> int:
         """Fill a buffer with what has arrived."""
         view = memoryview(buffer)
         if not self._ahead:

@@ -64,7 +64,7 @@ class _Scanner:
                 near_end = error.pos > len(self.text) - _LONGEST_TOKEN
                 if not (near_end or error.msg.startswith("Unterminated")):
                     return None, error.pos, f"not JSON: {error.msg.removesuffix(' at')}"
-            except (RecursionError, ValueError):
+            except RecursionError, ValueError:
                 return None, self.at, "not JSON: nested too deeply, or a number is too long"
             if self.ended:
                 return None, len(self.text), CUT_SHORT

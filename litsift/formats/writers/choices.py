@@ -16,7 +16,7 @@ class ExportFormat(StrEnum):
     RIS = "ris"
 
     @classmethod
-    def chosen(cls, name: str | None, output: object) -> "ExportFormat":
+    def chosen(cls, name: str | None, output: object) -> ExportFormat:
         """Return the format that is named, or else that of a path's suffix, or JSON Lines."""
         if name is None:
             suffix = Path(output).suffix[1:].lower() if isinstance(output, str | PathLike) else ""

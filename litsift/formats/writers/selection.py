@@ -66,7 +66,7 @@ def moment(given: str | date) -> datetime:
     """Read a date or a time. Without a zone, it is local."""
     try:
         return datetime.fromisoformat(str(given).strip().replace("/", "-")).astimezone()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise LitsiftError(
             f"{given} is no date; write it as 2025-03-01 or 2025-03-01T14:30"
         ) from None

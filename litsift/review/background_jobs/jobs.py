@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Protocol, TypeVar
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -23,7 +23,6 @@ from litsift.review.schemas import Progress, Uploaded
 from streams.storage.sqlite.archive import Archive
 
 _CURVE_POINTS, _PROBLEMS_SHOWN = 500, 10
-_Result_co = TypeVar("_Result_co", covariant=True)
 
 
 class Worker(Enum):
@@ -56,12 +55,12 @@ class Workspace:
         return TextIndexer(self.directory, self.archive)
 
 
-class Job(Protocol[_Result_co]):
+class Job[Result](Protocol):
     """A piece of long work, and the worker that does it."""
 
     worker: ClassVar[Worker]
 
-    def run(self, space: Workspace) -> _Result_co:
+    def run(self, space: Workspace) -> Result:
         """Do the work, in the worker's process."""
 
 

@@ -10,12 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import TypeVar
 
 from litsift.review.background_jobs.jobs import Job, Worker, Workspace
 from streams.errors import LitsiftError
-
-_Result = TypeVar("_Result")
 
 
 class JobQueue:
@@ -25,7 +22,7 @@ class JobQueue:
         self._processes = {worker: _WorkerProcess(directory) for worker in Worker}
         self._queues = {worker: ThreadPoolExecutor(1) for worker in Worker}
 
-    def run(self, job: Job[_Result]) -> _Result:
+    def run[Result](self, job: Job[Result]) -> Result:
         """Queue a job and wait for it. Returns its result, or raises its error."""
         return self._queues[job.worker].submit(self._processes[job.worker].run, job).result()
 
@@ -45,7 +42,7 @@ class _WorkerProcess:
         self._directory, self._closed = directory, False
         self._process: BaseProcess | None = None
 
-    def run(self, job: Job[_Result]) -> _Result:
+    def run[Result](self, job: Job[Result]) -> Result:
         if self._process is None and not self._closed:
             self._start()
         if self._closed:
@@ -53,8 +50,8 @@ class _WorkerProcess:
             raise LitsiftError("the page is stopping")
         try:
             self._pipe.send(job)
-            outcome: _Result | Exception = self._pipe.recv()
-        except (EOFError, OSError):
+            outcome: Result | Exception = self._pipe.recv()
+        except EOFError, OSError:
             self._process = None
             raise LitsiftError("a background process has ended, and will start again") from None
         if isinstance(outcome, Exception):

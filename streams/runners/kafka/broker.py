@@ -26,7 +26,7 @@ class Message(NamedTuple):
     headers: Any
 
     @classmethod
-    def list_of(cls, records: Iterable[Any]) -> list["Message"]:
+    def list_of(cls, records: Iterable[Any]) -> list[Message]:
         """Take over a client's own records."""
         return [cls(one.offset, one.timestamp, one.key, one.value, one.headers) for one in records]
 
@@ -56,7 +56,7 @@ class ExpiredError(LitsiftError):
 class Broker(Topics):
     """Use one broker object in one thread at a time."""
 
-    def copy(self) -> "Broker":
+    def copy(self) -> Broker:
         """Return a broker that knows the same topics and has clients of its own."""
         other = Broker(self.prefix)
         other.partitions, other.topic_ids, other.homes = self.partitions, self.topic_ids, self.homes

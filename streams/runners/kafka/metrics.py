@@ -175,7 +175,7 @@ def _listen(address: str | None, handler: type[BaseHTTPRequestHandler]) -> Threa
     host, _, port = (address or str(DEFAULT_PORT)).rpartition(":")
     try:
         return ThreadingHTTPServer((host or DEFAULT_HOST, int(port)), handler)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise LitsiftError("--metrics must be a port, or host:port") from None
     except OSError as error:
         if address is None and error.errno == errno.EADDRINUSE:

@@ -27,7 +27,7 @@ class KafkaAccess:
     password: str = field(repr=False)
 
     @classmethod
-    def from_environment(cls) -> "KafkaAccess":
+    def from_environment(cls) -> KafkaAccess:
         """Read the settings. A user or a certificate turns TLS on, unless a scheme says no."""
         setting = os.environ.get("LITSIFT_KAFKA") or DEFAULT_KAFKA
         if "@" in setting:

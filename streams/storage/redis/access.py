@@ -42,7 +42,7 @@ class RedisAccess:
                 f"{parts.hostname}:{parts.port or 6379}" if parts.hostname else parts.path
             )
             self.client(CONNECT_SECONDS, retries=0).connection_pool.make_connection()
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise LitsiftError(
                 "LITSIFT_REDIS must be host:port, or a redis:// or rediss:// URL; a password "
                 "can go in LITSIFT_REDIS_PASSWORD"

@@ -2,27 +2,25 @@
 
 import uuid
 from collections.abc import Iterable
-from typing import Generic, TypeVar
 
 import msgspec
 
 from streams.storage.redis.keyspace import Command, Keyspace
 
-_Item = TypeVar("_Item")
 _REQUEST_SECONDS, _MAX_REQUESTS = 60, 1000
 
 
-class WorkQueue(Generic[_Item]):
+class WorkQueue[Item]:
     """An item stays until it is done, so a crash repeats it and never loses it."""
 
-    def __init__(self, keys: Keyspace, name: str, kind: type[_Item]) -> None:
+    def __init__(self, keys: Keyspace, name: str, kind: type[Item]) -> None:
         self._keys, self._key, self._kind = keys, keys.key(name), kind
 
-    def adding(self, item: _Item) -> Command:
+    def adding(self, item: Item) -> Command:
         """Return the command that adds an item."""
         return "XADD", self._key, "*", "item", msgspec.json.encode(item).decode()
 
-    def first(self, count: int) -> dict[bytes, _Item]:
+    def first(self, count: int) -> dict[bytes, Item]:
         """Return the oldest items, each under the receipt that `done` takes."""
         entries = self._keys.redis.xrange(self._key, count=count)
         return {key: msgspec.json.decode(one[b"item"], type=self._kind) for key, one in entries}

@@ -1,24 +1,21 @@
 """How far a runner has got with a folder: typed values in the `settings` table."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from streams.storage.sqlite.database import Database
 
-_Value = TypeVar("_Value", int, str, bytes)
-
 
 @dataclass(frozen=True)
-class _Setting(Generic[_Value]):
+class _Setting[Value: (int, str, bytes)]:
     """An attribute that is stored under a `name`, and read anew each time."""
 
     name: str
-    default: _Value
+    default: Value
 
-    def __get__(self, control: "_Control", owner: type) -> _Value:
+    def __get__(self, control: _Control, owner: type) -> Value:
         return control.database.get(self.name) or self.default
 
-    def __set__(self, control: "_Control", value: _Value) -> None:
+    def __set__(self, control: _Control, value: Value) -> None:
         control.database.put(self.name, value)
 
 

@@ -4,7 +4,7 @@ Its three partitions hold the workers' positions, the task, and the model.
 """
 
 import time
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 import msgspec
 
@@ -24,9 +24,6 @@ _MODEL_BYTES_A_SECOND = 500_000
 class _Control(msgspec.Struct, frozen=True, kw_only=True):
     partition: ClassVar[int]
     format: int = CONTROL_FORMAT
-
-
-_Record = TypeVar("_Record", bound=_Control)
 
 
 class Checkpoint(_Control, frozen=True):
@@ -74,7 +71,7 @@ def send(broker: Broker, record: _Control) -> None:
     broker.send([Outgoing(CONTROL, key, value, record.partition)])
 
 
-def last(broker: Broker, kind: type[_Record]) -> _Record | None:
+def last[Record: _Control](broker: Broker, kind: type[Record]) -> Record | None:
     """Return the current record of a kind, if one was ever sent."""
     for messages in broker.backwards(CONTROL, kind.partition, 1):
         for message in reversed([one for one in messages if one.key == kind.__name__.encode()]):

@@ -1,7 +1,6 @@
 """Reads back what was published last, of which Redis may know nothing after a fault."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 import msgspec
 
@@ -12,7 +11,6 @@ from streams.runners.kafka.topics import ALERTS, PREDICTIONS
 from streams.storage.redis.store import RedisStore
 
 _FIRST_CHUNK = 200
-_Record = TypeVar("_Record")
 
 
 class Mark(msgspec.Struct):
@@ -53,13 +51,13 @@ def note_last_alerts(broker: Broker, store: RedisStore, partition: int) -> None:
 def _mark(data: bytes | None) -> Mark | None:
     try:
         return msgspec.json.decode(data or b"", type=Mark)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 
-def _backwards(
-    broker: Broker, topic: str, partition: int, read: Callable[[bytes | None], _Record | None]
-) -> Iterator[list[_Record]]:
+def _backwards[Record](
+    broker: Broker, topic: str, partition: int, read: Callable[[bytes | None], Record | None]
+) -> Iterator[list[Record]]:
     """Yield the chunks of the partition that an aggregating one writes to, the last one first."""
     for messages in broker.backwards(topic, broker.paired_with(partition, topic), _FIRST_CHUNK):
         yield [record for message in messages if (record := read(message.value))]

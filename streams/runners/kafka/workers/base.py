@@ -4,7 +4,7 @@ import asyncio
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from streams.runners.kafka.broker import ExpiredError, Message, Outgoing
 from streams.runners.kafka.services import Services
@@ -12,7 +12,6 @@ from streams.runners.kafka.services import Services
 # Publishes records, and returns once the broker has confirmed every one.
 Send = Callable[[Iterable[Outgoing]], Awaitable[None]]
 
-_Answer = TypeVar("_Answer")
 _STALL_SECONDS = 2
 
 
@@ -104,7 +103,7 @@ class Worker(ABC):
             self._trained = trained
             self._load_model()
 
-    async def _in_thread(self, call: Callable[..., _Answer], *arguments: object) -> _Answer:
+    async def _in_thread[Answer](self, call: Callable[..., Answer], *arguments: object) -> Answer:
         """Do work that may rightly take longer than the watchdog would wait."""
         work = asyncio.ensure_future(asyncio.to_thread(call, *arguments))
         while not (await asyncio.wait([work], timeout=1))[0]:
@@ -113,7 +112,7 @@ class Worker(ABC):
         self._services.check()
         return work.result()
 
-    async def _ask_broker(self, call: Callable[..., _Answer], *arguments: object) -> _Answer:
+    async def _ask_broker[Answer](self, call: Callable[..., Answer], *arguments: object) -> Answer:
         """kafka-python blocks, and its clients serve one caller at a time."""
         async with self._broker_lock:
             return await asyncio.to_thread(call, *arguments)

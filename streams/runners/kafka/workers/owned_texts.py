@@ -22,7 +22,7 @@ class OwnedTexts(TextStore):
     exclusive = True
 
     @classmethod
-    def in_folder(cls, directory: Path) -> "OwnedTexts":
+    def in_folder(cls, directory: Path) -> OwnedTexts:
         """Open the first store in a folder that no other process has open."""
         for number in count():
             try:
