@@ -85,10 +85,14 @@ def _evidence(
 ) -> tuple[Floats, Floats]:
     """Return the log-odds of each LF's full votes, for and against, and of its silence."""
     # One made-up vote of each kind, shared between the classes as the prior would have it.
-    prior_odds = np.exp(np.concatenate((full_votes, 0.0 * full_votes[:1])))
-    made_up = 1.0 / ((looked + 1.0) * (prior_odds + 1.0))
+    prior_odds: Floats = np.exp(np.concatenate((full_votes, 0.0 * full_votes[:1])))
+    made_up: Floats = 1.0 / ((looked + 1.0) * (prior_odds + 1.0))
     blur = (relevant + irrelevant) / np.maximum(prior_odds + 1.0 / prior_odds, _TRUSTED_ODDS)
-    ratios = np.log((relevant + blur + made_up * prior_odds) / (irrelevant + blur + made_up))
+    # As one expression, this takes mypy minutes.
+    if_relevant = relevant + blur + made_up * prior_odds
+    if_irrelevant = irrelevant + blur + made_up
+    odds = if_relevant / if_irrelevant
+    ratios = np.log(odds)
     strength = moments.by_column(moments.strength)
     used = strength > 0.0
     # A kind of vote that an LF has never cast has its prior weight.

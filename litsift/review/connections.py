@@ -17,7 +17,7 @@ class SharedDatabase(Database):
         # `Database` has checked and migrated the file, on a connection that is tied to one thread.
         self._db.close()
         self._db = sqlite3.connect(
-            self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
         self._db.execute("PRAGMA cache_size = -65536")
 

@@ -106,7 +106,8 @@ def apply_outputs(
     for wave in _waves(outputs.ids):
         decides = outputs.decided[wave] > 0
         _apply_votes(outputs, wave[~decides], new, targets[wave[~decides]], task_version)
-        records = wave[decides & (outputs.decided[wave] >= new.header["decided"][targets[wave]])]
+        is_later = outputs.decided[wave] >= new.header["decided"][targets[wave]]
+        records = wave[decides & is_later]
         new.header["decided"][targets[records]] = outputs.decided[records]
         new.decisions[targets[records]] = outputs.decisions[records]
     changed = (new.header != old.header) | (new.votes != old.votes).any(axis=1)
@@ -141,7 +142,8 @@ def aggregate(
     news |= old.present != new.present
     published = _publish(new, scores, news, round_.sequence)
     if not round_.final:
-        new.header["relevant"] = np.where(redecided, new.header["relevant"], old.header["relevant"])
+        relevant = np.where(redecided, new.header["relevant"], old.header["relevant"])
+        new.header["relevant"] = relevant
         new.header["relevant"] &= new.present
     alerts += _alert_retractions(old, new, scores)[1] + _alert(new, scores, round_)[1]
     return Update(change, scorer, published, alerts)
@@ -235,7 +237,8 @@ def _publish(
 ) -> Rows:
     """Choose the rows to publish, and note that in their headers."""
     header, relevant = states.header, scores.relevant & states.present
-    moved = np.abs(scores.probability - header["probability"]) > MATERIAL_CHANGE
+    change = scores.probability - header["probability"]
+    moved = np.abs(change) > MATERIAL_CHANGE
     moved |= relevant != header["relevant"]
     rows = np.flatnonzero(news | states.present & moved & np.logical_not(waiting))
     header["sequence"][rows] = sequence

@@ -29,11 +29,16 @@ def folder(tmp_path):
     return tmp_path
 
 
+def rounded(record):
+    """A float's last digit varies with the processor and with numpy."""
+    return json.loads(json.dumps(record), parse_float=lambda text: round(float(text), 12))
+
+
 def test_a_collection(folder, task):
     with Collection(folder) as collection:
         for name, now in (("export", collection.predictions()), ("alerts", collection.alerts())):
             for old, new in zip(read_jsonl(FIXTURES / f"{name}.jsonl"), now, strict=True):
-                assert json.loads(json.dumps(new)).items() >= old.items()
+                assert rounded({key: new[key] for key in old}) == rounded(old)
         collection.label({"id": "second", "label": 0})
         assert collection.add(fruit_articles(60)[2:]).unchanged == 58
         held = {one["id"]: one for one in collection.predictions()}

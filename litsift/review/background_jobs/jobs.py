@@ -160,7 +160,7 @@ class ReportProgress:
     def run(self, space: Workspace) -> Progress:
         """Return found against read, the stopping test, the LF table and the held-out quality."""
         with space.archive.reading():
-            found = np.append(0, in_reading_order(space.archive)).cumsum()
+            found = np.cumulative_sum(in_reading_order(space.archive), include_initial=True)
         read = np.unique(np.linspace(0, len(found) - 1, _CURVE_POINTS).round().astype(int))
         return Progress(
             curve=list(zip(read.tolist(), found[read].tolist(), strict=True)),

@@ -93,7 +93,7 @@ class Database:
         with self._explained():
             directory.mkdir(parents=True, exist_ok=True)
             patience = 0 if self.exclusive else _BUSY_SECONDS
-            self._db = sqlite3.connect(self.path, patience, isolation_level=None)
+            self._db = sqlite3.connect(self.path, timeout=patience, isolation_level=None)
             try:
                 self._prepare(create=create)
             except BaseException:

@@ -32,7 +32,7 @@ def test_the_order_is_that_of_a_simulation(tmp_path, serve, strategy):
 
     # While another command holds the collection, nothing can be trained, and reading goes on.
     server.post("labels", [{"id": key, "label": gold[key]} for key in expected.order[8:12]])
-    with closing(sqlite3.connect(server.directory / "collection.sqlite", 60)) as file:
+    with closing(sqlite3.connect(server.directory / "collection.sqlite", timeout=60)) as file:
         file.execute("BEGIN IMMEDIATE")
         assert server.next_id(strategy=strategy) in expected.order[12:]
 
@@ -152,7 +152,7 @@ def test_a_crash_and_a_damaged_model_lose_none_of_5000_decisions(tmp_path, serve
     for start in range(0, 5000, 1000):
         server.post("labels", labels[start : start + 1000])
     server.kill()
-    with closing(sqlite3.connect(server.directory / "collection.sqlite", 60)) as file, file:
+    with closing(sqlite3.connect(server.directory / "collection.sqlite", timeout=60)) as file, file:
         file.execute("UPDATE classifiers SET packed = x'00'")
         file.execute("UPDATE settings SET value = x'00' WHERE name = 'training'")
     for path in server.directory.glob("review-search.sqlite*"):

@@ -123,7 +123,7 @@ def test_a_text_that_arrives_after_its_score_is_indexed(tmp_path, opened):
     directory = collect(tmp_path, [{"id": "a", "title": "Quinces"}])
     put = "UPDATE articles SET version = ?, body = ?"
     with closing(
-        sqlite3.connect(directory / "collection.sqlite", 60, isolation_level=None)
+        sqlite3.connect(directory / "collection.sqlite", timeout=60, isolation_level=None)
     ) as file:
         earlier = file.execute("SELECT version, body FROM articles").fetchone()
         with Collection(directory) as collection:
