@@ -85,18 +85,16 @@ def _evidence(
 ) -> tuple[Floats, Floats]:
     """Return the log-odds of each LF's full votes, for and against, and of its silence."""
     # One made-up vote of each kind, shared between the classes as the prior would have it.
-    prior_odds: Floats = np.exp(np.concatenate((full_votes, 0.0 * full_votes[:1])))
-    made_up: Floats = 1.0 / ((looked + 1.0) * (prior_odds + 1.0))
+    prior_odds = np.exp(np.concatenate((full_votes, 0.0 * full_votes[:1])))
+    made_up = 1.0 / ((looked + 1.0) * (prior_odds + 1.0))
     blur = (relevant + irrelevant) / np.maximum(prior_odds + 1.0 / prior_odds, _TRUSTED_ODDS)
-    # As one expression, this takes mypy minutes.
-    if_relevant = relevant + blur + made_up * prior_odds
-    if_irrelevant = irrelevant + blur + made_up
-    odds = if_relevant / if_irrelevant
-    ratios = np.log(odds)
+    ratios = np.log((relevant + blur + made_up * prior_odds) / (irrelevant + blur + made_up))
     strength = moments.by_column(moments.strength)
     used = strength > 0.0
     # A kind of vote that an LF has never cast has its prior weight.
     cast = np.where(used, ratios[:2], full_votes)
     # A vote for never counts less than silence, nor silence less than a vote against.
-    silent = np.maximum(np.minimum(ratios[2], cast[0]), cast[1])
+    # As one nested call, this takes mypy a minute.
+    at_most = np.minimum(ratios[2], cast[0])
+    silent = np.maximum(at_most, cast[1])
     return silent + (cast - silent) / (strength + ~used), silent

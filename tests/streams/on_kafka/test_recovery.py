@@ -214,12 +214,16 @@ def test_a_vote_waits_for_its_article(served, tmp_path):
     assert {key: one["votes"]["script"] for key, one in served.predictions().items()} == {"late": 1}
 
 
-def test_a_burst_gets_the_alerts_that_an_embedded_run_would(served, task, tmp_path):
-    articles, _ = orchard(4000)
+@pytest.mark.parametrize(("count", "partitions"), [(4000, 4), (3500, 1)])
+def test_a_burst_gets_the_alerts_that_an_embedded_run_would(
+    served, task, tmp_path, count, partitions
+):
+    """With one partition, a batch of the backfill is over a quarter of the collection."""
+    articles, _ = orchard(count)
     with Collection(tmp_path / "embedded", task) as embedded:
         alerts = embedded.add(articles).alerts
     expected = {one["id"] for one in alerts if one["kind"] == "uncertain"}
-    served.start(task)
+    served.start(task, options=["--partitions", partitions])
     eventually(lambda: served.status()["curator"])
     served.send(articles)
 
@@ -227,4 +231,4 @@ def test_a_burst_gets_the_alerts_that_an_embedded_run_would(served, task, tmp_pa
         raised = {one["id"] for one in served.read("alerts") if one["kind"] == "uncertain"}
         return len(raised) >= 0.9 * len(expected) and raised
 
-    assert len(eventually(enough) & expected) >= 0.9 * len(expected) > 40
+    assert len(eventually(enough) & expected) >= 0.9 * len(expected) > 30

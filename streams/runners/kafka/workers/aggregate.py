@@ -120,7 +120,7 @@ class AggregateWorker(Worker):
             outputs = Outputs.of(records, self._task_version)
             ids = list(dict.fromkeys(outputs.ids))
             old = States.unpack(ids, self._partitions.packed(partition, ids), self._task_version)
-            round_ = self._round(fence, len(ids))
+            round_ = self._round(fence, arriving=int((~old.present).sum()))
             update = aggregate(outputs, old, self._task_version, self._scorer_after, round_)
             if await self._publish_and_commit(fence._replace(position=position), update, strays):
                 return
