@@ -18,8 +18,8 @@ class Stamp(NamedTuple):
     """A copy's place in the order of its id's copies.
 
     `rank` is twice the producer's revision. An unnumbered copy that follows takes the odd rank
-    above, so that a re-send of the numbered one cannot undo it. `time` and `offset` are the
-    broker's, or the embedded runner's counters.
+    above, so that a re-send of the numbered one cannot undo it. `time` and `offset` follow
+    the broker's, or are the embedded runner's counters.
     """
 
     rank: int

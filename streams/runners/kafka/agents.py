@@ -92,9 +92,17 @@ class Agent:
             by_partition: defaultdict[int, list[Message]] = defaultdict(list)
             for event in events:
                 by_partition[event.message.partition] += event.value
+            if not self._app.rebalancing:
+                self._assign()
             await self._worker.receive(by_partition)
             for event in events:
                 await self._stream.ack(event)
+
+    def _assign(self) -> list[Any]:
+        """Tell the worker which partitions are its own now, and return them."""
+        assigned = sorted(self._app.consumer.assignment())
+        self._worker.assign([where.partition for where in assigned])
+        return assigned
 
     async def _watch(self) -> None:
         """Tend the partitions, and notice a Faust that has crashed or stalled without a word."""
@@ -110,8 +118,7 @@ class Agent:
                 if time.monotonic() > settled + _REBALANCE_SECONDS:
                     raise self._broker.failure("the consumer group does not settle")
                 continue
-            assigned = sorted(app.consumer.assignment())
-            self._worker.assign([where.partition for where in assigned])
+            assigned = self._assign()
             if assigned != announced:
                 numbers = ", ".join(str(where.partition) for where in assigned) or "none"
                 log.info("%s: ready, with partitions %s", self._worker.role, numbers)

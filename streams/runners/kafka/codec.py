@@ -28,12 +28,15 @@ _RESENT_HEADER = "litsift-stamp-1"
 _STAMP = struct.Struct("<qqq")
 # Holds when a forwarded or replayed record first came, so that it cannot undo what was sent since.
 FIRST_SENT_HEADER = "litsift-time-1"
+# Orders a forwarded copy among those of its millisecond, as it was on its first partition.
+_PLACE_HEADER = "litsift-place-1"
+_PARTITION_BITS = 16
 # Marks a label that litsift has sent on, and that a folder's log takes only once.
 _LOGGED_HEADER = "litsift-logged-1"
 _encode = msgspec.json.Encoder().encode
 
 
-def parse_arrival(message: Message) -> Arrival:
+def parse_arrival(message: Message, partition: int = 0) -> Arrival:
     """Read a message, or raise `InvalidRecordError`. A tombstone deletes the id in its key."""
     if message.value is None:
         copy = Copy(Article(_tombstone_id(message)), deleted=True)
@@ -44,15 +47,26 @@ def parse_arrival(message: Message) -> Arrival:
             article = parse_article(decode_object(message.value, limited=False))
             return Arrival(Copy(article), Stamp(*_STAMP.unpack(resent)))
         copy = parse_copy(decode_object(message.value))
-    return Arrival(copy, Stamp.of(copy, sent_at(message), message.offset))
+    return Arrival(copy, Stamp.of(copy, sent_at(message), _place(message, partition)))
 
 
 def sent_at(message: Message) -> int:
     """Return the time, in milliseconds, that places a message among those about its article."""
+    first = _number_in(message, FIRST_SENT_HEADER)
+    return message.time if first is None else min(first, message.time)
+
+
+def _place(message: Message, partition: int) -> int:
+    """Return a number that grows with the offset, and that no other partition's message has."""
+    first = _number_in(message, _PLACE_HEADER)
+    return (message.offset << _PARTITION_BITS) + partition if first is None else first
+
+
+def _number_in(message: Message, header: str) -> int | None:
     for name, value in message.headers or ():
-        if name == FIRST_SENT_HEADER and value and value.isdigit():
-            return min(int(value[:18]), message.time)
-    return message.time
+        if name == header and value and value.isdigit():
+            return int(value[:18])
+    return None
 
 
 def parse_label_message(message: Message, criteria: Collection[str] | None) -> Label:
@@ -94,11 +108,12 @@ def output_messages(outputs: Outputs, task_version: TaskVersion) -> list[Outgoin
     return [Outgoing(OUTPUTS, article_id.encode(), value) for article_id, value in records]
 
 
-def forwarded(message: Message, article_id: str, partition: int) -> Outgoing:
-    """Return an article's message for its owner's partition, with the time that it first had."""
+def forwarded(message: Message, arrival: Arrival, partition: int) -> Outgoing:
+    """Return an article's message for its owner's partition, with the stamp that it first had."""
     headers = [(name, value) for name, value in message.headers or () if name == _RESENT_HEADER]
     headers.append((FIRST_SENT_HEADER, b"%d" % sent_at(message)))
-    return Outgoing(ARTICLES, article_id.encode(), message.value, partition, headers)
+    headers.append((_PLACE_HEADER, b"%d" % arrival.stamp.offset))
+    return Outgoing(ARTICLES, arrival.copy.article.id.encode(), message.value, partition, headers)
 
 
 def text_messages(texts: Iterable[Text], topics: Topics) -> list[Outgoing]:

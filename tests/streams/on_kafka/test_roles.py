@@ -51,6 +51,20 @@ def test_without_a_view_all_gives_the_embedded_result(served, task, tmp_path):
     assert not served.directory.exists()
 
 
+@pytest.mark.parametrize("workers", [1, 2])
+def test_copies_keep_their_order_and_are_forwarded_only_to_another_worker(served, task, workers):
+    shares = ", ".join([r"\d"] * (4 // workers))
+    for one in [served.start(task, "votes", "aggregate") for _ in range(workers)]:
+        eventually(
+            lambda one=one: re.search(f"votes: ready, with partitions {shares}\n", served.log(one))
+        )
+    copies = [{"id": n, "title": title} for n in range(40) for title in ("A pear", "A plum")]
+    served.send(copies, partition=0)
+    assert served.drained()["articles"] == 40
+    assert {one["votes"]["plum"] for one in served.predictions().values()} == {1}
+    assert (len(served.read("articles")) > len(copies)) == (workers > 1)
+
+
 def test_two_vote_workers_share_a_backfill(served, task):
     articles, labels = orchard(1000)
     voters = [served.start(task, "votes"), served.start(task, "votes", "aggregate")]

@@ -88,10 +88,7 @@ class VoteWorker(Worker):
         """Also follow the texts topic, and look again at the articles that others point to."""
         await super().tend(partition, end)
         async with self._lock:
-            await self._take_over([partition])
-            if time.monotonic() > self._followed + _FOLLOW_SECONDS:
-                await self._follow_texts(dict(self._homes))
-                self._followed = time.monotonic()
+            await self._update_homes([partition])
         for home in self._homes_of([partition]):
             queue = self._store.to_revisit(home)
             while home in self._homes and (items := queue.first(1)):
@@ -102,17 +99,18 @@ class VoteWorker(Worker):
                 queue.done(items)
 
     async def _process(self, stretches: Sequence[Stretch]) -> None:
-        await self._take_over([stretch.partition for stretch in stretches])
+        assigned = set(self._assigned)
+        await self._update_homes(assigned | {stretch.partition for stretch in stretches})
         outgoing, own, others = list[Outgoing](), list[Arrival](), dict[str, Article]()
         parsed = (self._parse(stretch, outgoing) for stretch in stretches)
         order: dict[str, None] = {}
         for arrival, message, partition in heapq.merge(*parsed, key=lambda one: one.message.time):
             order[key := arrival.copy.article.id] = None
             owner = self._broker.paired_with(self._broker.home_of(key), ARTICLES)
-            if owner == partition:
+            if owner == partition or owner in assigned:
                 own.append(arrival)
             else:
-                outgoing.append(forwarded(message, key, owner))
+                outgoing.append(forwarded(message, arrival, owner))
                 others.setdefault(key, arrival.copy.article)
         taken = intake(own, self._texts)
         others = {key: one for key, one in others.items() if key not in taken.admitted}
@@ -129,7 +127,7 @@ class VoteWorker(Worker):
     def _parse(self, stretch: Stretch, dead_letters: list[Outgoing]) -> Iterator[_Read]:
         for message in stretch.messages:
             try:
-                yield _Read(parse_arrival(message), message, stretch.partition)
+                yield _Read(parse_arrival(message, stretch.partition), message, stretch.partition)
             except InvalidRecordError as error:
                 dead_letters += self._services.dead_letters(
                     error, ARTICLES, stretch.partition, message
@@ -172,6 +170,13 @@ class VoteWorker(Worker):
     def _homes_of(self, partitions: Iterable[int]) -> list[int]:
         step = self._broker.partitions[ARTICLES]
         return [home for one in partitions for home in range(one, self._broker.homes, step)]
+
+    async def _update_homes(self, partitions: Collection[int]) -> None:
+        """Take over these partitions' homes, and now and then look for texts from others."""
+        await self._take_over(partitions)
+        if time.monotonic() > self._followed + _FOLLOW_SECONDS:
+            await self._follow_texts(dict(self._homes))
+            self._followed = time.monotonic()
 
     async def _take_over(self, partitions: Collection[int]) -> None:
         """Read the texts of the homes that are new, or on which another worker has moved on."""
