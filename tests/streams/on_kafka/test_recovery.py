@@ -214,9 +214,9 @@ def test_a_vote_waits_for_its_article(served, tmp_path):
     assert {key: one["votes"]["script"] for key, one in served.predictions().items()} == {"late": 1}
 
 
-@pytest.mark.parametrize(("count", "partitions"), [(4000, 4), (3500, 1)])
+@pytest.mark.parametrize(("count", "partitions", "least"), [(4000, 4, 40), (3500, 1, 30)])
 def test_a_burst_gets_the_alerts_that_an_embedded_run_would(
-    served, task, tmp_path, count, partitions
+    served, task, tmp_path, count, partitions, least
 ):
     """With one partition, a batch of the backfill is over a quarter of the collection."""
     articles, _ = orchard(count)
@@ -231,4 +231,4 @@ def test_a_burst_gets_the_alerts_that_an_embedded_run_would(
         raised = {one["id"] for one in served.read("alerts") if one["kind"] == "uncertain"}
         return len(raised) >= 0.9 * len(expected) and raised
 
-    assert len(eventually(enough) & expected) >= 0.9 * len(expected) > 30
+    assert len(eventually(enough) & expected) >= 0.9 * len(expected) > least
