@@ -1,7 +1,7 @@
 """What every reader yields, and the limits that they share."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import orjson
 
@@ -20,7 +20,8 @@ class Entry(NamedTuple):
 
     `place` is a line number, or a sheet and row. `decided` holds the fields in which to look for
     a person's decision, if those are not the record's own. `has_own_id`: the id is from a table's
-    `id` column, and may mean nothing outside it.
+    `id` column, and may mean nothing outside it. `corrects`: the format is one in which a
+    later record corrects an earlier one of its id, among `all` copies or among `pubmed`'s.
     """
 
     place: int | str
@@ -28,6 +29,7 @@ class Entry(NamedTuple):
     text: str | bytes = ""
     decided: Mapping[str, Any] | None = None
     has_own_id: bool = False
+    corrects: Literal["", "all", "pubmed"] = ""
 
     @classmethod
     def broken(cls, place: int | str, reason: str, text: str | bytes = "") -> Entry:

@@ -16,7 +16,7 @@ def read_jsonl(lines: Iterable[str]) -> Iterator[Entry]:
         # A line that was cut at the limit must stay over it.
         if text := line if len(line) > MAX_RECORD_BYTES + 1 else line.strip(_PADDING):
             try:
-                yield Entry(number, json_record(decode_object(text)), text)
+                yield Entry(number, json_record(decode_object(text)), text, corrects="all")
             except InvalidRecordError as error:
                 yield Entry(number, error, text)
 

@@ -76,6 +76,7 @@ def _entries(content: Content, name: str, *, labels: bool) -> Iterator[Entry]:
         entries = read_json_documents(content.text(encoding), bioc_json_record, _is_notice)
     elif _is_one_json_value(opening):
         entries = read_json_documents(content.text(encoding), json_record, lambda _: False)
+        entries = (entry._replace(corrects="all") for entry in entries)
     elif opening[:1] in ("", "{") or _LINE_WITH_OBJECT.search(opening[:2000]):
         return read_jsonl(content.lines(encoding))
     else:
@@ -107,7 +108,7 @@ def _xml_entries(content: Content, opening: str, encoding: str) -> Iterator[Entr
         chunks = (piece.encode(errors="surrogatepass") for piece in pieces)
     declared = "cp1252" if encoding == "utf-8" and _XML_ENCODING.match(opening) else "utf-8"
     if root in ROOTS or root in PARSERS:
-        return read_pubmed_xml(chunks, root, declared)
+        return (one._replace(corrects="pubmed") for one in read_pubmed_xml(chunks, root, declared))
     if root in ("collection", "document"):
         return read_xml(chunks, root, {"document": bioc_xml_records}, declared)
     if root.lower() == "html":
