@@ -35,7 +35,9 @@ def export(
     since: Annotated[
         str | None, typer.Option(metavar="DATE", help="Only articles imported at or after this.")
     ] = None,
-    duplicates: Annotated[bool, typer.Option(help="Every copy, or one of each group.")] = True,
+    duplicates: Annotated[
+        bool, typer.Option(help="Every copy, or one of each group. The included come once.")
+    ] = True,
     changed: Annotated[
         Changed | None,
         typer.Option(

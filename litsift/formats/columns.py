@@ -1,42 +1,23 @@
 """What the columns of a table mean, by their names in each database's and tool's export."""
 
-import re
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-# For each field, the names of its columns, the best first, as `column_key` spells them.
-_NAMES = {
-    "pmid": "pmid pubmedid medlinepmid pmids pubmedids pubmeduid pubmedidentifier pm",
-    "id": "id articleid",
-    "title": "title articletitle documenttitle primarytitle titlee ti papertitle itemtitle "
-    "publicationtitle titles titel titre titulo título",
-    "abstract": "abstract abstractnote notesabstract ab abstracttext abstracte abstracts summary",
-    "authors": "authors authornames author firstauthors af au authorfullnames",
-    "journal": "journal journalbook sourcetitle journalname journaltitle publicationtitle "
-    "secondarytitle jn",
-    "source": "citation source so",
-    "date": "date publicationdate dateofpublication pubdate publishtime datepublished published "
-    "pd dp",
-    "year": "year publicationyear publishedyear pubyear publishyear yearpublished yr py",
-    "month": "month publishedmonth publishmonth",
-    "day": "day publishday",
-    "doi": "doi di do doilink digitalobjectidentifier",
-    "keywords": "keywords authorkeywords keyword de kw manualtags indexkeywords keywordsplus",
-    "mesh": "mesh meshterms meshheadings meshsubjectheadings mh",
-    "publication_types": "publicationtypes documenttype dt publicationtype pt",
-    "topics": "topics",
-    "volume": "volume vl vo",
-    "issue": "issue is ip",
-    "pages": "pages pagestart startpage firstpage bp pg",
-    "accession": "accessionnumber ui an ut accession eid",
-    "record_number": "covidence key recordid",
-    "database": "database db nameofdatabase databaseprovider",
-    "links": "url link urls",
-    "notes": "notes extra",
-}
-FIELD_COLUMNS = {field: tuple(names.split()) for field, names in _NAMES.items()}
+from litsift.formats.vendor_fields import (
+    HASHED_COLUMNS,
+    OTHER_COLUMNS,
+    VENDOR_COLUMNS,
+    Names,
+    column_key,
+)
+
 # These go into the article's own fields. Every other column is kept under `extra`.
-CONSUMED = frozenset(_NAMES) - {"source", "volume", "issue", "pages", "accession", "database"}
-CONSUMED -= {"record_number", "links", "notes"}
+CONSUMED = frozenset(
+    (
+        *("pmid", "id", "title", "abstract", "authors", "journal", "date", "year", "month", "day"),
+        *("doi", "keywords", "mesh", "publication_types", "topics"),
+    )
+)
 
 DECISION_COLUMNS = (
     *("label", "decision", "included", "include", "labelincluded", "includedlabel"),
@@ -55,35 +36,59 @@ BIOSIFT_CRITERIA = {
     "hascomparatorgroup": "comparator_group",
 }
 
-# ASReview's names for the RIS tags, when it turns a RIS file into a table.
-RIS_COLUMNS = {
-    pair[3:]: pair[:2]
-    for pair in (
-        *("TY typeofreference", "TI title", "T1 primarytitle", "ST shorttitle", "AB abstract"),
-        *("N2 notesabstract", "AU authors", "A1 firstauthors", "JF alternatetitle3"),
-        *("T2 secondarytitle", "JO journalname", "JA alternatetitle2", "J2 alternatetitle1"),
-        *("PY year", "Y1 publicationyear", "DA date", "DO doi", "KW keywords", "M3 typeofwork"),
-        *("C2 custom2", "C5 custom5", "ID id", "AN accessionnumber", "VL volume", "IS number"),
-        *("SP startpage", "EP endpage", "N1 notes", "DB nameofdatabase", "DP databaseprovider"),
-        *("UR urls", "UR url", "L2 fileattachments2"),
-    )
-}
-
 _KNOWN = frozenset(
-    (*" ".join(_NAMES.values()).split(), *DECISION_COLUMNS, ASREVIEW_COLUMN, *BIOSIFT_CRITERIA)
+    (
+        *(key for names in (*HASHED_COLUMNS.values(), *OTHER_COLUMNS.values()) for key in names),
+        *(*DECISION_COLUMNS, ASREVIEW_COLUMN, *BIOSIFT_CRITERIA),
+    )
 )
-
-
-@lru_cache(maxsize=1 << 12)
-def column_key(name: str) -> str:
-    """Return a column's name without its case, spaces and punctuation.
-
-    >>> column_key(" PubMed_ID "), column_key("Has Study Drug(s)")
-    ('pubmedid', 'hasstudydrugs')
-    """
-    return re.sub(r"[\W_]+", "", name[:200]).lower()
 
 
 def known_columns(cells: list[str]) -> set[str]:
     """Return the keys of the cells that could be headings."""
     return {key for cell in cells if len(cell) < 100 and (key := column_key(cell)) in _KNOWN}
+
+
+def field_columns(keys: Sequence[str]) -> tuple[dict[str, int], dict[str, int]]:
+    """Return the position of each field's column: of those that ids hash, and of the others.
+
+    >>> field_columns(["itemtitle", "itemdoi"]), field_columns(["studytitle", "itemdoi"])
+    (({'title': 0}, {'doi': 1}), ({'title': 0, 'doi': 1}, {}))
+    """
+    if "ut" in keys:
+        # In Web of Science's table, ID holds keywords and SO the journal's bare name.
+        keys = [{"id": "keywordsplus", "so": "journal"}.get(key, key) for key in keys]
+    hashed = _positions(keys, HASHED_COLUMNS)
+    others = _positions(keys, OTHER_COLUMNS)
+    for sign, columns in VENDOR_COLUMNS:
+        if sign.issubset(keys):
+            others |= {field: keys.index(key) for field, key in columns.items() if key in keys}
+    others = {field: at for field, at in others.items() if field not in hashed}
+    if "title" in others:
+        return hashed | others, {}
+    # No other column can stand in for an id that is a hash already.
+    return hashed, {field: at for field, at in others.items() if field != "id"}
+
+
+def named_fields(extra: Mapping[str, object]) -> dict[str, str]:
+    """Return what an article's own columns say of its citation, whatever they were headed.
+
+    >>> named_fields({"Page start": 7, "My rating": "good"})
+    {'pages': '7'}
+    """
+    return {field: str(extra[name]) for field, name in _headings(tuple(extra)) if extra[name]}
+
+
+@lru_cache(maxsize=256)
+def _headings(names: tuple[str, ...]) -> list[tuple[str, str]]:
+    hashed, others = field_columns([column_key(name) for name in names])
+    return [(field, names[at]) for field, at in (hashed | others).items()]
+
+
+def _positions(keys: Sequence[str], names: Names) -> dict[str, int]:
+    found: dict[str, int] = {}
+    for field, own in names.items():
+        free = (keys.index(name) for name in own if name in keys)
+        if (at := next((at for at in free if at not in found.values()), None)) is not None:
+            found[field] = at
+    return found

@@ -8,6 +8,8 @@ from typing import Any
 import orjson
 
 from lfs import InvalidRecordError
+from lfs.plain import plain_text
+from litsift.formats.columns import named_fields
 from litsift.formats.entry import Fields
 
 NOTE_FORMAT = 1
@@ -21,6 +23,7 @@ _RAYYAN = re.compile(r"RAYYAN-INCLUSION: *\{([^{}]*)\}")
 _RAYYAN_VOTE = re.compile(r'"([^"]*)" *(?:=>|:) *"([^"]*)"')
 _RAYYAN_REASONS = re.compile(r"RAYYAN-EXCLUSION-REASONS: *([^|\n]*)")
 _COVIDENCE_REASON = re.compile(r"Exclusion reason: *([^;\n]*)")
+_ANY_MARK = re.compile(r"(?i:asreview_)|RAYYAN-|litsift: \{")
 _TOOLS_TEXT = re.compile(r"ASReview_[a-z_]+\.?|asreview_\w+: .*|(?:RAYYAN-[A-Z-]+|USER-NOTES): .*")
 
 
@@ -30,7 +33,7 @@ def make_litsift_note(fields: Fields) -> str:
     # Zotero takes a note for HTML, ASReview and Rayyan would find their marks in the user's text,
     # and some tools break lines at more than a line feed.
     escaped = re.sub(
-        r"[<>&\x85\u2028\u2029]|(?<=ASReview)_|(?<=RAYYAN)-|(?<= ) |(?<=Exclusion) ",
+        r"[<>&\x85\u2028\u2029\ufffe\uffff]|(?<=ASReview)_|(?<=RAYYAN)-|(?<= ) |(?<=Exclusion) ",
         lambda found: f"\\u{ord(found[0]):04x}",
         text,
     )
@@ -50,11 +53,35 @@ def litsift_note(notes: str) -> Fields:
     return fields
 
 
+def readable_notes(ours: Fields) -> list[str]:
+    """Return the notes that an export shows beside litsift's: the record's, then the reviewer's.
+
+    They have no tool's marks, which would be taken for a decision.
+    """
+    extra = kept if isinstance(kept := ours.get("extra"), dict) else {}
+    texts = named_fields(extra).get("notes", ""), str(ours.get("note") or "")
+    lines = (" ".join(without_decisions(_OURS.sub("", text)).split()) for text in texts)
+    return [line for line in lines if line and not _ANY_MARK.search(line)]
+
+
+def added_keywords(keywords: list[str], ours: Fields) -> list[str]:
+    """Return the keywords that were added after the export, if the note has those before it."""
+    lists = ours.get("keywords"), ours.get("mesh", [])
+    if not all(isinstance(one, list) for one in lists):
+        return []
+    exported = [plain_text(str(term).replace("\xa0", " ")) for one in lists for term in one or ()]
+    # Tools split and join a list of keywords at commas or semicolons.
+    known = {word for term in exported for word in re.findall(r"\w+", term)}
+    return [one for one in keywords if not known.issuperset(re.findall(r"\w+", one))]
+
+
 def with_restored_extras(extra: Fields, ours: Fields) -> Fields:
     """Return the user's fields as they were exported, with the notes that were added since."""
     restored = dict(kept) if isinstance(kept := ours.get("extra"), dict) else {}
     added = (_OURS.sub("", value) for value in extra.values() if _OUR_START in str(value))
-    if since := "\n".join(added).replace(ASREVIEW_NOTES[None], "").strip("\n ;|"):
+    exported = readable_notes(ours)
+    lines = (line for line in "\n".join(added).split("\n") if line.strip() not in exported)
+    if since := "\n".join(lines).replace(ASREVIEW_NOTES[None], "").strip("\n ;|"):
         restored["screening_notes"] = since
     return restored
 

@@ -6,11 +6,13 @@ from typing import Any
 
 import orjson
 
-from litsift.formats.columns import column_key
+from litsift.formats.columns import named_fields
 from litsift.formats.dates import iso_date
 from litsift.formats.entry import Fields
+from litsift.formats.locators import with_locators
 from litsift.formats.readers.citation import LIST_FIELDS
 from litsift.formats.values import as_typed
+from litsift.formats.vendor_fields import column_key
 
 _COLUMNS = (
     *("id", "relevant", "probability", "uncertainty", "source", "title", "abstract", "authors"),
@@ -95,6 +97,7 @@ def own_record(row: Mapping[str, str], day_first: bool | None) -> tuple[Fields, 
     if date := record.get("date"):
         # A spreadsheet respells the dates of a file that it saves.
         record["date"] = iso_date(date[:100], day_first=day_first) or date
+    with_locators(record["extra"], named_fields(record["extra"]))
     if decided["label"].strip():
         record["extra"].setdefault("label", decided["label"])
     return record, decided

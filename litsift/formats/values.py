@@ -15,9 +15,12 @@ _PMID = re.compile(
 _WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+|(\d{1,3}(?:[,. '\xa0\u202f\u2019]\d{3})+)(?:[.,]00?)?")
 _SCIENTIFIC = re.compile(r"\d[.,](\d{1,20})e\+?(\d\d?)|\de\+(\d\d?)", re.I)
 
+BLANKS = frozenset(("NA", "N/A", "n/a", "#N/A", "nan", "NaN", "NULL", "null", "None", "-"))
+
 _INITIALS = r"(?:[^\W\d_a-zß-ÿ]\.?[- ]?){1,4}"
 _AFTER_A_SURNAME = re.compile(rf"{_INITIALS}|[JS]r\.?|III?|IV|2nd|3rd")
 _ENDS_IN_INITIALS = re.compile(rf"\S {_INITIALS}(?: (?:[JS]r\.?|2nd|3rd))?$")
+_STARTS_WITH_INITIALS = re.compile(r"[A-Z]{1,3} \w\w")
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^()]{0,500}\))")
 
 
@@ -74,13 +77,17 @@ def _names_between_commas(text: str) -> list[str]:
     for piece in filter(None, map(str.strip, text.split(","))):
         if names and _AFTER_A_SURNAME.fullmatch(piece):
             names[-1] += f", {piece}"
-        elif not piece.startswith("et al"):
+        elif not piece.startswith("et al") and piece not in ("...", "\u2026"):
             names.append(piece)
-    if len(names) == 2 and text.count(",") == 1 and not _ENDS_IN_INITIALS.search(names[0]):
+    if len(names) == 2 and text.count(",") == 1 and not _is_whole_name(names[0]):
         return [text.strip()]
     if len(names) > 1 and not names[0].endswith("."):
         names[-1] = names[-1].removesuffix(".")
     return names
+
+
+def _is_whole_name(text: str) -> bool:
+    return bool(_ENDS_IN_INITIALS.search(text) or _STARTS_WITH_INITIALS.match(text))
 
 
 def terms(text: str, *, commas: bool = False) -> list[str]:

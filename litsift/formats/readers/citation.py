@@ -11,11 +11,13 @@ from lfs.plain import bare_doi, one_line, plain_text
 from litsift.formats import notes
 from litsift.formats.dates import iso_date
 from litsift.formats.entry import Fields
+from litsift.formats.locators import source_parts, with_locators
 from litsift.formats.values import PUBMED_LINK, as_typed, mesh_names, pmid_in
 
 RETRACTED = "Retracted Publication"
 LIST_FIELDS = ("authors", "mesh", "publication_types", "keywords", "topics")
 
+_CONTENT_FIELDS = {*LIST_FIELDS, "title", "abstract", "journal", "date", "year", "doi", "retracted"}
 _FROM_PUBMED = re.compile(r"pubmed|medline|\bnlm\b|cmedm", re.I)
 _OVID_MEDLINE_LINK = re.compile(r"[?&]D=(?:med|prem|mes|pmnm)\w*&\S*?\bAN=(\d{1,9})\b")
 _PMID_NOTE = re.compile(r"^(?:<p>)?(?:PMID|PubMed ID|NLM UID):? *(\d{1,9})\b", re.M)
@@ -24,25 +26,45 @@ _EMBASE_DATE = "Date of Publication:"
 _NLM_SOURCE = re.compile(r"[.;] (\d{4}(?: [A-Z][a-z]{2}(?: \d\d?\b)?)?)")
 _OVID_SUFFIX = re.compile(r"(?: \[(?:References|Review|\d+ refs)\]\.?)+$")
 _NO_ABSTRACT = re.compile(r"\[?no abstract(?: is)?(?: available)?\.?\]?\.?", re.I)
+_EBSCO_NOTICE = re.compile(
+    r"\[ABSTRACT FROM (?:AUTHOR|PUBLISHER)\]|Copyright of .{1,300}? is the property of "
+    r".*?(?:\(Copyright applies to all Abstracts\.?\)|$)"
+)
 _TYPOGRAPHY = re.compile("[\u2010-\u201f]")
 _NOT_WORDS = (string.whitespace + string.punctuation).encode()
 
 
-def citation_record(fields: Fields, extra: Fields, day_first: bool | None = None) -> Fields:
+def citation_record(
+    fields: Fields, extra: Fields, day_first: bool | None = None, corrections: Fields | None = None
+) -> Fields:
     """Return a JSON article. `fields` has lists for `LIST_FIELDS`, and text for the rest.
+
+    `corrections` replace fields without changing the `stable_id`.
 
     >>> citation_record({"title": "An <i>invented</i> title", "year": "2020"}, {})
     {'title': 'An invented title', 'date': '2020', 'id': 'ref-...', 'extra': {}}
     """
     record = _content(fields, day_first)
     ours = notes.litsift_note(fields.get("notes", ""))
-    article_id = ours.get("id") or _pmid(fields) or as_typed(fields.get("id", ""))
+    pmid = pmid_in(corrections.get("pmid", "")) if corrections else ""
+    article_id = ours.get("id") or pmid or _pmid(fields) or as_typed(fields.get("id", ""))
     if not article_id and not record.keys() & {"title", "abstract"}:
         raise InvalidRecordError("no title, abstract or id")
+    article_id = article_id or stable_id(record, fields)
+    if corrections:
+        fields = fields | corrections
+        if not _CONTENT_FIELDS.isdisjoint(corrections):
+            record = _content(fields, day_first)
     if ours:
+        added = notes.added_keywords(record.get("keywords", []), ours)
         record |= {name: ours[name] for name in (*LIST_FIELDS, "date") if name in ours}
+        record |= {"keywords": [*ours["keywords"], *added]} if added else {}
         extra = notes.with_restored_extras(extra, ours)
-    return record | {"id": article_id or stable_id(record, fields), "extra": extra}
+    else:
+        _drop_notices(record)
+    if (source := fields.get("source")) and (cited := source_parts(source)):
+        record = {"journal": _text(cited.get("journal", "")), "date": cited["year"]} | record
+    return record | {"id": article_id, "extra": with_locators(extra, fields)}
 
 
 def stable_id(record: Fields, fields: Mapping[str, str]) -> str:
@@ -90,7 +112,15 @@ def _content(fields: Fields, day_first: bool | None) -> Fields:
         "doi": bare_doi(get("doi") or source.partition("doi")[2]) or _linked_doi(get("links", "")),
     }
     lists = {name: _items(name, fields[name]) for name in LIST_FIELDS if name in fields}
+    if get("retracted", "").lower() in ("true", "1", "yes"):
+        lists["publication_types"] = [*lists.get("publication_types", ()), RETRACTED]
     return {name: value for name, value in (record | lists).items() if value}
+
+
+def _drop_notices(record: Fields) -> None:
+    abstract = record.get("abstract", "")
+    if "[ABSTRACT FROM" in abstract or " is the property of " in abstract:
+        record["abstract"] = one_line(_EBSCO_NOTICE.sub("", abstract))
 
 
 def _text(text: str) -> str:
@@ -103,7 +133,9 @@ def _items(name: str, items: list[str]) -> list[str]:
     cleaned = list(filter(None, map(_text, items)))
     if name == "publication_types":
         cleaned = [RETRACTED if _says_retracted(kind) else kind for kind in cleaned]
-    return cleaned if name == "authors" else list(dict.fromkeys(cleaned))
+    if name == "authors":
+        return [one if ", " in one else one.replace(",", ", ").strip(", ") for one in cleaned]
+    return list(dict.fromkeys(cleaned))
 
 
 def _says_retracted(kind: str) -> bool:
@@ -126,11 +158,11 @@ def _pmid(fields: Fields) -> str:
         return ""
     database, accession = fields.get("database", "").lower(), fields.get("accession", "")
     if "scopus" in database:
-        pmid = pmid_in(fields.get("scopus_pmid", ""))
+        pmid = pmid_in(fields.get("maybe_scopus_pmid", ""))
     elif "embase" in database:
-        pmid = pmid_in(fields.get("embase_pmid", ""))
+        pmid = pmid_in(fields.get("maybe_embase_pmid", ""))
     elif _FROM_PUBMED.search(database) or _FROM_PUBMED.match(accession):
-        ovid = fields.get("ovid_pmid", "") if "ovid" in database else ""
+        ovid = fields.get("maybe_ovid_pmid", "") if "ovid" in database else ""
         pmid = pmid_in(accession) or pmid_in(ovid)
     if pmid:
         return pmid

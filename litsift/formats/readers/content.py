@@ -1,8 +1,11 @@
 """A file's content, unpacked: a look at its start, then its bytes or lines in constant memory."""
 
+import codecs
 import gzip
 import io
+import re
 import sys
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -24,6 +27,8 @@ FREELY_UNPACKED_BYTES = 100_000_000
 _GZIP_MAGIC = b"\x1f\x8b"
 _ENCODING_SAMPLE_BYTES = 1 << 21
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_EAST_ASIAN_ENCODINGS = ("gb18030", "big5", "cp932", "cp949")
+_LONGEST_LINE_START = 200
 
 
 class DamagedFileError(Exception):
@@ -87,10 +92,13 @@ class Content(io.RawIOBase):
         import chardet  # noqa: PLC0415
 
         sample = self.peek(_ENCODING_SAMPLE_BYTES)
+        # One stray byte rules out UTF-8, and the East Asian encodings would then take the file.
+        valid = sample.decode(errors="ignore")
+        is_utf8 = 2 * len(valid.encode()) >= len(sample) + len(valid.encode("ascii", "ignore"))
         found = chardet.detect(
             sample,
             max_bytes=_ENCODING_SAMPLE_BYTES,
-            include_encodings=_ENCODINGS,
+            include_encodings=_ENCODINGS + (() if is_utf8 else _EAST_ASIAN_ENCODINGS),
             no_match_encoding="utf-8",
         )
         return found["encoding"] or "utf-8"
@@ -112,12 +120,25 @@ class Content(io.RawIOBase):
                 # Files that were joined end to end have a byte-order mark before each part.
                 yield line.lstrip("\ufeff\x1a")
 
+    def blocks(self, encoding: str) -> Iterator[str]:
+        """Yield the text with a line break before every line. No block ends early in a line."""
+        decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
+        decode, rest = io.IncrementalNewlineDecoder(decoder, translate=True).decode, "\n"
+        for chunk in self.chunks():
+            text = rest + decode(chunk)
+            if "\ufeff" in text or "\x1a" in text:
+                text = re.sub("\n[\ufeff\x1a]+", "\n", text)
+            end = text.rfind("\n", -_LONGEST_LINE_START)
+            text, rest = (text, "") if end < 0 else (text[:end], text[end:])
+            yield text
+        yield rest + decode(b"", final=True)
+
     def _next_chunk(self) -> bytes:
         if self._damage:
             raise self._damage
         try:
             chunk = self._read(CHUNK_BYTES)
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
             self._damage = DamagedFileError(error)
             raise self._damage from None
         self.bytes_read += len(chunk)
@@ -134,16 +155,20 @@ def is_packed_too_tightly(packed: int, unpacked: int) -> bool:
     return unpacked > max(FREELY_UNPACKED_BYTES, MAX_PACKING_RATIO * packed)
 
 
+def gunzipped(content: Content, on_read: Callable[[int], None]) -> Content:
+    """Return the content of a gzipped file, and any other file's as it is."""
+    if content.peek(len(_GZIP_MAGIC)) != _GZIP_MAGIC:
+        return content
+    unpacked = gzip.GzipFile(fileobj=io.BufferedReader(content, CHUNK_BYTES))
+    return Content(unpacked, on_read, packed=content)
+
+
 @contextmanager
 def open_content(path: Path, on_read: Callable[[int], None]) -> Iterator[Content]:
     """Open a file, gzipped or not. `on_read` is told how many of its bytes have been read."""
     try:
         piped = str(path) == STANDARD_INPUT
         with nullcontext(sys.stdin.buffer) if piped else path.open("rb") as file:
-            content = Content(cast("io.IOBase", file), on_read)
-            if content.peek(len(_GZIP_MAGIC)) == _GZIP_MAGIC:
-                unpacked = gzip.GzipFile(fileobj=io.BufferedReader(content, CHUNK_BYTES))
-                content = Content(unpacked, lambda _: None, packed=content)
-            yield content
+            yield gunzipped(Content(cast("io.IOBase", file), on_read), lambda _: None)
     except OSError as error:
         raise LitsiftError(f"cannot read {path}: {error.strerror}") from error

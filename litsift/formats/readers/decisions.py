@@ -1,23 +1,25 @@
 """Finds a person's decision among a record's fields, wherever a user or a tool has put it."""
 
+import re
 from collections.abc import Mapping, Sequence
+from itertools import dropwhile
 from typing import Any
 
 from lfs import InvalidRecordError
 from litsift.formats import notes
-from litsift.formats.columns import (
-    ASREVIEW_COLUMN,
-    BIOSIFT_CRITERIA,
-    DECISION_COLUMNS,
-    column_key,
-)
+from litsift.formats.columns import ASREVIEW_COLUMN, BIOSIFT_CRITERIA, DECISION_COLUMNS
 from litsift.formats.entry import Fields
 from litsift.formats.own_table import whole_decision
+from litsift.formats.vendor_fields import column_key
 from streams.records.label import MAX_NOTE_LENGTH, NO_DECISION, RETRACT, parse_decision
 
 _REVIEWER_COLUMNS = ("asreviewusername", "reviewer", "screener", "annotator", "rater", "reviewedby")
 _NOTE_COLUMNS = ("asreviewnote", "note", "comment", "comments", "reason", "exclusionreason")
 _NOTES_COLUMNS = ("screeningnotes", "notes")
+# To Abstrackr, 0 is a maybe. Its other marks say that nobody has decided, or that people disagree.
+_ABSTRACKR_VOTES = {"1": "include", "-1": "exclude", "0": "maybe"}
+# D and S are records that were deleted, alone or with their source.
+_EPPI_FLAGS = {"I": "include", "E": "exclude", "D": "", "S": ""}
 
 
 def decision_fields(fields: Mapping[str, Any], criteria: Sequence[str]) -> Fields | None:
@@ -32,6 +34,11 @@ def decision_fields(fields: Mapping[str, Any], criteria: Sequence[str]) -> Field
     keyed = {column_key(name): _with_point(value) for name, value in fields.items()}
     if is_prediction:
         keyed = {"label": None} | {key: value for key, value in keyed.items() if key != "relevant"}
+    if "consensus" in keyed and not keyed.keys().isdisjoint(("internalid", "sourceid")):
+        return _abstrackr_decision(fields)
+    for key in ("included", "include"):
+        if isinstance(flag := keyed.get(key), str) and ("shorttitle" in keyed or flag in "IE"):
+            keyed[key] = _EPPI_FLAGS.get(flag.upper(), flag)
     text = "\n".join(str(keyed[key]) for key in _NOTES_COLUMNS if keyed.get(key))
     ours = notes.litsift_note(text)
     labels = _criteria_decisions(keyed, criteria) or _criteria_decisions(ours, ())
@@ -55,6 +62,28 @@ def decision_fields(fields: Mapping[str, Any], criteria: Sequence[str]) -> Field
             found["label"] = None
     # In a file, -1 means unlabelled.
     return found | {"label": RETRACT} if found["label"] == NO_DECISION else found
+
+
+def _abstrackr_decision(fields: Mapping[str, Any]) -> Fields:
+    """Return the consensus, or else the votes in the screeners' columns that follow it."""
+    names = list(dropwhile(lambda name: column_key(name) != "consensus", fields))
+    remarks = [name for name in names if "notes (" in name.lower()]
+    votes = {
+        name: vote
+        for name in names
+        if (vote := _ABSTRACKR_VOTES.get(re.sub(r"[.,]0+$", "", str(fields[name]))))
+        and name not in remarks
+    }
+    decisions = {votes.pop(names[0])} if names[0] in votes else set(votes.values())
+    if len(decisions) > 1:
+        who = ", ".join(f"{reviewer}: {vote}" for reviewer, vote in votes.items())
+        raise InvalidRecordError(f"its reviewers disagree in Abstrackr ({who[:300]})")
+    label = next(iter(decisions), None)
+    return {
+        "label": label,
+        "reviewer": ", ".join(name for name, vote in votes.items() if vote == label),
+        "note": "\n".join(str(fields[name]) for name in remarks if fields[name]),
+    }
 
 
 def _decision_columns(keyed: Fields, criteria: Sequence[str]) -> Fields:

@@ -11,14 +11,19 @@ from litsift.formats.readers.content import CHUNK_BYTES
 
 _decode = json.JSONDecoder(strict=False, parse_constant=lambda _: None).raw_decode
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
-# An object that only holds the list of documents: PubTator3's reply, or a BioC collection.
+# How the lists in the replies of OpenAlex, ClinicalTrials.gov and Lens start.
+VENDOR_LIST = (
+    r'"(?:results|studies|data)"\s*:\s*\[(?=\s*\{\s*'
+    r'"(?:id"\s*:\s*"https://openalex|protocolSection"|lens_id"))'
+)
+# An object that only holds the list of documents: such a reply, PubTator3's or a BioC collection.
 _WRAPPER = re.compile(
     rf'\{{(?:{_STRING}|[^][{{}}"]++|\{{(?:{_STRING}|[^{{}}"]++)*+\}})*?'
-    r'"(?:documents|PubTator3)"\s*:\s*\['
+    rf'(?:"(?:documents|PubTator3)"\s*:\s*\[|{VENDOR_LIST})'
 )
 _GAP = re.compile(r"[\s,\ufeff\x1a]*")
 _FIRST_KEY = re.compile(rf"\{{\s*({_STRING})")
-_RECORD_KEYS = ("passages", "title")
+_RECORD_KEYS = ("passages", "title", "protocolSection")
 # A value that the buffer cuts off fails no further than this from its end, or within a string.
 _LONGEST_TOKEN = 20
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from lfs import InvalidRecordError
 from litsift.formats.entry import Entry, Fields
+from litsift.formats.readers.citation_json import vendor_of, vendor_record
 from litsift.formats.readers.coronacentral import coronacentral_record, is_coronacentral
 from streams.records.article import MAX_RECORD_BYTES, decode_object
 
@@ -22,5 +23,7 @@ def read_jsonl(lines: Iterable[str]) -> Iterator[Entry]:
 
 
 def json_record(value: Fields) -> Fields:
-    """Return the article of a JSON object, which is one already unless it is CoronaCentral's."""
+    """Return the article of a JSON object, which is one already unless it is a vendor's."""
+    if vendor := vendor_of(value):
+        return vendor_record(value, vendor)
     return coronacentral_record(value) if is_coronacentral(value) else value

@@ -3,21 +3,22 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from itertools import chain
 
 from lfs import InvalidRecordError
 from litsift.formats import columns, own_table
-from litsift.formats.columns import FIELD_COLUMNS, column_key, known_columns
+from litsift.formats.columns import field_columns, known_columns
 from litsift.formats.dates import day_comes_first, is_ambiguous
 from litsift.formats.entry import CUT_SHORT, Entry, Fields, UnreadableFileError
+from litsift.formats.names import joined_names
 from litsift.formats.readers.citation import LIST_FIELDS, citation_record
 from litsift.formats.readers.delimited import UNCLOSED, Row
-from litsift.formats.readers.dialects import ris_record
-from litsift.formats.values import author_names, pmid_in, terms
+from litsift.formats.readers.tag_records import ris_record
+from litsift.formats.values import BLANKS, author_names, pmid_in, terms
+from litsift.formats.vendor_fields import ASREVIEW_COLUMNS, column_key, ris_type
 
 _BROKEN_TEXT = 100_000
-_BLANKS = frozenset(("NA", "N/A", "n/a", "#N/A", "nan", "NaN", "NULL", "null", "None", "-"))
+_ABSTRACKR_REMARK = "citations that are not yet labeled by anyone"
 # A Covidence export is one of its lists, and only the file's name says which.
 _COVIDENCE_LIST = re.compile(r"review_\d+_(included|excluded|irrelevant)_", re.I)
 
@@ -31,7 +32,8 @@ class Layout:
         self._header = [cell.strip() for cell in header]
         self._names, self._file_name = _distinct_names(self._header), file_name
         self._keys = [column_key(cell) for cell in self._header]
-        self._columns = _field_columns(self._keys)
+        self._hashed, self._unhashed = field_columns(self._keys)
+        self._columns = self._hashed | self._unhashed
         self._is_ours = own_table.is_own_header(self._keys)
         self._is_ris = "typeofreference" in self._keys
         consumed = {at for field, at in self._columns.items() if field in columns.CONSUMED}
@@ -55,7 +57,7 @@ class Layout:
         if "title" in found or (len(keys) == 1 and "pmid" in found):
             return
         if labels and not found.keys() & {"id", "pmid"} and "recordid" in keys:
-            found["id"] = self._keys.index("recordid")
+            found["id"] = self._hashed["id"] = self._keys.index("recordid")
         if found.keys() & {"id", "pmid"} and (labels or keys & columns.BIOSIFT_CRITERIA.keys()):
             return
         wanted = "id, PMID or title" if labels else "title"
@@ -76,6 +78,10 @@ class Layout:
                 yield Entry.broken(place, problem, text)
                 continue
             cells = [cell.strip() for cell in raw]
+            if cells[0] == _ABSTRACKR_REMARK:
+                # The rows below it lack the columns of decisions.
+                all_full = False
+                continue
             if cells == self._header or _is_remark(cells):
                 continue
             if len(cells) < width and all_full and isinstance(place, int) and text[-1] != "\n":
@@ -117,21 +123,12 @@ class Layout:
         return cells[:width]
 
     def _record(self, cells: list[str]) -> Fields:
-        fields: Fields = {
-            field: cell
-            for field, at in self._columns.items()
-            if (cell := cells[at]) and cell not in _BLANKS
-        }
+        hashed, corrections = _fields(cells, self._hashed), _fields(cells, self._unhashed)
+        fields = hashed | corrections
         extra = {name: cells[at] for at, name in self._kept if cells[at]} | self._constants
-        for field in LIST_FIELDS:
-            if field in fields:
-                split = (
-                    author_names
-                    if field == "authors"
-                    else partial(terms, commas=field == "keywords")
-                )
-                fields[field] = split(fields[field])
-        record = citation_record(fields, extra, self._day_first)
+        if "type" in fields and (code := ris_type(fields["type"])):
+            extra.setdefault("TY", code)
+        record = citation_record(hashed, extra, self._day_first, corrections)
         for field in ("pmid", "id", "doi", "date"):
             if field in fields and self._is_unused(field, fields, record):
                 record["extra"][self._names[self._columns[field]]] = fields[field]
@@ -156,21 +153,24 @@ class Layout:
         tags: dict[str, list[str]] = {}
         for key, name, cell in zip(self._keys, self._names, cells, strict=True):
             if cell and key:
-                tag = columns.RIS_COLUMNS.get(key, name)
+                tag = ASREVIEW_COLUMNS.get(key, name)
                 tags[tag] = terms(cell) if tag in ("AU", "A1", "UR", "L2") else [cell]
         return ris_record(tags)
 
 
-def _field_columns(keys: list[str]) -> dict[str, int]:
-    found: dict[str, int] = {}
-    if "ut" in keys:
-        # In Web of Science's table, ID holds keywords and SO the journal's bare name.
-        keys = [{"id": "keywordsplus", "so": "journal"}.get(key, key) for key in keys]
-    for field, names in FIELD_COLUMNS.items():
-        free = (keys.index(name) for name in names if name in keys)
-        if (at := next((at for at in free if at not in found.values()), None)) is not None:
-            found[field] = at
-    return found
+def _fields(cells: list[str], positions: dict[str, int]) -> Fields:
+    fields: Fields = {
+        field: cell for field, at in positions.items() if (cell := cells[at]) and cell not in BLANKS
+    }
+    for field in LIST_FIELDS:
+        if field in fields:
+            # OpenAlex has bars between the items of a list.
+            text = fields[field].replace("|", ";")
+            is_names, commas = field == "authors", field == "keywords"
+            fields[field] = author_names(text) if is_names else terms(text, commas=commas)
+    if "joined_authors" in fields and "," not in fields["joined_authors"]:
+        fields["authors"] = joined_names(fields["joined_authors"])
+    return fields
 
 
 def _distinct_names(header: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ from lfs import InvalidRecordError
 from lfs.plain import bare_doi
 from litsift.formats.dates import iso_date
 from litsift.formats.entry import Entry, Fields
+from litsift.formats.locators import article_number
 from litsift.formats.readers.citation import RETRACTED
 from litsift.formats.readers.xml_records import Element, read_xml, tidied, whole_text
 
@@ -60,7 +61,7 @@ def _journal_article(element: Element) -> Iterator[Fields]:
     details = {
         "volume": whole_text(issue.get("Volume")),
         "issue": whole_text(issue.get("Issue")),
-        "pages": whole_text(_children(article.get("Pagination")).get("MedlinePgn")),
+        "pages": _pages(article.get("Pagination")) or _article_number(citation.get("Article")),
         "pmcid": identifiers.get("pmc"),
     }
     yield {
@@ -120,6 +121,20 @@ def _abstract(element: Element | None) -> str:
         label, text = part.get("Label"), whole_text(part)
         parts.append(f"{label}: {text}".rstrip() if label and label != "UNLABELLED" else text)
     return " ".join(filter(None, parts))
+
+
+def _pages(element: Element | None) -> str:
+    parts = _children(element)
+    ends = (whole_text(parts.get(end)) for end in ("StartPage", "EndPage"))
+    return whole_text(parts.get("MedlinePgn")) or "-".join(filter(None, ends))
+
+
+def _article_number(element: Element | None) -> str:
+    return (
+        ""
+        if element is None
+        else article_number(map(whole_text, element.iterchildren("ELocationID")))
+    )
 
 
 def _date(element: Element | None) -> str:

@@ -3,25 +3,39 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
+from litsift.formats.columns import known_columns
 from litsift.formats.entry import Entry, Fields, UnreadableFileError
+from litsift.formats.readers import citation_xml
 from litsift.formats.readers.bioc import bioc_json_record, bioc_xml_records
 from litsift.formats.readers.content import CHUNK_BYTES, Content, DamagedFileError, open_content
+from litsift.formats.readers.delimited import DELIMITERS
 from litsift.formats.readers.dialects import dialect_of
-from litsift.formats.readers.json_documents import read_json_documents
+from litsift.formats.readers.json_documents import VENDOR_LIST, read_json_documents
 from litsift.formats.readers.jsonl import json_record, read_jsonl
 from litsift.formats.readers.pmid_list import is_pmid_list, read_pmid_list
+from litsift.formats.readers.pubmed_text import pubmed_text_start, read_pubmed_text
 from litsift.formats.readers.pubmed_xml import PARSERS, ROOTS, read_pubmed_xml
 from litsift.formats.readers.pubtator import TITLE_LINE, read_pubtator
-from litsift.formats.readers.table import read_delimited
+from litsift.formats.readers.table import HEADER_ROWS, read_delimited
 from litsift.formats.readers.tagged import read_tagged
 from litsift.formats.readers.workbook import read_workbook
 from litsift.formats.readers.xml_records import read_xml
+from litsift.formats.readers.zipped import (
+    MAX_ARCHIVE_BYTES,
+    Spend,
+    is_workbook,
+    opened_zip,
+    read_zip,
+)
+from litsift.formats.vendor_fields import HASHED_COLUMNS, OTHER_COLUMNS
 
 _EXPORT_INSTEAD = "export the citations as RIS, CSV or PubMed's format"
-_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PACKED_STARTS = (b"PK\x03\x04", b"PK\x05\x06", b"\xd0\xcf\x11\xe0")
 _OTHER_FILES = (
     (rb"\s*%PDF", f"it is a PDF; {_EXPORT_INSTEAD}"),
     (rb"\{\\rtf", f"it is an RTF document; {_EXPORT_INSTEAD}"),
@@ -41,18 +55,27 @@ _BIOC_JSON = re.compile(
 )
 _JSON_VALUE = re.compile(r'\[\s*[\[{\]]|\{\s*\n\s*"')
 _LINE_WITH_OBJECT = re.compile(r'^[ \t]*\{\s*"\w', re.M)
-_BIBTEX = re.compile(r"^@[A-Za-z]+\s*\{", re.M)
+_KEY_COLUMNS = (*HASHED_COLUMNS["title"], *OTHER_COLUMNS["title"], "id", "pmid")
+_BIBTEX = re.compile(r"^[ \t]*@[A-Za-z]+[ \t]*[{(]", re.M)
 
 
 def read_entries(
     path: Path, on_read: Callable[[int], None], *, labels: bool = False
 ) -> Iterator[Entry]:
     """Yield a file's records. What ends the reading early is a last, broken entry."""
+    with ExitStack() as stack:
+        content = partial(stack.enter_context, open_content(path, on_read))
+        yield from _guarded_entries(content, path.name, None, labels=labels)
+
+
+def _guarded_entries(
+    content: Callable[[], Content], name: str, spend: Spend | None, *, labels: bool
+) -> Iterator[Entry]:
+    """Read a file, which is within an archive if there is an allowance to `spend`."""
     entry = None
     try:
-        with open_content(path, on_read) as content:
-            for entry in _entries(content, path.name, labels=labels):
-                yield entry
+        for entry in _entries(content(), name, spend, labels=labels):
+            yield entry
     except UnreadableFileError as error:
         yield Entry.broken("", str(error))
     except (DamagedFileError, UnicodeError) as error:
@@ -60,7 +83,7 @@ def read_entries(
         yield Entry.broken(entry.next_line() if entry else "", reason)
 
 
-def _entries(content: Content, name: str, *, labels: bool) -> Iterator[Entry]:
+def _entries(content: Content, name: str, spend: Spend | None, *, labels: bool) -> Iterator[Entry]:
     start = content.peek()
     for sign, reason in _OTHER_FILES:
         if re.match(sign, start, re.S):
@@ -68,9 +91,9 @@ def _entries(content: Content, name: str, *, labels: bool) -> Iterator[Entry]:
     # JSON and XML are Unicode by their specifications, and all the signs below are ASCII.
     encoding = json.detect_encoding(start)
     opening = re.sub(r"\r\n?", "\n", start.decode(encoding, errors="replace")).lstrip(" \t\n\ufeff")
-    if start.startswith(_WORKBOOK_STARTS):
-        entries = read_workbook(content, name, labels=labels)
-    elif _XML_START.match(opening):
+    if start.startswith(_PACKED_STARTS):
+        return _packed_entries(content.peek(MAX_ARCHIVE_BYTES + 1), name, spend, labels=labels)
+    if _XML_START.match(opening):
         entries = _xml_entries(content, opening, encoding)
     elif _is_bioc_json(opening):
         entries = read_json_documents(content.text(encoding), bioc_json_record, _is_notice)
@@ -84,6 +107,20 @@ def _entries(content: Content, name: str, *, labels: bool) -> Iterator[Entry]:
     return map(Entry.checked, entries)
 
 
+def _packed_entries(
+    data: bytes, name: str, spend: Spend | None, *, labels: bool
+) -> Iterator[Entry]:
+    if data.startswith(b"PK"):
+        archive = opened_zip(data)
+        if not is_workbook(archive):
+            if spend:
+                raise UnreadableFileError("it is an archive within an archive; unpack it first")
+            return read_zip(archive, len(data), partial(_guarded_entries, labels=labels))
+        if spend:
+            spend(sum(member.file_size for member in archive.infolist()))
+    return map(Entry.checked, read_workbook(data, name, labels=labels))
+
+
 def _is_bioc_json(opening: str) -> bool:
     return opening.startswith(("[", "{")) and bool(_BIOC_JSON.search(opening))
 
@@ -92,7 +129,8 @@ def _is_one_json_value(opening: str) -> bool:
     # An array that ends on the first line, with objects to follow, is one bad line of JSON Lines.
     first, _, rest = opening.partition("\n")
     is_bad_line = first.rstrip().endswith("]") and rest.lstrip().startswith("{")
-    return bool(_JSON_VALUE.match(opening)) and not is_bad_line
+    is_reply = opening.startswith("{") and re.search(VENDOR_LIST, opening[:2000])
+    return bool(is_reply or _JSON_VALUE.match(opening)) and not is_bad_line
 
 
 def _is_notice(value: Fields) -> bool:
@@ -111,23 +149,43 @@ def _xml_entries(content: Content, opening: str, encoding: str) -> Iterator[Entr
         return (one._replace(corrects="pubmed") for one in read_pubmed_xml(chunks, root, declared))
     if root in ("collection", "document"):
         return read_xml(chunks, root, {"document": bioc_xml_records}, declared)
+    if root in citation_xml.ROOTS:
+        return citation_xml.read_citation_xml(chunks, root, declared)
     if root.lower() == "html":
         raise UnreadableFileError(f"it is a web page; {_EXPORT_INSTEAD}")
     if error := re.search(r"<ERROR>([^<]{0,200})", opening):
         raise UnreadableFileError(f"it is an error message from NCBI: {error[1].strip()}")
-    raise UnreadableFileError(f"its XML (<{root[:50]}>) is not PubMed's or BioC; {_EXPORT_INSTEAD}")
+    raise UnreadableFileError(f"its XML (<{root[:50]}>) is of an unknown kind; {_EXPORT_INSTEAD}")
 
 
 def _text_entries(content: Content, opening: str, name: str, *, labels: bool) -> Iterator[Entry]:
     if opening.count("\x00") > len(opening) // 1000 + 2:
         raise UnreadableFileError("it is not text, and in no format that litsift reads")
-    lines = content.lines(content.encoding())
-    if dialect := dialect_of(opening):
-        return read_tagged(lines, dialect)
+    encoding = content.encoding()
+    above = opening[: _table_start(opening)]
+    if dialect := dialect_of(opening, len(above)):
+        return read_tagged(content.blocks(encoding), dialect)
     if TITLE_LINE.search(opening):
-        return read_pubtator(lines)
+        return read_pubtator(content.lines(encoding))
+    if _BIBTEX.search(above):
+        # Its libraries are slow to load.
+        from litsift.formats.readers.bibtex import read_bibtex  # noqa: PLC0415
+
+        return read_bibtex(content.blocks(encoding))
+    if (start := pubmed_text_start(opening)) is not None and start < len(above):
+        return read_pubmed_text(content.blocks(encoding))
     if is_pmid_list(opening):
-        return read_pmid_list(lines)
-    if _BIBTEX.search(opening[:2000]):
-        raise UnreadableFileError(f"it is BibTeX; {_EXPORT_INSTEAD}")
-    return read_delimited(lines, opening, name, labels=labels)
+        return read_pmid_list(content.lines(encoding))
+    return read_delimited(content.lines(encoding), opening, name, labels=labels)
+
+
+def _table_start(opening: str) -> int:
+    """Return where a table's header starts, or the end of the text if it has none."""
+    for line in islice(re.finditer(".+", opening), HEADER_ROWS):
+        cells = re.split(f"[{DELIMITERS}]", line[0])
+        if _BIBTEX.match(line[0]):
+            break
+        # A list of keywords may hold two headings too, but no title among them.
+        if len(known := known_columns(cells)) > 1 and not known.isdisjoint(_KEY_COLUMNS):
+            return line.start()
+    return len(opening)

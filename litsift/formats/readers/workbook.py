@@ -10,7 +10,7 @@ from datetime import date
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from litsift.formats.entry import Entry, UnreadableFileError
-from litsift.formats.readers.content import CHUNK_BYTES, Content, is_packed_too_tightly
+from litsift.formats.readers.content import CHUNK_BYTES, is_packed_too_tightly
 from litsift.formats.readers.delimited import Row
 from litsift.formats.readers.table import read_table
 
@@ -21,9 +21,8 @@ MAX_CELLS = 50_000_000
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 
 
-def read_workbook(content: Content, name: str, *, labels: bool) -> Iterator[Entry]:
+def read_workbook(data: bytes, name: str, *, labels: bool) -> Iterator[Entry]:
     """Yield the rows of every visible sheet that has a table of articles."""
-    data = content.peek(MAX_UNPACKED_BYTES + 1)
     _check_size(data)
     problems, found = list[UnreadableFileError](), False
     try:
@@ -72,7 +71,7 @@ def _check_size(data: bytes) -> None:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if not {"xl", "content.xml"} & {name.split("/")[0] for name in archive.namelist()}:
-                raise UnreadableFileError("it is a zip archive but no workbook; unpack it first")
+                raise UnreadableFileError("it is an office document but no workbook")
             size = sum(member.file_size for member in archive.infolist())
             if size > MAX_UNPACKED_BYTES or is_packed_too_tightly(len(data), size):
                 raise too_large

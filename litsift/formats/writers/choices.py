@@ -14,12 +14,15 @@ class ExportFormat(StrEnum):
     CSV = "csv"
     XLSX = "xlsx"
     RIS = "ris"
+    BIBTEX = "bibtex"
+    ENDNOTE_XML = "endnote-xml"
 
     @classmethod
     def chosen(cls, name: str | None, output: object) -> ExportFormat:
         """Return the format that is named, or else that of a path's suffix, or JSON Lines."""
         if name is None:
             suffix = Path(output).suffix[1:].lower() if isinstance(output, str | PathLike) else ""
+            suffix = {"bib": cls.BIBTEX, "xml": cls.ENDNOTE_XML}.get(suffix, suffix)
             return cls(suffix) if suffix in tuple(cls) else cls.JSONL
         if name.lower() not in tuple(cls):
             raise LitsiftError(f"the format must be one of {', '.join(cls)}, not {name}")

@@ -1,4 +1,4 @@
-"""Writes predictions, with their articles and decisions, as JSON Lines, CSV, xlsx or RIS."""
+"""Writes predictions, with their articles and decisions, in any of the export formats."""
 
 import os
 import shutil
@@ -11,12 +11,22 @@ import orjson
 
 from litsift.formats.entry import Fields
 from litsift.formats.own_table import table_rows
+from litsift.formats.writers.bibtex import bibtex_bytes
 from litsift.formats.writers.choices import ExportFormat
-from litsift.formats.writers.ris import write_ris
+from litsift.formats.writers.endnote_xml import XML_END, XML_START, endnote_xml_bytes
+from litsift.formats.writers.reference import reference_tags
+from litsift.formats.writers.ris import ris_bytes
 from litsift.formats.writers.table import write_csv, write_xlsx
 from streams.errors import LitsiftError
 
 Output = str | os.PathLike[str] | IO[bytes]
+
+# What comes before the records, what encodes each, and what comes after them.
+_REFERENCE_FORMATS = {
+    ExportFormat.RIS: (b"", ris_bytes, b""),
+    ExportFormat.BIBTEX: (b"", bibtex_bytes, b""),
+    ExportFormat.ENDNOTE_XML: (XML_START, endnote_xml_bytes, XML_END),
+}
 
 
 def write_records(
@@ -31,8 +41,11 @@ def write_records(
     with opened_whole(output) as file:
         if chosen == ExportFormat.JSONL:
             file.writelines(orjson.dumps(one, option=orjson.OPT_APPEND_NEWLINE) for one in records)
-        elif chosen == ExportFormat.RIS:
-            write_ris(records, file, criteria)
+        elif chosen in _REFERENCE_FORMATS:
+            start, encode, end = _REFERENCE_FORMATS[chosen]
+            file.write(start)
+            file.writelines(encode(reference_tags(record, criteria)) for record in records)
+            file.write(end)
         elif chosen == ExportFormat.XLSX:
             write_xlsx(table_rows(records, criteria, lfs, extras), file)
         else:

@@ -28,7 +28,8 @@ class Selection:
     ) -> None:
         if decision is not None and decision not in tuple(Decision):
             raise LitsiftError(f"the decision must be one of {', '.join(Decision)}, not {decision}")
-        self._decision, self._duplicates = decision, duplicates
+        # A list of the included articles is cited from, so it has each once.
+        self._decision, self._duplicates = decision, duplicates and decision != Decision.INCLUDED
         self._by_score = (min_probability, max_probability) != (None, None)
         self._lowest = min_probability or 0.0
         self._highest = 1.0 if max_probability is None else max_probability

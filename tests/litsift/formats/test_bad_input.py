@@ -43,6 +43,14 @@ def pubtator(n):
     return f"{n}|t|Item {n}\n{n}|a|Some text\n\n"
 
 
+def bibtex(n):
+    return f"@article{{key{n},\n  title = {{Item {n}}},\n  abstract = {{Some text}}\n}}\n"
+
+
+def pubmed_text(n):
+    return f"{n}. J Inv. 2021;6:1.\n\nItem {n}\n\nAsh C.\n\nSome text\n\nPMID: {n}\n\n\n"
+
+
 AROUND = {
     row: ("pmid,title,abstract\n", ""),
     xml: ("<PubmedArticleSet>\n", "</PubmedArticleSet>"),
@@ -61,7 +69,7 @@ def file_of(record, middle):
     ("record", "old", "new", "reason"),
     [
         (ris, "ER  - \n", "", "no ER line"),
-        (ris, "TY  - JOUR\n", "", "no TY line"),
+        (ris, "TY  - JOUR\nTI  - Item 3\n", "", "no TY line"),
         (ris, "TI  - Item 3\nAB  - Some text", "???", "no title"),
         (ris, "Some", "x" * 5_000_001, "size limit"),
         (medline, "PMID- 3\n", "", "no PMID line"),
@@ -76,6 +84,11 @@ def file_of(record, middle):
         (xml, "Some", "x" * 5_000_001, "size limit"),
         (bioc, '"Item 3"', "Item 3", "not JSON"),
         (bioc, '"Item 3"', "3", "not a BioC document"),
+        (bibtex, "{Item 3}", "{Item {3}", "brace"),
+        (bibtex, "title =", "title", "not BibTeX"),
+        (bibtex, "Some", "x\n" * 2_500_001, "size limit"),
+        (ris, "Some", "x\nKW  - " * 700_000, "size limit"),
+        (pubmed_text, "PMID: 3", "", "no PMID"),
         (pubtator, "3|t|Item 3\n", "", "no title line"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else None,
@@ -96,7 +109,7 @@ def test_a_stray_byte_spoils_no_other_record(read, record):
     assert "encoding" in rejection.reason.lower()
 
 
-@pytest.mark.parametrize("record", [ris, medline, row, xml, bioc])
+@pytest.mark.parametrize("record", [ris, medline, row, xml, bioc, bibtex, pubmed_text])
 def test_a_file_that_is_cut_short_gives_what_it_has_and_one_line(read, record):
     text, _ = file_of(record, record(3))
     copies, (rejection,) = read(text[: text.rindex("text")])
@@ -130,8 +143,7 @@ def zipped(name, content):
         ("Dear all,\nhere are my notes.\n", "no format that litsift reads"),
         ("<!DOCTYPE html><html><body>Log in</body></html>", "a web page"),
         ("<eFetchResult><ERROR>Empty id list</ERROR></eFetchResult>", "Empty id list"),
-        ("@article{a,\n  title = {A},\n}\n", "BibTeX"),
-        (zipped("articles.csv", "title\nA\n"), "unpack it"),
+        (zipped("inner.zip", zipped("articles.csv", "title\nA\n")), "unpack it"),
         (zipped("xl/workbook.xml", "<a/>")[:-30], "cut short"),
         (zipped("xl/workbook.xml", "<a/>"), "no workbook"),
         (b"\x1f\x8b\x08", "cut short"),
@@ -186,7 +198,11 @@ def test_memory_does_not_grow_with_the_file(saved, record, monkeypatch):
     assert peak(1200) < 1.2 * peak(120)
 
 
-SAMPLES = [*TEXT_FORMATS.values(), XML, file_of(bioc, "")[0], file_of(pubtator, "")[0]]
+SAMPLES = [
+    *TEXT_FORMATS.values(),
+    XML,
+    *(file_of(one, "")[0] for one in (bioc, pubtator, bibtex, pubmed_text)),
+]
 
 
 @settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -22,7 +22,7 @@ from streams.records.label import Label
 from tests.litsift.formats.samples import CSV, FIRST, RIS, content_of, read_path
 from tests.support import FRUIT_TASK, fruit_articles, litsift, write
 
-FORMATS = ["jsonl", "csv", "xlsx", "ris"]
+FORMATS = ["jsonl", "csv", "xlsx", "ris", "bib", "xml"]
 CRITERIA = ["adults", "trial"]
 EXTRA = {"My rating": "=1+1", "label": "1", "notes": "ASReview_relevant <b>"}
 ARTICLES = [
@@ -59,7 +59,9 @@ RECORDS[3]["imported_at"] = "2025-06-01T12:00:00+00:00"
 def written(tmp_path):
     def written(suffix, records=RECORDS):
         path = tmp_path / f"out.{suffix}"
-        write_records(records, path, ExportFormat(suffix), CRITERIA, ["apple"], list(EXTRA))
+        write_records(
+            records, path, ExportFormat.chosen(None, path), CRITERIA, ["apple"], list(EXTRA)
+        )
         return path
 
     return written

@@ -1,0 +1,98 @@
+"""Where an article stands in its journal: volume, issue and pages, under the same keys always."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+from litsift.formats.entry import Fields
+
+_DASH = re.compile(r"\s*[-\u2010-\u2015\u2212]+\s*")
+_NOTHING = re.compile(r"n/?a|nan|null|none|n\.pag.*|no[- ](?:pagination)? ?(?:specified)?", re.I)
+_LONGEST_SOURCE = 500
+_VOLUME, _ISSUE = r"(?P<volume>\d[\w -]{0,30}?)", r"\((?P<issue>[^()]{1,40})\)"
+_PAGES = r"(?P<pages>\w[\w-]*(?:\.e?\d[\w-]*)*)"
+# How each vendor writes the journal and the rest of a citation on one line, from the journal's end.
+_SOURCE_LINES = tuple(
+    map(
+        re.compile,
+        (
+            # Embase: J Inv (2021) 6:3 (1-9). Date of Publication: 2021
+            r" \((?P<year>\d{4})\) ?(?P<volume>\d\w*)?(?:[: ](?P<issue>(?!Article N)[^().]+?))?"
+            rf" ?(?:\({_PAGES}|(?=\.|Article N|$))",
+            # PubMed: J Inv. 2021 Apr 3;6(3):1-9.
+            rf"[.;] (?P<year>\d{{4}})[\w /-]{{0,25}}(?:;{_VOLUME}?(?:{_ISSUE})?|(?=:))"
+            rf"(?::{_PAGES}|(?=\.|$))",
+            # Ovid's MEDLINE and Embase: J Inv. 6(3):1-9, 2021. J Inv. 6(3) (pp 1-9), 2021.
+            rf"\. {_VOLUME}?(?:{_ISSUE})?(?:(?::| ?\(pp ){_PAGES}[^,]*| ?\(no pagination\))?"
+            r", (?P<year>\d{4})",
+            # Ovid's PsycINFO: J Inv. Vol.6,(3), 2021, pp. 1-9.
+            rf"\. Vol\.(?P<volume>\w+),?(?:{_ISSUE})?,? (?:\D{{0,20}})(?P<year>\d{{4}})"
+            rf"(?:, pp?\. {_PAGES})?",
+            # EBSCO: J Inv. Apr2021, Vol. 6 Issue 3, p1-9.
+            r"[.,;] [\w/ ]{0,15}(?P<year>\d{4}), Vol\. (?P<volume>\w+)"
+            rf"(?: Issue (?P<issue>[\w/]+))?(?:, p{_PAGES})?",
+        ),
+    )
+)
+_ARTICLE_NUMBER = re.compile(r"(?:Article Number:|ArtID) (\w+)")
+
+
+@lru_cache(maxsize=2)
+def source_parts(line: str) -> dict[str, str]:
+    """Return the journal, year, volume, issue and pages that a line of citation names.
+
+    >>> source_parts("J Inv. 2021 Apr 3;6(3):1-9. doi: 10.5555/1.")
+    {'journal': 'J Inv', 'year': '2021', 'volume': '6', 'issue': '3', 'pages': '1-9'}
+    """
+    line = line[:_LONGEST_SOURCE]
+    matches = [found for pattern in _SOURCE_LINES if (found := pattern.search(line))]
+    if not matches:
+        return {}
+    first = min(matches, key=re.Match.start)
+    parts = {"journal": line[: first.start()], **first.groupdict("")}
+    if number := _ARTICLE_NUMBER.search(line):
+        parts["article_number"] = number[1]
+    return {name: part for name, part in parts.items() if part}
+
+
+def locators(fields: Mapping[str, str]) -> dict[str, str]:
+    """Return the volume, issue and pages, each empty if unknown.
+
+    >>> locators({"volume": "6.0", "issue": "NA", "pages": "11", "last_page": "19"})
+    {'volume': '6', 'issue': '', 'pages': '11-19'}
+    """
+    if source := fields.get("source"):
+        fields = source_parts(source) | {name: value for name, value in fields.items() if value}
+    get = fields.get
+    pages = _value(_DASH.sub("-", get("pages", "")[:200]).removeprefix("pp."))
+    if pages and "-" not in pages and (last := _value(get("last_page", ""))):
+        pages = _value(f"{pages}-{last}")
+    return {
+        "volume": _value(get("volume", "")),
+        "issue": _value(get("issue", "")),
+        "pages": pages or _value(get("article_number", "")),
+    }
+
+
+def article_number(identifiers: Iterable[str]) -> str:
+    """Return the article number among a publisher's identifiers, most of which are longer codes."""
+    return next((one for one in identifiers if re.fullmatch(r"[A-Za-z]{0,8}\d{1,8}", one)), "")
+
+
+def with_locators(extra: Fields, fields: Mapping[str, str]) -> Fields:
+    """Return `extra` with the locators. A key that differs only in its case keeps its spelling."""
+    spelt = {key.lower(): key for key in extra if len(key) < 7}
+    for name, value in locators(fields).items():
+        key = spelt.get(name, name)
+        if value:
+            extra[key] = value
+        elif fields.get(name):
+            extra.pop(key, None)
+    return extra
+
+
+def _value(text: str) -> str:
+    if text.isdigit() or not text:
+        return text
+    text = text.strip("- \xa0").removesuffix(".0")
+    return "" if _NOTHING.fullmatch(text) else text
