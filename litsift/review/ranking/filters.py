@@ -4,8 +4,9 @@
 # ruff: noqa: S608
 
 from litsift.review.errors import RefusedError
+from litsift.review.ranking.search_terms import match_expression
 from litsift.review.ranking.store import Mark
-from litsift.review.ranking.text_index import date_number, match_expression
+from litsift.review.ranking.text_index import date_number
 from litsift.review.schemas import Filter, Show
 
 Parameters = dict[str, object]

@@ -43,6 +43,9 @@ _FORMAT_2 = (
     "CREATE INDEX with_earlier_text ON ranking (entry) WHERE text_revision < revision",
     "CREATE TABLE marks (mark TEXT, entry INTEGER, PRIMARY KEY (mark, entry)) WITHOUT ROWID",
 )
+# Format 3 has more spellings among its words. The earlier words serve until the indexer starts.
+OUTDATED_WORDS = "outdated words"
+_FORMAT_3 = (f"REPLACE INTO settings SELECT '{OUTDATED_WORDS}', count(*) FROM ranking",)  # noqa: S608
 
 
 class Mark(StrEnum):
@@ -80,7 +83,7 @@ class RankingStore(SharedDatabase):
 
     file_name = "review-search.sqlite"
     application_id = _APPLICATION_ID
-    migrations = (_FORMAT_1, _FORMAT_2)
+    migrations = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
 
     def __init__(self, directory: Path) -> None:
         super().__init__(directory, create=True)

@@ -1,17 +1,14 @@
-"""Indexes the words and dates of ranked articles, and turns what people type into a search."""
+"""Indexes the words and dates of ranked articles."""
 
-import re
-from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
-from lfs import Article
 from litsift.formats.dates import iso_date
-from litsift.review.ranking.store import RankingStore
+from litsift.review.ranking.search_terms import indexed_text
+from litsift.review.ranking.store import OUTDATED_WORDS, RankingStore
 from streams.storage.sqlite.archive import Archive
 
 _CHUNK_ROWS = 1000
-_PHRASE_OR_WORD = re.compile(r'"([^"]*)"|([^\s"]+)')
 
 
 class TextIndexer(RankingStore):
@@ -23,6 +20,11 @@ class TextIndexer(RankingStore):
     def __init__(self, directory: Path, archive: Archive) -> None:
         super().__init__(directory)
         self._archive = archive
+        with self.writing():
+            if self.get(OUTDATED_WORDS):
+                self._db.execute("INSERT INTO words (words) VALUES ('delete-all')")
+                self._db.execute("UPDATE ranking SET arrived = 0")
+                self.put(OUTDATED_WORDS, 0)
 
     def index_after(self, entry: int) -> int | None:
         """Index the next chunk of entries and return the last one, or None if none is left.
@@ -41,7 +43,7 @@ class TextIndexer(RankingStore):
                 int(datetime.fromisoformat(one.imported_at).timestamp()),
                 one.version.revision,
                 entry,
-                "\n".join(_texts(one.article)),
+                indexed_text(one.article),
             )
             for article_id, entry in entries.items()
             if (one := stored.get(article_id))
@@ -59,18 +61,6 @@ class TextIndexer(RankingStore):
             self._db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", kept)
 
 
-def match_expression(text: str) -> str:
-    """Return the full-text query for every word of a text, and every phrase in double quotes.
-
-    Each is quoted, so that nothing in it is an operator.
-
-    >>> match_expression('cats NOT "big dogs"')
-    '"cats" "NOT" "big dogs"'
-    """
-    terms = ("".join(term).replace("\0", " ") for term in _PHRASE_OR_WORD.findall(text))
-    return " ".join(f'"{term}"' for term in dict.fromkeys(terms)) or '""'
-
-
 def date_number(text: str, unknown: str = "0") -> int:
     """Return a date as YYYYMMDD, with the digit `unknown` for what it leaves out.
 
@@ -79,9 +69,3 @@ def date_number(text: str, unknown: str = "0") -> int:
     """
     digits = iso_date(text).replace("-", "")
     return int(digits.ljust(8, unknown)) if digits else 0
-
-
-def _texts(article: Article) -> Iterable[str]:
-    yield from (article.id, article.doi, article.title, article.abstract, article.journal)
-    yield from (*article.authors, *article.keywords, *article.mesh, *article.publication_types)
-    yield from (section.text for section in article.sections)
