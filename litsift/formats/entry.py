@@ -9,6 +9,7 @@ from lfs import InvalidRecordError
 from streams.records.article import MAX_RECORD_BYTES
 
 Fields = dict[str, Any]
+Corrects = Literal["", "all", "pubmed"]
 
 # Markup, reference lists and annotations are many times the size of the article that is kept.
 MAX_DOCUMENT_BYTES = 10 * MAX_RECORD_BYTES
@@ -29,7 +30,7 @@ class Entry(NamedTuple):
     text: str | bytes = ""
     decided: Mapping[str, Any] | None = None
     has_own_id: bool = False
-    corrects: Literal["", "all", "pubmed"] = ""
+    corrects: Corrects = ""
 
     @classmethod
     def broken(cls, place: int | str, reason: str, text: str | bytes = "") -> Entry:

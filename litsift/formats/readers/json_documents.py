@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import IO, Any
 
-from litsift.formats.entry import CUT_SHORT, MAX_DOCUMENT_BYTES, Entry, Fields, too_large
+from litsift.formats.entry import CUT_SHORT, MAX_DOCUMENT_BYTES, Corrects, Entry, Fields, too_large
 from litsift.formats.readers.content import CHUNK_BYTES
 
 _decode = json.JSONDecoder(strict=False, parse_constant=lambda _: None).raw_decode
@@ -97,7 +97,10 @@ class _Scanner:
 
 
 def read_json_documents(
-    stream: IO[str], parse: Callable[[Fields], Fields], is_notice: Callable[[Fields], bool]
+    stream: IO[str],
+    parse: Callable[[Fields], Fields],
+    is_notice: Callable[[Fields], bool],
+    corrects: Callable[[Fields], Corrects] = lambda _: "",
 ) -> Iterator[Entry]:
     """Yield the objects in any nest of arrays and wrappers, and go on after a broken one."""
     scanner, depth, first_key = _Scanner(stream), 0, '"id"'
@@ -126,6 +129,8 @@ def read_json_documents(
             elif not isinstance(value, dict):
                 yield Entry.broken(line, "wrong type: a record must be a JSON object", text)
             elif not is_notice(value):
-                yield Entry.parsed(line, text, partial(parse, value))
+                yield Entry.parsed(line, text, partial(parse, value))._replace(
+                    corrects=corrects(value)
+                )
     if depth > 0:
         yield Entry.broken(scanner.line(), "the file is cut short: its JSON is never closed")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from lfs import InvalidRecordError
-from litsift.formats.entry import Entry, Fields
+from litsift.formats.entry import Corrects, Entry, Fields
 from litsift.formats.readers.citation_json import vendor_of, vendor_record
 from litsift.formats.readers.coronacentral import coronacentral_record, is_coronacentral
 from streams.records.article import MAX_RECORD_BYTES, decode_object
@@ -17,9 +17,15 @@ def read_jsonl(lines: Iterable[str]) -> Iterator[Entry]:
         # A line that was cut at the limit must stay over it.
         if text := line if len(line) > MAX_RECORD_BYTES + 1 else line.strip(_PADDING):
             try:
-                yield Entry(number, json_record(decode_object(text)), text, corrects="all")
+                value = decode_object(text)
+                yield Entry(number, json_record(value), text, corrects=corrected_copies(value))
             except InvalidRecordError as error:
                 yield Entry(number, error, text)
+
+
+def corrected_copies(value: Fields) -> Corrects:
+    """Tell which copies an object corrects. A vendor's record corrects none."""
+    return "" if vendor_of(value) else "all"
 
 
 def json_record(value: Fields) -> Fields:

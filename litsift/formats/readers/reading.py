@@ -16,7 +16,7 @@ from litsift.formats.readers.content import CHUNK_BYTES, Content, DamagedFileErr
 from litsift.formats.readers.delimited import DELIMITERS
 from litsift.formats.readers.dialects import dialect_of
 from litsift.formats.readers.json_documents import VENDOR_LIST, read_json_documents
-from litsift.formats.readers.jsonl import json_record, read_jsonl
+from litsift.formats.readers.jsonl import corrected_copies, json_record, read_jsonl
 from litsift.formats.readers.pmid_list import is_pmid_list, read_pmid_list
 from litsift.formats.readers.pubmed_text import pubmed_text_start, read_pubmed_text
 from litsift.formats.readers.pubmed_xml import PARSERS, ROOTS, read_pubmed_xml
@@ -98,8 +98,9 @@ def _entries(content: Content, name: str, spend: Spend | None, *, labels: bool) 
     elif _is_bioc_json(opening):
         entries = read_json_documents(content.text(encoding), bioc_json_record, _is_notice)
     elif _is_one_json_value(opening):
-        entries = read_json_documents(content.text(encoding), json_record, lambda _: False)
-        entries = (entry._replace(corrects="all") for entry in entries)
+        entries = read_json_documents(
+            content.text(encoding), json_record, lambda _: False, corrected_copies
+        )
     elif opening[:1] in ("", "{") or _LINE_WITH_OBJECT.search(opening[:2000]):
         return read_jsonl(content.lines(encoding))
     else:

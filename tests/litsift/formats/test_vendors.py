@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from litsift.api.sources import decision_in, read_labels
+from litsift.formats.readers.reading import read_entries
 from streams.records.label import Label
 from tests.litsift.formats.samples import BOTH, CSV, ENDNOTE, RIS, content_of, read_path, table
 
@@ -344,3 +345,9 @@ def test_abstrackrs_consensus_or_else_its_screeners(saved, articles):
 def test_eppi_reviewers_flags(saved):
     text = "Included,ID,ShortTitle,Title\nI,1,a,A\nE,2,b,B\nD,3,c,C\n"
     assert list(read_labels([saved(text)], ["topic"])) == [Label("1", 1), Label("2", 0)]
+
+
+def test_a_vendors_json_is_a_copy_and_no_correction(saved):
+    paths = CASES / "csl.json", saved(CITATIONS["Lens JSON"]), saved('[{"id": 7}]', "ours")
+    kinds = [next(read_entries(path, lambda _: None)).corrects for path in paths]
+    assert kinds == ["", "", "all"]
