@@ -1,27 +1,37 @@
 """The Python API on Kafka: serve a prefix, publish to it, and ask how it stands."""
 
 import os
-from collections.abc import Collection, Iterator
+import time
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
+from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
 from lfs import Task, load_task
+from litsift.api.importing import FileRead, Importer, Search
 from litsift.api.labelling import Decided, Labelled
 from litsift.api.sources import OnProgress, Source, read_sources
 from litsift.api.status import status_of
 from litsift.defaults import DEFAULT_DIRECTORY, DEFAULT_PARTITIONS, DEFAULT_PREFIX, Role
 from streams.errors import LitsiftError
-from streams.records.article import Rejection
+from streams.records.article import Copy, Rejection
+from streams.records.imports import Import
+from streams.records.pair import Pair
 from streams.runners.kafka import client
 from streams.runners.kafka import dead_letters as letters
 from streams.runners.kafka.broker import Broker
+from streams.runners.kafka.codec import pair_message
+from streams.runners.kafka.import_records import all_imports, import_message
 from streams.runners.kafka.recovery.rebuild import rebuild_prefix
 from streams.runners.kafka.recovery.recount import wrong_partitions
 from streams.runners.kafka.table_ids import TableIds
 from streams.steps.score import Record
+
+# Later than this, rows that a view lacks have been deleted, and are not on their way.
+_ARRIVING_SECONDS = 3600
 
 
 class Published(NamedTuple):
@@ -30,6 +40,7 @@ class Published(NamedTuple):
     articles: int
     rejected: int
     rejections: list[Rejection]
+    files: list[FileRead]
 
 
 def serve(
@@ -61,19 +72,48 @@ def publish(
     *sources: Source,
     prefix: str = DEFAULT_PREFIX,
     partitions: int = DEFAULT_PARTITIONS,
+    source: str | None = None,
+    searched: str | date | None = None,
+    strategy: str | None = None,
     on_progress: OnProgress | None = None,
 ) -> Published:
     """Send what `Collection.add` would take to Kafka, and wait until the broker has it all."""
     table_ids, articles, rejected, first = TableIds(prefix), 0, 0, list[Rejection]()
-    batches = read_sources(sources, on_progress, table_ids.holdings)
     with closing(Broker(prefix)) as broker, closing(table_ids):
+        importer = Importer(
+            lambda: all_imports(broker),
+            Search.checked(source, searched, strategy),
+            lambda record: broker.send([import_message(record)]),
+        )
+        batches = read_sources(sources, on_progress, table_ids.holdings, importer)
         broker.find_topics(create_with_partitions=partitions)
         for _, copies, rejections in batches:
             table_ids.note([copy.article for copy in copies])
             client.publish(broker, [*copies, *rejections])
             articles, rejected = articles + len(copies), rejected + len(rejections)
             first = first or rejections
-    return Published(articles, rejected, first)
+    return Published(articles, rejected, first, importer.read)
+
+
+def publish_undo(record: Import, copies: list[Copy], rows: int, prefix: str) -> None:
+    """Send the copies that take back an import, of which a view holds so many `rows`."""
+    is_recent = time.time() - record.time / 1000 < _ARRIVING_SECONDS
+    if (
+        is_recent
+        and not record.undone
+        and not record.is_stream
+        and rows < (record.rows or 0) - record.rejected
+    ):
+        raise LitsiftError(f"the records of {record.name} are still arriving; try again soon")
+    with client.opened(prefix) as (broker, _, _):
+        client.publish(broker, copies)
+        broker.send([import_message(msgspec.structs.replace(record, undone=True))])
+
+
+def publish_pairs(pairs: Iterable[Pair], prefix: str) -> None:
+    """Send merges and splits to a served prefix, and wait for the broker."""
+    with client.opened(prefix) as (broker, _, _):
+        broker.send(map(pair_message, pairs))
 
 
 def publish_labels(*sources: Source, prefix: str = DEFAULT_PREFIX) -> Labelled:

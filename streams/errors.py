@@ -7,3 +7,7 @@ class LitsiftError(Exception):
 
 class LockedError(LitsiftError):
     """Another process has held a collection's file for too long."""
+
+
+class BadRequestError(LitsiftError):
+    """What was asked for names nothing, or is not well formed. Asking again will not help."""

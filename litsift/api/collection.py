@@ -3,8 +3,10 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from datetime import date
 from functools import cached_property
+from itertools import batched
 from pathlib import Path
 
 import msgspec
@@ -12,18 +14,23 @@ import msgspec
 from lfs import Article, LabelingFunction, Task, Voter, built_in_tasks, load_task
 from lfs.learned.classifiers import Classifiers
 from lfs.voter import Failure
+from litsift.api.importing import FileRead, Importer, Search
+from litsift.api.imports import numbered, undoing
 from litsift.api.labelling import Decided, Labelled
 from litsift.api.results import Results
-from litsift.api.sources import OnProgress, Source, read_sources
+from litsift.api.sources import Batch, OnProgress, Source, read_sources
 from streams.errors import LitsiftError
 from streams.records.alert import Alert
 from streams.records.article import Rejection
+from streams.records.imports import Import
+from streams.records.pair import Answer, parse_pair
 from streams.runners.embedded import EmbeddedRunner
 from streams.state.task_version import TaskVersion
+from streams.steps.intake import Admitted
 from streams.steps.score import Record
 from streams.steps.vote import classify
 from streams.storage.sqlite.archive import Archive
-from streams.storage.sqlite.database import FILE_NAME
+from streams.storage.sqlite.database import CHUNK_ROWS, FILE_NAME
 from streams.storage.sqlite.history import Moves
 
 REJECTS_FILE = "rejects.jsonl"
@@ -32,7 +39,10 @@ _REJECTIONS_KEPT = 10
 
 @dataclass(frozen=True, kw_only=True)
 class ImportCounts:
-    """How many records of an import had each outcome. `duplicates` are among the others too."""
+    """How many rows had each outcome. Each row has exactly one.
+
+    `new` ones are new articles, and `duplicates` are further records of an article.
+    """
 
     new: int = 0
     revised: int = 0
@@ -41,18 +51,24 @@ class ImportCounts:
     duplicates: int = 0
     rejected: int = 0
 
+    @property
+    def rows(self) -> int:
+        """How many rows were read."""
+        return sum(getattr(self, one.name) for one in fields(ImportCounts))
+
 
 @dataclass(frozen=True)
 class Summary(ImportCounts):
     """What one `add` did. `rejections` has the first few; the rejects file has them all.
 
-    `moves` holds the ids that entered and left the relevant set.
+    `moves` holds the ids that entered and left the relevant set, and `files` what each one held.
     """
 
     rejections: list[Rejection]
     alerts: list[Alert]
     lf_failures: dict[str, Failure]
     moves: Moves
+    files: list[FileRead]
 
 
 class Collection(Results):
@@ -82,24 +98,76 @@ class Collection(Results):
             raise LitsiftError(f"{directory} holds no collection; a new one needs a task")
         super().__init__(Archive(Path(directory), create=task is not None))
 
-    def add(self, *sources: Source, on_progress: OnProgress | None = None) -> Summary:
+    def add(
+        self,
+        *sources: Source,
+        source: str | None = None,
+        searched: str | date | None = None,
+        strategy: str | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> Summary:
         """Add and classify articles: files, dicts or `Article`s, or iterables of these.
 
-        Sending an article again changes nothing, and a changed one replaces itself. A bad record
-        is written to the rejects file, and the others go on.
+        Each file is an import from a `source`, by default its name, with the date on which that
+        was `searched` and the `strategy`. The same file again changes nothing. A bad record is
+        written to the rejects file, and the others go on.
         """
-        batches = read_sources(sources, on_progress, self._holdings)
+        search = Search.checked(source, searched, strategy)
+        importer = Importer(self._known_imports, search, self._put_import)
+        return self._take(
+            read_sources(sources, on_progress, self._holdings, importer), importer.read
+        )
+
+    def undo_import(self, number: int) -> Summary | None:
+        """Take back the import with a number of `imports`. Decisions stay in the log.
+
+        A folder that `litsift serve` keeps passes this on to its prefix, and returns None.
+        """
         with self._archive.reading():
-            position = self._archive.history_position()
-        runner, outcomes, shown = self._runner(voting=True), Counter[str](), list[Rejection]()
-        for name, copies, rejections in batches:
-            self._keep_rejections(rejections)
-            shown += rejections[: _REJECTIONS_KEPT - len(shown)]
-            outcomes += runner.add(copies, name) + Counter(rejected=len(rejections))
-        alerts = runner.finish()
+            record, prefix = numbered(self._archive, number), self._archive.view.prefix
+            copies, rows = undoing(self._archive, record.key)
+        if prefix:
+            from litsift.served import publish_undo  # noqa: PLC0415
+
+            publish_undo(record, copies, rows, prefix)
+            return None
+        chunks = batched(copies, CHUNK_ROWS, strict=False)
+        summary = self._take(((record.name, list(chunk), []) for chunk in chunks), [])
+        self._put_import(msgspec.structs.replace(record, undone=True))
+        return summary
+
+    def merge(self, one: str | int, other: str | int, *, reviewer: str = "") -> None:
+        """Say that two records are one article. That stands until a person says otherwise."""
+        self.judge([(one, other)], "merge", reviewer)
+
+    def split(self, one: str | int, other: str | int, *, reviewer: str = "") -> None:
+        """Say that two records are different articles. That stands like a merge."""
+        self.judge([(one, other)], "split", reviewer)
+
+    def judge(
+        self, pairs: Iterable[tuple[str | int, str | int]], answer: Answer, reviewer: str = ""
+    ) -> None:
+        """Merge or split pairs of records, or with "retract" leave them to litsift again."""
+        archive, given = self._archive, {"pair": answer, "reviewer": reviewer}
+        named = [[self._record_named(one) for one in pair] for pair in pairs]
+        checked = [parse_pair(given | {"id": one, "other_id": other}, 0) for one, other in named]
+        with archive.reading():
+            prefix = archive.view.prefix
+        if prefix:
+            from litsift.served import publish_pairs  # noqa: PLC0415
+
+            publish_pairs(checked, prefix)
+        else:
+            runner = self._runner(voting=True)
+            runner.judge(checked)
+            runner.finish()
+
+    def regroup(self) -> None:
+        """Group the articles again, if an earlier release has grouped them."""
         with self._archive.reading():
-            moves = self._archive.moves(after=position)
-        return Summary(shown, alerts, self._voter.take_failures(), moves, **outcomes)
+            is_due = self._archive.embedded.voted_with < 0 and not self._archive.view.prefix
+        if is_due:
+            self.add()
 
     def label(self, *sources: Source) -> Labelled:
         """Record people's decisions, from files or dicts, and train on them before returning.
@@ -151,6 +219,27 @@ class Collection(Results):
             voter.classifiers = self._classifiers[1]
             yield from classify([one.article for one in copies if not one.deleted], voter, scorer)
 
+    def _take(self, batches: Iterable[Batch], files: list[FileRead]) -> Summary:
+        with self._archive.reading():
+            position = self._archive.history_position()
+        runner, outcomes, shown = self._runner(voting=True), Counter[str](), list[Rejection]()
+        for name, copies, rejections in batches:
+            self._keep_rejections(rejections)
+            shown += rejections[: _REJECTIONS_KEPT - len(shown)]
+            outcomes += runner.add(copies, name) + Counter(rejected=len(rejections))
+        alerts = runner.finish()
+        with self._archive.reading():
+            moves = self._archive.moves(after=position)
+        return Summary(shown, alerts, self._voter.take_failures(), moves, files, **outcomes)
+
+    def _known_imports(self) -> list[Import]:
+        with self._archive.reading():
+            return self._archive.imports()
+
+    def _put_import(self, record: Import) -> None:
+        with self._archive.writing():
+            self._archive.put_import(record)
+
     @cached_property
     def _voter(self) -> Voter:
         return Voter((self._task or self._remembered_task()).with_lfs(*self._functions))
@@ -182,7 +271,8 @@ class Collection(Results):
 
     def _holdings(self, ids: Iterable[str]) -> dict[str, Article]:
         with self._archive.reading():
-            return {key: stored.article for key, stored in self._archive.articles(ids).items()}
+            stored = self._archive.articles(ids)
+        return {key: Admitted.of(one).own_text() for key, one in stored.items()}
 
     def _keep_rejections(self, rejections: list[Rejection]) -> None:
         if rejections:

@@ -13,9 +13,19 @@ from labelmodel.stopping import DEFAULT_CONFIDENCE, DEFAULT_RECALL
 from labelmodel.votes import has_evidence
 from lfs import Task, Voter
 from lfs.article import parse_id
+from lfs.plain import bare_doi
 from litsift.api.changes import changed_ids, changes_of, moves_since
+from litsift.api.duplicates import (
+    groups_of,
+    index_view,
+    open_pairs,
+    record_named,
+    side_by_side,
+    to_look_at_again,
+)
 from litsift.api.explanation import Explanation
 from litsift.api.exporting import article_fields, check_output, entry_fields, export
+from litsift.api.imports import imports_of
 from litsift.api.labelling import log_records
 from litsift.api.status import status_of
 from litsift.api.stopping import stopping_of
@@ -91,8 +101,8 @@ class Results:
         return [{**alert, "decided": done[alert["id"]]} for alert in alerts]
 
     def explain(self, article_id: str | int) -> Explanation:
-        """Return each LF's vote, weight and matched words for an article."""
-        archive, article_id = self._archive, parse_id(article_id)
+        """Return each LF's vote, weight and matched words for the article with an id or DOI."""
+        archive, article_id = self._archive, self._record_named(article_id)
         with archive.reading():
             scorer = archive.scorer()
             stored = archive.articles([article_id]).get(article_id)
@@ -118,6 +128,32 @@ class Results:
                 decided(archive, task_version),
             )
             return status | {"duplicates": archive.duplicate_count()}
+
+    def imports(self) -> Record:
+        """Return the imports, each source's records, the duplicates and the sources' overlap."""
+        with self._archive.reading():
+            return imports_of(self._archive)
+
+    def duplicates(self) -> list[Record]:
+        """Return each article that has several ids, with its records."""
+        with self._archive.reading():
+            return groups_of(self._archive, self._archive.all_canonical_ids())
+
+    def possible_duplicates(self) -> list[Record]:
+        """Return the pairs of records that a person should `merge` or `split`."""
+        index_view(self._archive)
+        with self._archive.reading():
+            return side_by_side(self._archive, open_pairs(self._archive))
+
+    def possible_duplicate_count(self) -> int:
+        """Return how many pairs wait. A served folder counts those that it has found so far."""
+        with self._archive.reading():
+            return len(open_pairs(self._archive))
+
+    def to_look_at_again(self) -> list[Record]:
+        """Return the articles that a merge or a split has left without a decision."""
+        with self._archive.reading():
+            return to_look_at_again(self._archive)
 
     def stopping(
         self, recall_target: float = DEFAULT_RECALL, confidence: float = DEFAULT_CONFIDENCE
@@ -206,6 +242,12 @@ class Results:
     def close(self) -> None:
         """Close the collection's file. Everything added is already stored."""
         self._archive.close()
+
+    def _record_named(self, name: str | int) -> str:
+        if bare_doi(name := parse_id(name)):
+            index_view(self._archive)
+        with self._archive.reading():
+            return record_named(self._archive, name)
 
     def __enter__(self) -> Self:
         return self

@@ -12,9 +12,10 @@ import msgspec
 import orjson
 
 from lfs import Article, InvalidRecordError
+from litsift.api.importing import Importer, Numbering, Search
 from litsift.api.own_ids import Holdings, OwnIds
 from litsift.formats.entry import Entry, Fields
-from litsift.formats.readers.content import check_readable
+from litsift.formats.readers.content import STANDARD_INPUT, check_readable
 from litsift.formats.readers.decisions import decision_fields
 from litsift.formats.readers.reading import read_entries
 from streams.records.article import Copy, Rejection, decode_object, parse_copy
@@ -31,10 +32,15 @@ _NO_DECISIONS = (
 
 @dataclass(frozen=True)
 class NamedSource:
-    """Records that are no file, with the name to store as where they came from."""
+    """Records with the name to store as where they came from, and any `search` of their own.
+
+    A `file` is the one that they are read from, under another name.
+    """
 
     name: str
     entries: Iterable[Entry]
+    file: Path | None = None
+    search: Search | None = None
 
 
 Item = Mapping[str, Any] | Article
@@ -42,22 +48,28 @@ File = str | os.PathLike[str]
 Source = File | Item | NamedSource | Iterable[File] | Iterable[Item]
 # Told the bytes of all files that have been read so far.
 OnProgress = Callable[[int], None]
+Batch = tuple[str, list[Copy], list[Rejection]]
 
 
 def read_sources(
     sources: Iterable[Source],
     on_progress: OnProgress | None = None,
     holdings: Holdings | None = None,
-) -> Iterator[tuple[str, list[Copy], list[Rejection]]]:
+    importer: Importer | None = None,
+) -> Iterator[Batch]:
     """Return batches: the name of their source, the good records and the rejected ones.
 
-    A missing file raises here, before anything is read.
+    A missing file raises here, before anything is read. With an `importer`, the copies have
+    their rows, and each batch must be stored before the next is asked for.
     """
-    own_ids = OwnIds(holdings)
+    own_ids, listed = OwnIds(holdings), _listed(sources)
+    opened = zip(_opened(listed, on_progress or _ignore), listed, strict=True)
     return (
         batch
-        for name, origin, entries in _opened(_listed(sources), on_progress or _ignore)
-        for batch in _batches(name, _copies(origin, own_ids.guarded(entries)))
+        for (name, origin, entries), source in opened
+        for batch in _imported(
+            name, origin, own_ids.guarded(entries), _begin(importer, name, source)
+        )
     )
 
 
@@ -138,17 +150,45 @@ def _item_entries(items: Iterable[Item]) -> Iterator[Entry]:
         place = f"record {number}"
         try:
             data = orjson.dumps(item, _plain, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
-            yield Entry(place, decode_object(data), data)
+            yield Entry(place, decode_object(data), data, corrects="all")
         except orjson.JSONEncodeError as error:
             yield Entry.broken(place, f"not JSON: {error}", repr(item))
         except InvalidRecordError as error:
             yield Entry(place, error, repr(item))
 
 
-def _copies(origin: str, entries: Iterable[Entry]) -> Iterator[Copy | Rejection]:
+def _begin(importer: Importer | None, name: str, source: Path | NamedSource) -> Numbering | None:
+    """Records from Python are an import only if their search is described."""
+    if importer is None:
+        return None
+    if isinstance(source, Path):
+        is_file = str(source) != STANDARD_INPUT and source.is_file()
+        return importer.begin(name, source if is_file else None, importer.search)
+    search = source.search or importer.search
+    return importer.begin(name, source.file, search) if source.file or search != Search() else None
+
+
+def _imported(
+    name: str, origin: str, entries: Iterable[Entry], numbering: Numbering | None
+) -> Iterator[Batch]:
+    rows = rejected = 0
+    for batch in _batches(name, _copies(origin, entries, numbering)):
+        _, copies, rejections = batch
+        rows, rejected = rows + len(copies) + len(rejections), rejected + len(rejections)
+        if numbering and copies:
+            numbering.announce()
+        yield batch
+    if numbering:
+        numbering.end(rows, rejected)
+
+
+def _copies(
+    origin: str, entries: Iterable[Entry], numbering: Numbering | None
+) -> Iterator[Copy | Rejection]:
     for entry in entries:
+        row = numbering.row(entry) if numbering else None
         try:
-            yield parse_copy(_checked(entry))
+            yield parse_copy(_checked(entry), row)
         except InvalidRecordError as error:
             yield _rejection(error, origin, entry)
 
@@ -199,9 +239,7 @@ def _ignore(_: int) -> None:
     pass
 
 
-def _batches(
-    name: str, records: Iterable[Copy | Rejection]
-) -> Iterator[tuple[str, list[Copy], list[Rejection]]]:
+def _batches(name: str, records: Iterable[Copy | Rejection]) -> Iterator[Batch]:
     copies: list[Copy] = []
     rejections: list[Rejection] = []
     size = 0

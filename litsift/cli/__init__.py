@@ -18,6 +18,7 @@ from litsift.cli import (
     label_commands,
     operations_commands,
     pubmed_commands,
+    record_commands,
     report_commands,
     review_commands,
     task_commands,
@@ -43,6 +44,8 @@ for _group in (
 ):
     for _command in _group.COMMANDS:
         app.command()(_command)
+for _commands in record_commands.GROUPS:
+    app.add_typer(_commands)
 
 
 def _print_version(wanted: bool) -> None:

@@ -13,8 +13,12 @@ from litsift.cli.options import (
     EitherDirectory,
     EitherPrefix,
     Files,
+    Searched,
+    SourceName,
+    Strategy,
     chosen_folder,
     open_results,
+    strategy_text,
 )
 from litsift.defaults import DEFAULT_DIRECTORY, DEFAULT_PREFIX
 
@@ -26,6 +30,9 @@ def run(
     files: Files,
     task: Annotated[str | None, typer.Option(help=f"{TASK_HELP} Needed the first time.")] = None,
     directory: Directory = DEFAULT_DIRECTORY,
+    source: SourceName = None,
+    searched: Searched = None,
+    strategy: Strategy = None,
 ) -> None:
     """Add articles to a collection and classify them."""
     from litsift.api.collection import Collection
@@ -33,7 +40,13 @@ def run(
 
     with display.progress(files, "Classifying") as on_progress:
         collection = Collection(directory, task)
-        summary = collection.add(*files, on_progress=on_progress)
+        summary = collection.add(
+            *files,
+            source=source,
+            searched=searched,
+            strategy=strategy_text(strategy),
+            on_progress=on_progress,
+        )
     with collection:
         collection_display.show_summary(summary, collection)
     if summary.rejected:

@@ -18,12 +18,14 @@ from litsift.cli.display import (
     show_alerts,
     show_rejections,
 )
+from litsift.cli.record_display import show_files, show_open_questions
 from litsift.wording import counted
 from streams.steps.score import Record
 from streams.storage.sqlite.history import Moves
 
 _REASONS_SHOWN = 3
 _CHANGES_SHOWN = 200
+_OUTCOMES = ("new", "duplicates", "revised", "unchanged", "deleted", "rejected")
 _CAUSES = {
     "new": "A new article.",
     "decision": "A person decided.",
@@ -36,10 +38,13 @@ _CAUSES = {
 def show_summary(summary: Summary, results: Results) -> None:
     """Tell what a run did, and what it found."""
     status, (best, relevant) = results.status(), results.best(ROWS_SHOWN)
-    counts = {name: getattr(summary, name) for name in ("new", "revised", "unchanged", "deleted")}
-    done = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"
-    grouped = f" Grouped as duplicates: {summary.duplicates:,}." if summary.duplicates else ""
-    say(f"Articles read: {done}.{grouped}", "bold")
+    done = ", ".join(
+        counted(count, "duplicate") if name == "duplicates" else f"{count:,} {name}"
+        for name in _OUTCOMES
+        if (count := getattr(summary, name))
+    )
+    say(f"Read {counted(summary.rows, 'record')}{': ' * bool(done)}{done}.", "bold")
+    show_files(summary.files)
     say(
         f"{results.directory} holds {counted(status['articles'], 'article')}: "
         f"{verdict_count(relevant, status)}, "
@@ -47,6 +52,7 @@ def show_summary(summary: Summary, results: Results) -> None:
     )
     if status["articles"] > len(summary.moves.arrived):
         show_moves(summary.moves)
+    show_open_questions(results.possible_duplicate_count(), len(results.to_look_at_again()))
     show_basis(status, MESSAGES)
     if best:
         title = "The top of the ranking" if status["provisional"] else "Best hits"

@@ -12,7 +12,11 @@ from litsift.cli.options import (
     Files,
     Partitions,
     Prefix,
+    Searched,
     SkipExpired,
+    SourceName,
+    Strategy,
+    strategy_text,
 )
 from litsift.defaults import DEFAULT_DIRECTORY, DEFAULT_PARTITIONS, DEFAULT_PREFIX, Role
 from litsift.wording import counted
@@ -52,15 +56,29 @@ def serve(
 
 
 def publish(
-    files: Files, prefix: Prefix = DEFAULT_PREFIX, partitions: Partitions = DEFAULT_PARTITIONS
+    files: Files,
+    prefix: Prefix = DEFAULT_PREFIX,
+    partitions: Partitions = DEFAULT_PARTITIONS,
+    source: SourceName = None,
+    searched: Searched = None,
+    strategy: Strategy = None,
 ) -> None:
     """Send articles to Kafka (LITSIFT_KAFKA). Bad records go to the dead letters."""
     from litsift import served
-    from litsift.cli import display
+    from litsift.cli import display, record_display
 
     with display.progress(files, "Publishing") as on_progress:
-        sent = served.publish(*files, prefix=prefix, partitions=partitions, on_progress=on_progress)
+        sent = served.publish(
+            *files,
+            prefix=prefix,
+            partitions=partitions,
+            source=source,
+            searched=searched,
+            strategy=strategy_text(strategy),
+            on_progress=on_progress,
+        )
     display.say(f"Published {counted(sent.articles, 'record')} to {prefix}.articles.")
+    record_display.show_files(sent.files)
     if sent.rejected:
         display.show_rejections(sent.rejected, sent.rejections, f"{prefix}.dead-letters")
         raise typer.Exit(EXIT_REJECTED)

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 EXIT_REJECTED = 1
 EXIT_FAILED = 2
+# Well past the limit for a strategy, which is checked later.
+_LONGEST_READ = 1_000_000
 
 Files = Annotated[
     list[Path],
@@ -26,6 +28,13 @@ Partitions = Annotated[int, typer.Option(min=1, max=1024, help="For topics that 
 SkipExpired = Annotated[
     bool, typer.Option("--skip-expired", help="Go on past records that expired unread.")
 ]
+SourceName = Annotated[
+    str | None, typer.Option("--source", help="The database searched; by default each file's name.")
+]
+Searched = Annotated[str | None, typer.Option(metavar="DATE", help="When it was searched.")]
+Strategy = Annotated[
+    str | None, typer.Option(metavar="TEXT|@FILE", help="The search strategy, or a file with it.")
+]
 TASK_HELP = "A built-in task (longcovid, biosift, review) or a task file."
 
 
@@ -39,6 +48,17 @@ def chosen_folder(directory: Path | None, prefix: str | None) -> Path | None:
     """Return the folder that a command means, or None if it means a prefix."""
     check_one_target(directory, prefix)
     return directory or (DEFAULT_DIRECTORY if not prefix and DEFAULT_DIRECTORY.exists() else None)
+
+
+def strategy_text(given: str | None) -> str | None:
+    """Return a search strategy, from the file that it names if it starts with "@"."""
+    if not given or not given.startswith("@"):
+        return given
+    from litsift.formats.readers.content import check_readable, open_content
+
+    check_readable(path := Path(given[1:]))
+    with open_content(path, lambda _: None) as content:
+        return content.text(content.encoding()).read(_LONGEST_READ)
 
 
 def open_results(directory: Path) -> Results:

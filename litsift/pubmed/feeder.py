@@ -11,6 +11,7 @@ from pathlib import Path
 import orjson
 import xxhash
 
+from litsift.api import importing
 from litsift.api.sources import NamedSource
 from litsift.formats.entry import Entry, Fields
 from litsift.pubmed.client import Ncbi, NcbiError
@@ -90,7 +91,11 @@ class Feeder:
         for last_day, pmids in search.hits(Window(start, today)):
             pending += pmids
             if len(pending) >= HITS_PER_STORE or last_day == today:
-                self._hand_over(name, run.entries(pending))
+                self._hand_over(
+                    name,
+                    run.entries(pending),
+                    importing.Search(importing.PUBMED, str(today), query),
+                )
                 cursor.arrived_through, cursor.revised_through, pending = last_day, today, []
                 run.forget_the_old()
                 save_cursor(path, cursor)
@@ -106,12 +111,15 @@ class Feeder:
             for pmid in run.cursor.unfetched:
                 yield Entry.broken(f"PMID {pmid}", "PubMed has no such article", pmid)
 
-        self._hand_over(name, entries())
+        self._hand_over(name, entries(), None)
         return run.outcome()
 
-    def _hand_over(self, name: str, entries: Iterator[Entry]) -> None:
+    def _hand_over(
+        self, name: str, entries: Iterator[Entry], search: importing.Search | None
+    ) -> None:
         if first := list(islice(entries, 1)):
-            self._store(NamedSource(name, chain(first, entries)))
+            corrections = (entry._replace(corrects="pubmed") for entry in chain(first, entries))
+            self._store(NamedSource(name, corrections, search=search))
 
 
 class _Run:

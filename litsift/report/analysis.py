@@ -3,6 +3,7 @@
 import os
 from datetime import date, datetime
 
+from litsift.api.imports import Provenance
 from litsift.evaluation.held_out import evaluate
 from litsift.report.agreement import agreement_section
 from litsift.report.batches import batches
@@ -31,7 +32,7 @@ def analyse(
     with archive.reading():
         scorer = archive.scorer()
         task = scorer.task_version.spec
-        flow = Flow(provisional=scorer.provisional)
+        flow = Flow(Provenance(archive), provisional=scorer.provisional)
         growth, naming = Growth(since, archive.import_times()), Naming(task, names)
         tallies, topics, given = Tallies(), Topics(), GivenTopics()
         criteria = Criteria(list(scorer.task_version.columns))

@@ -1,10 +1,11 @@
 """Where the records came from and what became of them."""
 
 from collections import Counter
+from itertools import compress
 
-import numpy as np
 from matplotlib.axes import Axes
 
+from litsift.api.imports import Provenance
 from litsift.report import charts
 from litsift.report.batches import Batch
 from litsift.report.parts import Chart, Figure, Section, share_of
@@ -15,8 +16,8 @@ _SOURCES_DRAWN = 6
 class Flow:
     """The counts of a PRISMA flow diagram."""
 
-    def __init__(self, *, provisional: bool) -> None:
-        self._provisional = provisional
+    def __init__(self, provenance: Provenance, *, provisional: bool) -> None:
+        self._provenance, self._provisional = provenance, provisional
         self._counts: Counter[str] = Counter()
         self._articles: Counter[str] = Counter()
         self._duplicates: Counter[str] = Counter()
@@ -24,10 +25,16 @@ class Flow:
 
     def read(self, batch: Batch) -> None:
         """Count a batch's records by source and by outcome."""
-        sources = np.array([one.imported_from for one in batch.stored], object)
-        self._articles.update(sources.tolist())
-        self._relevant.update(sources[batch.relevant].tolist())
-        self._duplicates.update(one.imported_from for one in batch.duplicates)
+        first_sources = []
+        for at, one in enumerate((*batch.stored, *batch.duplicates)):
+            brought = self._provenance.of(one.imported_from, one.copies)
+            for _, source, count in brought:
+                self._duplicates[source] += count
+            if at < len(batch.stored):
+                first_sources.append(brought[0].source)
+        self._articles.update(first_sources)
+        self._duplicates.subtract(first_sources)
+        self._relevant.update(compress(first_sources, batch.relevant.tolist()))
         for who, rows in (("people", batch.by_people), ("the model", ~batch.by_people)):
             self._counts[f"Included by {who}"] += int((batch.relevant & rows).sum())
             self._counts[f"Excluded by {who}"] += int((batch.irrelevant & rows).sum())
@@ -70,8 +77,8 @@ class Flow:
             Figure(
                 "sources",
                 "Records by source",
-                "A record that came again under the same id, such as its PMID, counts once, for "
-                "the source that brought it first. Duplicates are copies under other ids.",
+                "Every row of every import is a record. An article counts for the source that "
+                "brought it first, and its further records are duplicates.",
                 sources,
             ),
         ]

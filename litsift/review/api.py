@@ -11,6 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
+from litsift.api.importing import Search
 from litsift.review import schemas
 from litsift.review.service import Review
 
@@ -95,7 +96,7 @@ def article(review: Opened, asked: Annotated[schemas.OneArticle, Query()]) -> sc
     """Return one article, with its matches, reasons and decisions."""
     if card := review.article(asked):
         return card
-    raise HTTPException(404, "the collection has no such article, or it is another's duplicate")
+    raise HTTPException(404, "the collection has no such article")
 
 
 @router.get("/articles")
@@ -134,15 +135,43 @@ async def upload(
     request: Request,
     name: Annotated[str, Query(min_length=1, max_length=255)] = "upload",
     decisions: Annotated[bool, Query(description="Take the file's decisions too")] = False,
+    source: Annotated[str, Query(description="The database; by default the file's name")] = "",
+    searched: Annotated[str, Query(description="The date of the search")] = "",
+    strategy: Annotated[str, Query(description="The search strategy")] = "",
 ) -> schemas.Uploaded:
     """Add the articles of a file in any format that `litsift run` reads. The body is the file."""
+    search = Search.checked(source, searched, strategy)
     with tempfile.TemporaryDirectory(prefix="litsift-") as folder:
         # Some readers look at a file's name, so its letters stay; nothing in it is a path.
         path = Path(folder, "upload-" + re.sub(r"[^\w.-]", " ", name, flags=re.ASCII)[-100:])
         with path.open("wb") as file:
             async for chunk in request.stream():
                 file.write(chunk)
-        return await run_in_threadpool(review.upload, path, name, with_decisions=decisions)
+        return await run_in_threadpool(review.upload, path, name, search, with_decisions=decisions)
+
+
+@router.get("/imports")
+def imports(review: Opened) -> Record:
+    """Return the imports, each source's records, the duplicates and the sources' overlap."""
+    return review.imports()
+
+
+@router.post("/imports/undo", status_code=204)
+def undo_import(review: Opened, asked: schemas.ImportNumber) -> None:
+    """Take an import's records out. Decisions are kept."""
+    review.undo_import(asked.number)
+
+
+@router.get("/duplicates")
+def duplicates(review: Opened) -> schemas.Duplicates:
+    """Return the possible duplicates, and the articles that a merge or a split left undecided."""
+    return review.duplicates()
+
+
+@router.post("/duplicates", status_code=204)
+def judge(review: Opened, answer: schemas.PairAnswer) -> None:
+    """Merge or split records. The answer stands until a person gives another."""
+    review.judge(answer)
 
 
 @router.get("/export", response_class=FileResponse, responses={200: _FILE})

@@ -1,8 +1,10 @@
 """Which article a reviewer gets next, and what they may see of it."""
 
 from collections import Counter
+from itertools import islice
 
 from lfs.hashing import Draw, id_hashes, uniform
+from litsift.api.duplicates import groups_of
 from litsift.defaults import Strategy
 from litsift.review import schemas
 from litsift.review.card import card_of, opinion_of
@@ -41,8 +43,11 @@ def hand_out(state: ReviewState, request: schemas.NextRequest) -> schemas.Next:
 
 
 def article_card(state: ReviewState, viewer: Viewer, article_id: str) -> schemas.Card | None:
-    """Return an article without what could sway the viewer, if the collection counts it."""
+    """Return an article without what could sway the viewer, if the collection has it."""
     with state.archive.reading():
+        group = state.archive.groups([article_id])
+        article_id = group.get(article_id, article_id)
+        records = groups_of(state.archive, dict(islice(group.items(), schemas.MAX_ROWS)))
         stored = state.archive.articles([article_id]).get(article_id)
         states = state.archive.states([article_id], state.task_version)
     if stored is None or not states.counted[0]:
@@ -60,7 +65,10 @@ def article_card(state: ReviewState, viewer: Viewer, article_id: str) -> schemas
     card = card_of(stored.article, explanation, state.task_version)
     card.withheld, card.retracted = withheld, bool(states.retracted[0])
     card.own_note = state.sessions.note(reviewer, article_id)
+    card.records = [schemas.Citation(**one) for own in records for one in own["records"]]
     if standing and withheld != "second_opinion":
+        if standing.said.last.label.conflicts_with:
+            card.merge_conflict = standing.said.last.label.note
         card.decision = opinion_of(standing.said, labels.criteria)
         card.opinions = [opinion_of(one, labels.criteria) for one in standing.opinions.values()]
         card.in_conflict = double and standing.in_conflict

@@ -15,6 +15,7 @@ from litsift.review.consensus import Said
 from litsift.review.schemas import Card, Opinion, Paragraph, Reason, Span, Why
 from streams.records.label import NO_DECISION
 from streams.state.task_version import TaskVersion
+from streams.steps.deduplicate import PMID
 
 _USUAL_HEADINGS = (
     "Aim|Background|Case|Conclusion|Context|Data source|Design|Discussion|Ethics|Exposure|Finding"
@@ -29,7 +30,6 @@ _HEADING = re.compile(
     rf"((?=[A-Z ,&/'-]{{0,60}}[A-Z]{{6}})[A-Z][A-Z ,&/'-]{{4,60}}"
     rf"|(?=[A-Z])(?i:(?:{_USUAL_HEADINGS})s?(?:[ ,&/]{{1,3}}[a-z]{{1,15}}){{0,3}})):\s+"
 )
-_PMID = re.compile(r"[1-9]\d{4,8}", re.ASCII)
 _PUBMED = "https://pubmed.ncbi.nlm.nih.gov/"
 _INSIDE_WORD = re.compile(r"(?<=\w)\w|(?<=\d)[.,]\d|(?<=\d[.,])\d")
 _MAX_MARKS, _WORDS_SHOWN, _LONGEST_WORD = 500, 4, 30
@@ -167,8 +167,8 @@ def _why(explanation: Explanation, task_version: TaskVersion) -> Why:
 def _links(article: Article) -> dict[str, str]:
     """Return links to PubMed and the DOI. No record can bring an address of its own."""
     links = {}
-    if _PMID.fullmatch(article.id):
-        links["PubMed"] = f"{_PUBMED}{article.id}/"
+    if pmid := PMID.fullmatch(article.id) or PMID.fullmatch(str(article.extra.get("pmid"))):
+        links["PubMed"] = f"{_PUBMED}{pmid[0]}/"
     elif article.title:
         links["Search PubMed"] = f"{_PUBMED}?{urlencode({'term': article.title[:500]})}"
     if doi := bare_doi(article.doi):

@@ -51,6 +51,10 @@ class Standing(NamedTuple):
         by_speaker: dict[str, list[Entry]] = {}
         for entry in log:
             by_speaker.setdefault(_speaker(entry), []).append(entry)
+            if entry.label.conflicts_with:
+                # Whoever decided both of two merged articles has no one opinion on the result.
+                for own in by_speaker.values():
+                    own.extend([entry] * (len({one.label.id for one in own}) > 1))
         opinions = {
             speaker: Said(decisions, own[-1])
             for speaker, own in by_speaker.items()

@@ -27,6 +27,7 @@ def visit(state: ReviewState, request: schemas.Visit, problem: str) -> schemas.O
         articles=status.articles,
         **state.ranking.counts(viewer)._asdict(),
         conflicts=len(labels.conflicts) * double,
+        possible_duplicates=state.possible_duplicates(),
         double_screening=double,
         can_undo=state.sessions.last_step(viewer.reviewer) is not None,
         since=since,

@@ -75,6 +75,19 @@ class Decision(Reviewer):
     settle: bool = False
 
 
+class PairAnswer(OneArticle):
+    """Says that a record is the same article as some others, or is not, or takes that back."""
+
+    other_ids: Annotated[list[Id], Field(min_length=1, max_length=MAX_ROWS)]
+    pair: Literal["merge", "split", "retract"]
+
+
+class ImportNumber(BaseModel):
+    """An import, as the list numbers it."""
+
+    number: int
+
+
 class Filter(Reviewer):
     """The conditions that a listed or exported article must all meet."""
 
@@ -153,6 +166,22 @@ class Opinion(BaseModel):
     labelled_at: str
 
 
+class Citation(BaseModel):
+    """One record's own fields, and the sources that brought it."""
+
+    id: str
+    title: str
+    authors: list[str]
+    journal: str
+    date: str
+    volume: str
+    issue: str
+    pages: str
+    doi: str
+    abstract: str
+    sources: list[str]
+
+
 class Card(BaseModel):
     """An article as a reviewer sees it. What could sway them is `withheld` until they decide."""
 
@@ -164,6 +193,8 @@ class Card(BaseModel):
     date: str
     terms: list[str]
     links: dict[str, str]
+    records: Annotated[list[Citation], Field(description="If it has several ids")] = []
+    merge_conflict: Annotated[str, Field(description="How its parts were decided")] = ""
     retracted: bool = False
     withheld: Withheld | None = None
     why: Why | None = None
@@ -231,6 +262,7 @@ class Overview(BaseModel):
     left: Annotated[int, Field(description="For this reviewer, skipped articles too")]
     retracted: int
     conflicts: int
+    possible_duplicates: int
     double_screening: bool
     can_undo: bool
     since: datetime
@@ -273,6 +305,29 @@ class Team(BaseModel):
     conflicts: list[Conflict]
 
 
+class PossiblePair(BaseModel):
+    """Two records that may be one article, and the fields in which they `differ`."""
+
+    records: list[Citation]
+    differ: list[str]
+
+
+class Undecided(BaseModel):
+    """An article that a merge or a split has left without a decision."""
+
+    id: str
+    title: str
+    reason: str
+
+
+class Duplicates(BaseModel):
+    """The first of the `total` pairs that wait for an answer."""
+
+    total: int
+    pairs: list[PossiblePair]
+    look_again: list[Undecided]
+
+
 class Progress(BaseModel):
     """The Progress page. `curve` holds pairs of read and found; the rest is as in the commands."""
 
@@ -288,4 +343,5 @@ class Uploaded(ImportCounts):
 
     published: int = 0
     decisions: int = 0
+    repeats: str = ""
     problems: list[str] = field(default_factory=list)

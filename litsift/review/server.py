@@ -23,17 +23,20 @@ from litsift.review.api import router
 from litsift.review.errors import RefusedError
 from litsift.review.security import SecurityMiddleware, check_token
 from litsift.review.service import Review
-from streams.errors import LitsiftError
+from streams.errors import BadRequestError, LitsiftError
 from streams.storage.sqlite.database import FILE_NAME
 
 MAX_BODY_BYTES = 20_000_000
 MAX_CONNECTIONS = 500
 _SHUTDOWN_SECONDS = 3
+# An upload has its search strategy in the address.
+_MAX_HEAD_BYTES = 1_000_000
 # An error's place also names the types that were tried.
 _FIELD_NAME = r"(?!int$|str$)[a-z_]+"
 # The HTTP status of each kind of error. The first kind that fits counts.
 _STATUSES: dict[type[Exception], int] = {
     InvalidRecordError: 422,
+    BadRequestError: 422,
     RefusedError: 409,
     ClientDisconnect: 400,
     LitsiftError: 503,
@@ -65,6 +68,9 @@ def serve(
         with Collection(directory, task) as collection:
             if task is not None:
                 collection.add()
+            # Without a Python LF of the task, the earlier groups stay until the next `run`.
+            with contextlib.suppress(LitsiftError):
+                collection.regroup()
         review = stack.enter_context(contextlib.closing(Review(directory.resolve())))
         review.start()
         config = uvicorn.Config(
@@ -72,6 +78,7 @@ def serve(
             log_level="warning",
             lifespan="off",
             ws="none",
+            h11_max_incomplete_event_size=_MAX_HEAD_BYTES,
             server_header=False,
             limit_concurrency=MAX_CONNECTIONS,
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,

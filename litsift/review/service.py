@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from litsift.api.importing import Search
 from litsift.review import assignments, overview, schemas
 from litsift.review.background_jobs import jobs
 from litsift.review.background_jobs.queue import JobQueue
@@ -114,11 +115,31 @@ class Review:
         """Return the figures of the Progress page."""
         return self._jobs.run(jobs.ReportProgress())
 
-    def upload(self, path: Path, name: str, *, with_decisions: bool) -> schemas.Uploaded:
+    def upload(
+        self, path: Path, name: str, search: Search, *, with_decisions: bool
+    ) -> schemas.Uploaded:
         """Add a file, and return once its articles are ranked."""
-        uploaded = self._jobs.run(jobs.Upload(path, name, with_decisions))
+        uploaded = self._jobs.run(jobs.Upload(path, name, with_decisions, search))
         self._scheduler.update_ranking()
         return uploaded
+
+    def imports(self) -> Record:
+        """Return the imports, and what the sources share."""
+        return self._jobs.run(jobs.ListImports())
+
+    def undo_import(self, number: int) -> None:
+        """Take an import's records out, and return once the ranking shows it."""
+        self._jobs.run(jobs.UndoImport(number))
+        self._scheduler.update_ranking()
+
+    def duplicates(self) -> schemas.Duplicates:
+        """Return the pairs that wait for an answer, and the articles to look at again."""
+        return self._jobs.run(jobs.ListDuplicates())
+
+    def judge(self, answer: schemas.PairAnswer) -> None:
+        """Record a merge or a split, and have the ranking follow in the background."""
+        self._jobs.run(jobs.Judge(answer))
+        self._scheduler.train_soon()
 
     def export(self, wanted: schemas.Export, path: Path) -> None:
         """Write the articles that meet a filter. With no filter, duplicates are written too."""

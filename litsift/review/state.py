@@ -32,6 +32,7 @@ class ReviewState:
         self.results, self.labels = Results(self.archive), LabelIndex()
         self.ranking, self.status = Ranking(directory), RankingStatus()
         self.lock, self._task_version_json = threading.Lock(), b""
+        self._possible_duplicates: int | None = None
 
     @contextmanager
     def current(self) -> Iterator[ReviewState]:
@@ -47,6 +48,7 @@ class ReviewState:
                 self.labels.follow(self.archive, list(self.task_version.columns))
                 if self.ranking.status().version != self.status.version:
                     self.labels.regroup(self.archive)
+                    self._possible_duplicates = None
             self.status = self.ranking.follow(self.labels)
             with self.sessions.writing():
                 yield self
@@ -55,6 +57,12 @@ class ReviewState:
         """Return what decides how the reviewer of this name sees the ranking."""
         reviewer = identity(name)
         return Viewer(reviewer, self.sessions.double_screening, self.sessions.skipped(reviewer))
+
+    def possible_duplicates(self) -> int:
+        """Return how many pairs wait for an answer, as of the latest ranking."""
+        if self._possible_duplicates is None:
+            self._possible_duplicates = self.results.possible_duplicate_count()
+        return self._possible_duplicates
 
     def check_named(self, *names: str) -> None:
         """Refuse a reviewer without a name while double screening is on."""

@@ -7,6 +7,7 @@ import orjson
 
 from lfs import Article, InvalidRecordError, parse_article
 from lfs.article import MAX_ID_LENGTH
+from streams.records.imports import Row
 
 MAX_RECORD_BYTES = 5_000_000
 MAX_NESTING = 100
@@ -19,11 +20,15 @@ Revision = Annotated[int, msgspec.Meta(ge=0, lt=MAX_REVISION)]
 
 
 class Copy(msgspec.Struct, frozen=True, gc=False):
-    """One arrival of an article, or of its deletion. `revision` is the producer's, if any."""
+    """One arrival of an article, or of its deletion.
+
+    `revision` is the producer's, if any. `row` is its place in an import, if it came in one.
+    """
 
     article: Article
     revision: int | None = None
     deleted: bool = False
+    row: Row | None = None
 
 
 class Rejection(msgspec.Struct, frozen=True):
@@ -59,11 +64,11 @@ def decode_object(data: str | bytes, *, limited: bool = True) -> dict[str, Any]:
     return record
 
 
-def parse_copy(record: dict[str, Any]) -> Copy:
+def parse_copy(record: dict[str, Any], row: Row | None = None) -> Copy:
     """Make a copy from a decoded record, which it uses up, or raise `InvalidRecordError`.
 
     >>> parse_copy({"id": 7, "deleted": True})
-    Copy(article=Article(id='7', ...), revision=None, deleted=True)
+    Copy(article=Article(id='7', ...), revision=None, deleted=True, row=None)
     """
     # These two say what to do with the article, and are no part of it.
     revision, deleted = parse_revision(record.pop("revision", None)), record.pop("deleted", None)
@@ -72,7 +77,7 @@ def parse_copy(record: dict[str, Any]) -> Copy:
         _check_nesting([article.extra, *article.entities])
     if not isinstance(deleted, bool | None):
         raise InvalidRecordError("wrong type: `deleted` must be true or false")
-    return Copy(Article(article.id) if deleted else article, revision, bool(deleted))
+    return Copy(Article(article.id) if deleted else article, revision, bool(deleted), row)
 
 
 def parse_revision(value: Any) -> int | None:  # noqa: ANN401

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from lfs import InvalidRecordError
-from lfs.article import parse_id
+from lfs.article import MAX_ID_LENGTH, parse_id
 
 # The value that takes an earlier decision back. A blank never does, so that it can lose nothing.
 RETRACT = "retract"
@@ -26,13 +26,18 @@ _MEANINGS: dict[str, int | None] = {
 
 
 class Label(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A person's decision: 1, 0 or `NO_DECISION`, for the whole article or for some criteria."""
+    """A person's decision: 1, 0 or `NO_DECISION`, for the whole article or for some criteria.
+
+    litsift itself takes a decision back when it merges two articles that were decided differently.
+    That label names the article that this one `conflicts_with`, and holds while they are one.
+    """
 
     id: str
     label: int | None = None
     labels: dict[str, int] = {}
     reviewer: str = ""
     note: str = ""
+    conflicts_with: str = ""
 
 
 class Entry(NamedTuple):
@@ -99,8 +104,10 @@ def parse_label(record: Mapping[str, Any], criteria: Collection[str] | None = No
         raise InvalidRecordError("`label` says relevant, but `labels` says that a criterion fails")
     if label is None and not labels:
         return None
-    reviewer = _text(record, "reviewer", MAX_REVIEWER_LENGTH)
-    return Label(article_id, label, labels, reviewer, _text(record, "note", MAX_NOTE_LENGTH))
+    reviewer = limited_text(record, "reviewer", MAX_REVIEWER_LENGTH)
+    note = limited_text(record, "note", MAX_NOTE_LENGTH)
+    rival = limited_text(record, "conflicts_with", MAX_ID_LENGTH) if label == NO_DECISION else ""
+    return Label(article_id, label, labels, reviewer, note, rival)
 
 
 def label_record(label: Label) -> dict[str, Any]:
@@ -114,7 +121,8 @@ def label_record(label: Label) -> dict[str, Any]:
     return record
 
 
-def _text(record: Mapping[str, Any], key: str, limit: int) -> str:
+def limited_text(record: Mapping[str, Any], key: str, limit: int) -> str:
+    """Return a record's field as text, or raise `InvalidRecordError`."""
     value = record.get(key)
     if isinstance(value, dict | list):
         raise InvalidRecordError(f"wrong type: `{key}` must be text")

@@ -9,9 +9,11 @@ import msgspec
 from lfs import Article
 from streams.errors import LitsiftError
 from streams.records.article import MAX_REVISION
-from streams.state.article_version import Origins, Stamp, Stored, Version
+from streams.state.article_version import Stored, Version
+from streams.state.copies import Copies, Origins, Stamp
 
-TEXT_FORMAT = 1
+TEXT_FORMAT = 2
+_NO_COPIES = b"null"
 _decode_article = msgspec.json.Decoder(Article).decode
 _encode = msgspec.json.Encoder().encode
 
@@ -28,13 +30,28 @@ class Text(msgspec.Struct, frozen=True):
     imported_at: str
     origins: Origins
     article: msgspec.Raw
+    # Format 1 had none.
+    copies: msgspec.Raw = msgspec.Raw(_NO_COPIES)
     format: int = TEXT_FORMAT
 
     @classmethod
     def of(cls, stored: Stored, origins: Origins) -> Text:
         """Return the record for a current version."""
-        article, version, source, time = stored
-        return cls(article.id, *version[:4], source, time, origins, msgspec.Raw(_encode(article)))
+        article, version, source, time, copies = stored
+        return cls.packed(article.id, version, source, time, origins, _encode(article), copies)
+
+    @classmethod
+    def packed(
+        cls, key: str, version: Version, source: str, time: str, origins: Origins, *parts: bytes
+    ) -> Text:
+        """Return the record for an article and its copies, both as they are stored."""
+        article, copies = (msgspec.Raw(part or _NO_COPIES) for part in parts)
+        return cls(key, *version[:4], source, time, origins, article, copies)
+
+    @property
+    def packed_copies(self) -> bytes:
+        """The `Copies` as a store holds them."""
+        return b"" if (copies := bytes(self.copies)) == _NO_COPIES else copies
 
     @property
     def version(self) -> Version:
@@ -44,11 +61,15 @@ class Text(msgspec.Struct, frozen=True):
     def stored(self) -> Stored:
         """Decode the article."""
         article = _decode_article(self.article)
-        return Stored(article, self.version, self.imported_from, self.imported_at)
+        return Stored(
+            article, self.version, self.imported_from, self.imported_at, self.packed_copies
+        )
 
     def replaces(self, held: Version) -> bool:
         """Tell whether this is a version that is held, or a later one that has lost nothing."""
-        if self.stamp.precedes(held.stamp) or self.version.lacks_fields_of(held, self.origins):
+        if self.stamp.precedes(held.stamp) or self.version.lacks_fields_of(
+            held, self.origins, self.packed_copies
+        ):
             return False
         return held.stamp.precedes(self.stamp) or self.revision >= held.revision
 
@@ -65,6 +86,8 @@ def parse_text(data: bytes | None) -> Text | None:
         datetime.fromisoformat(text.imported_at)
         # Only numbers that fit can be stored.
         text.version.to_bytes()
+        if copies := text.packed_copies:
+            Copies.from_bytes(copies)
         return text if _decode_article(text.article).id == text.id else None
     except ValueError, RecursionError, struct.error:
         return None

@@ -3,7 +3,9 @@
 import heapq
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+
+import msgspec
 
 from lfs import Voter
 from lfs.learned.classifiers import Classifiers
@@ -12,14 +14,22 @@ from streams.records.alert import Alert
 from streams.records.article import Copy
 from streams.records.label import Entry, Label
 from streams.records.lf_output import Outputs
+from streams.records.pair import Pair
 from streams.state.article_state import States
-from streams.state.article_version import Stamp, Stored
+from streams.state.article_version import Stored
+from streams.state.copies import Stamp
 from streams.state.model import has_learned_votes
 from streams.state.task_version import TaskVersion
 from streams.steps.aggregate import Change, Round, aggregate, rescore, settle
 from streams.steps.alerts import most_uncertain
-from streams.steps.decisions import Regrouping, inherited_labels, standing_decisions
-from streams.steps.deduplicate import group
+from streams.steps.decisions import (
+    Regrouping,
+    inherited_labels,
+    merge_conflicts,
+    standing_decisions,
+    to_group_again,
+)
+from streams.steps.deduplicate import all_with_best_fields, group
 from streams.steps.intake import Admitted, Arrival, intake
 from streams.steps.score import Scorer
 from streams.steps.slow_vote import CHUNK, slow_outputs, waiting_for_slow_votes
@@ -75,12 +85,23 @@ class EmbeddedRunner:
         """Take in, vote on and count a batch. Returns how many were new, revised and so on."""
         with self._archive.writing():
             batch = self._control.batches = self._control.batches + 1
-            arrivals = [Arrival(copy, Stamp.of(copy, batch, at)) for at, copy in enumerate(copies)]
+            arrivals = [
+                Arrival(copy, Stamp.of(copy.revision, batch, at)) for at, copy in enumerate(copies)
+            ]
             taken = intake(arrivals, self._archive)
             self._archive.put_origins(taken.origins)
-            outcomes = taken.outcomes(len(arrivals))
-            outcomes["duplicates"] = self._vote(taken.admitted.values(), imported_from)
-        return outcomes
+            unseen = taken.admitted.keys() - taken.before.keys()
+            self._vote(taken.admitted.values(), imported_from, unseen)
+            return taken.counted(self._archive.canonical_ids(taken.admitted))
+
+    def judge(self, pairs: Sequence[Pair]) -> None:
+        """Log people's merges and splits, and group their records again."""
+        archive, ids = self._archive, {key for one in pairs for key in (one.id, one.other_id)}
+        with archive.writing():
+            # The order holds even if the clock is set back.
+            now = max([time.time_ns() // 1_000_000, *(one.time + 1 for one in archive.pairs(ids))])
+            archive.put_pairs(msgspec.structs.replace(one, time=now) for one in pairs)
+            self._vote(_as_admitted(archive.articles(sorted(ids)).values()))
 
     def label(self, labels: Sequence[Label], sources: Sequence[str]) -> int:
         """Log labels, but for those that only repeat their article's last. Returns how many."""
@@ -111,32 +132,33 @@ class EmbeddedRunner:
         alerts, self._alerts = self._settle() + self._alerts, []
         return sorted(alerts, key=lambda alert: alert["kind"] != "retracted")
 
-    def _vote(self, admitted: Collection[Admitted], imported_from: str = "") -> int:
-        """Group, store and vote on articles, and then on the duplicates of those that changed.
-
-        Returns how many have become duplicates.
-        """
+    def _vote(
+        self, admitted: Collection[Admitted], imported_from: str = "", unseen: Container[str] = ()
+    ) -> None:
+        """Group, store and vote on articles, and then on those whose group that has changed."""
         assert self.voter is not None
-        archive, task_version, self.voter.classifiers = (
-            self._archive,
-            self.task_version,
-            self._classifiers(),
-        )
+        archive, task_version = self._archive, self.task_version
+        self.voter.classifiers = self._classifiers()
         # A training that taught no LF would cast the same votes, so its number is no news.
         trained = archive.trained() * has_learned_votes(archive.training(), task_version)
-        number, grouped = task_version.model_number(trained), 0
+        number, is_first = task_version.model_number(trained), True
         while admitted:
-            admitted, candidates = group(admitted, archive)
-            archive.put_articles(admitted, imported_from)
-            archive.put_candidates(candidates)
-            change = self._aggregate(vote(admitted, self.voter, task_version, number))
+            grouped = group(admitted, archive)
+            archive.put_index(grouped)
+            filled = all_with_best_fields(grouped, archive, imported_from, unseen)
+            if not is_first:
+                filled = [new for new, old in zip(filled, admitted, strict=True) if new != old]
+            archive.put_articles(filled, imported_from)
+            change = self._aggregate(vote(filled, self.voter, task_version, number))
             regrouping = Regrouping.of(change)
-            archive.put_new_labels(inherited_labels(archive, regrouping.deleted))
+            archive.put_new_labels(inherited_labels(archive, regrouping))
+            archive.put_labels(merge_conflicts(archive, regrouping, list(task_version.columns)))
             self._decide(regrouping.to_decide)
-            to_regroup = archive.duplicates_of(regrouping.altered)
-            admitted = _as_admitted(archive.articles(to_regroup).values())
-            grouped += int((change.states.duplicate & ~change.before.duplicate).sum())
-        return grouped
+            again = to_group_again(archive, regrouping).union(
+                grouped.moved, grouped.canonical_ids()
+            )
+            again -= {one.article.id for one in admitted}
+            admitted, is_first, unseen = _as_admitted(archive.articles(again).values()), False, ()
 
     def _decide(self, ids: list[str]) -> None:
         if ids:
@@ -290,4 +312,4 @@ class EmbeddedRunner:
 
 
 def _as_admitted(stored: Iterable[Stored]) -> list[Admitted]:
-    return [Admitted(one.article, one.version) for one in stored]
+    return list(map(Admitted.of, stored))

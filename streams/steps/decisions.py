@@ -1,28 +1,33 @@
 """The decisions step: what the label log amounts to, for each article of a group of duplicates."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 import numpy as np
 
-from streams.records.label import Entry, decisions_of
+from streams.records.label import NO_DECISION, Entry, Label, decisions_of
 from streams.records.lf_output import Outputs
 from streams.state.task_version import TaskVersion
 from streams.steps.aggregate import Change
 from streams.storage.protocols import Labels
 
+# The source of the labels that mark a conflict between duplicates.
+MERGE = "merge"
+
 
 class Regrouping(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a change means for groups of duplicates.
 
-    The duplicates of the `altered` articles must be grouped again, and the decisions of those
-    `to_decide` worked out again. `deleted` and `joined` give each id with its canonical one.
+    The groups of the `altered` articles must be worked out again, as must the decisions of those
+    `to_decide`. `deleted` and `joined` give each id with its canonical one, and `left` with the
+    one that it had before.
     """
 
     altered: list[str] = []
     to_decide: list[str] = []
     deleted: dict[str, str] = {}
     joined: dict[str, str] = {}
+    left: dict[str, str] = {}
 
     @classmethod
     def of(cls, change: Change) -> Regrouping:
@@ -38,6 +43,18 @@ class Regrouping(msgspec.Struct, frozen=True, omit_defaults=True):
             sorted({one for pair in before.items() ^ after.items() for one in pair}),
             {one: before.get(one, one) for one in deleted},
             dict(after.items() - before.items()),
+            dict(before.items() - after.items()),
+        )
+
+    @classmethod
+    def merged(cls, parts: Sequence[Regrouping]) -> Regrouping:
+        """Return several changes as one."""
+        return cls(
+            sorted({key for one in parts for key in one.altered}),
+            sorted({key for one in parts for key in one.to_decide}),
+            {key: value for one in parts for key, value in one.deleted.items()},
+            {key: value for one in parts for key, value in one.joined.items()},
+            {key: value for one in parts[::-1] for key, value in one.left.items()},
         )
 
     def __bool__(self) -> bool:
@@ -49,12 +66,31 @@ def groups(labels: Labels, ids: Iterable[str]) -> dict[str, str]:
     return labels.duplicates_of([*(ids := list(ids)), *labels.canonical_ids(ids).values()])
 
 
+def to_group_again(labels: Labels, regrouping: Regrouping) -> set[str]:
+    """Return the articles whose group, or whose fields from their duplicates, may be outdated."""
+    members = labels.duplicates_of([*regrouping.altered, *regrouping.left.values()])
+    canonical = labels.canonical_ids(regrouping.altered).values()
+    return {*members, *members.values(), *canonical, *regrouping.left.values()}
+
+
+def decided_and_regrouped(change: Change) -> set[str]:
+    """Return both ends of each change of group that may cost an article its decision."""
+    old, new = change.before, change.states
+    moves = old.canonical_ids().items() ^ new.canonical_ids().items()
+    if not moves:
+        return set()
+    decided = {old.ids[row] for row in np.flatnonzero(old.decisions[:, 0] != NO_DECISION)}
+    return {end for move in moves if move[0] in decided for end in move}
+
+
 def shared_logs(labels: Labels, ids: Iterable[str]) -> dict[str, list[Entry]]:
     """Return the log of each of these articles that has one. A group of duplicates shares one."""
     canonical = groups(labels, ids := list(ids))
     logs: dict[str, list[Entry]] = {}
     for entry in labels.entries({*ids, *canonical, *canonical.values()}):
-        logs.setdefault(canonical.get(entry.label.id, entry.label.id), []).append(entry)
+        own, rival = entry.label.id, entry.label.conflicts_with
+        if not rival or canonical.get(rival, rival) == canonical.get(own, own):
+            logs.setdefault(canonical.get(own, own), []).append(entry)
     return {one: log for one in ids if (log := logs.get(canonical.get(one, one)))}
 
 
@@ -73,10 +109,49 @@ def standing_decisions(labels: Labels, ids: Iterable[str], task_version: TaskVer
     return Outputs.of_decisions(list(times), list(times.values()), decisions, task_version)
 
 
-def inherited_labels(labels: Labels, deleted: dict[str, str]) -> Iterator[Entry]:
+def inherited_labels(labels: Labels, regrouping: Regrouping) -> Iterator[Entry]:
     """Yield deleted articles' labels under the id of an heir, so that their group keeps them."""
+    deleted = regrouping.deleted
+    # A duplicate may have left its canonical article already, because that is deleted.
+    gone = {
+        one: old for one, old in regrouping.left.items() if old in deleted and one not in deleted
+    }
     remaining = labels.duplicates_of(deleted.values())
-    heirs = {canonical: one for one, canonical in sorted(remaining.items(), reverse=True)}
+    heirs = {
+        canonical: one
+        for members in (gone, remaining)
+        for one, canonical in sorted(members.items(), reverse=True)
+    }
     heirs |= {canonical: canonical for canonical in deleted.values() if canonical not in deleted}
     for label, time, source in labels.entries(one for one in deleted if deleted[one] in heirs):
         yield Entry(msgspec.structs.replace(label, id=heirs[deleted[label.id]]), time, source)
+
+
+def merge_conflicts(
+    labels: Labels, regrouping: Regrouping, criteria: Sequence[str]
+) -> Iterator[Entry]:
+    """Yield labels that leave a merged article undecided, where its parts' decisions differ."""
+    canonical = groups(labels, regrouping.joined)
+    group_logs = shared_logs(
+        labels, {canonical[one] for one in regrouping.joined if one in canonical}
+    )
+    for own, log in group_logs.items():
+        # A record that was a duplicate before counts with its earlier canonical article.
+        sides = {
+            one: regrouping.left.get(one, one)
+            for one in regrouping.joined
+            if canonical.get(one) == own
+        }
+        sides = {one: side for one, side in sides.items() if canonical.get(side) == own}
+        sides |= {side: side for side in sides.values()}
+        logs: dict[str, list[Entry]] = {}
+        for entry in log:
+            side, rival = sides.get(entry.label.id, own), entry.label.conflicts_with
+            if not rival or sides.get(rival, own) == side:
+                logs.setdefault(side, []).append(entry)
+        said = {decisions_of(part, criteria)[0]: part[-1].label.id for part in logs.values()}
+        if said.keys() >= {0, 1} and not log[-1].label.conflicts_with:
+            note = f"Duplicates were decided differently: {said[1]} included, {said[0]} excluded."
+            for one, rival in ((said[0], said[1]), (said[1], said[0])):
+                label = Label(one, NO_DECISION, note=note, conflicts_with=rival)
+                yield Entry(label, log[-1].time + 1, MERGE)

@@ -1,154 +1,247 @@
-"""Groups the records of one article that came from different sources, under different ids.
+"""Groups the records of one article that came under different ids, and gives it their best fields.
 
-The first record of a group is its canonical one. A wrong grouping hides an article from its
-reviewers, and a missed one only costs a second reading, so any contradiction rules a match out.
+The groups follow from the records and from people's merges and splits, whatever their order. A
+group keeps its canonical id for as long as it can, since decisions and alerts go by that id.
 """
 
 import re
-import struct
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-from xxhash import xxh3_64_intdigest
+import msgspec
 
 from lfs import Article
-from lfs.learned.views import word_sets
-from lfs.plain import bare_doi, plain_text
-from lfs.text import fold
-from streams.state.article_version import SIGNATURE, Version
+from streams.duplicates.clusters import Edge, cluster, comparer
+from streams.duplicates.comparison import Verdict
+from streams.duplicates.signature import pack, signatures, unpack
+from streams.records.pair import Pair, standing_pairs
+from streams.state.article_version import Version
+from streams.state.copies import Origins
+from streams.steps.best_copy import improvements
 from streams.steps.intake import Admitted
-from streams.storage.protocols import DuplicateIndex
+from streams.storage.protocols import DuplicateIndex, MergedTexts
 
 # Titles such as "Editorial" belong to thousands of articles, and each key holds only the first.
-MAX_CANDIDATES = 8
-_MIN_TITLE_WORDS, _MIN_ABSTRACT_WORDS = 4, 15
-_OPENING_LENGTH = 600
-_MIN_OVERLAP, _REPRINT_OVERLAP = 0.8, 0.95
-# As in `SIGNATURE`.
-_TITLE_BYTES, _AUTHOR_BYTES, _ABSTRACT_BYTES = 16, 16, 32
-_KEYS = struct.Struct("<qq")
-# A conference's number, such as "T262." or "PO-0123:", and a translated title's original.
-_AROUND_TITLE = re.compile(
-    r"^(?:Abstract )?[A-Z]{0,4}-?\d+(?:[-.]\d+){0,3}[A-Za-z]?[.:)] | \[[^\]]{25,}\]\W*$"
-)
-_NOT_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
-_INITIALS = re.compile(r"\b[A-Z]{1,2}\b")
-_YEAR = re.compile(r"(?:19|20)\d\d")
-_PMID = re.compile(r"\d{5,9}")
-
-
-class _Signature(NamedTuple):
-    """Hashes, or 0 for what is unknown, and sets of words as bits."""
-
-    doi: int
-    title: int
-    year: int
-    title_words: int
-    first_author: int
-    opening: int
-
-    @classmethod
-    def from_bytes(cls, data: bytes) -> _Signature:
-        doi, title, year, *sets = SIGNATURE.unpack(data)
-        return cls(doi, title, year, *map(int.from_bytes, sets))
+MAX_CANDIDATES = 20
+PMID = re.compile(r"[1-9]\d{4,8}", re.ASCII)
 
 
 class Grouped(NamedTuple):
-    """The articles with their groups, and the keys whose candidates a store must replace."""
+    """The articles with their groups, and the keys whose `candidates` a store must replace.
+
+    `duplicates` lists those of each canonical article among them, and `similar` the possible ones
+    of any. The result holds while the `compared` ids stay as they are. Of those, the `moved` must
+    be grouped again.
+    """
 
     admitted: list[Admitted]
     candidates: dict[int, Sequence[str]]
+    duplicates: dict[str, list[str]]
+    similar: dict[str, list[str]]
+    compared: list[str]
+    moved: list[str]
+
+    def canonical_ids(self) -> set[str]:
+        """Return the canonical ids of the duplicates among the articles."""
+        return {one.version.duplicate_of for one in self.admitted} - {""}
 
 
 def group(admitted: Collection[Admitted], index: DuplicateIndex) -> Grouped:
     """Give each article its signature, and the canonical id that it duplicates, if there is one."""
-    signatures = list(_signatures([one.article for one in admitted]))
-    candidates = dict(
-        index.candidates({key for one in signatures for key in _KEYS.unpack_from(one) if key})
+    search = _Search(index, admitted)
+    search.run()
+    versions, found = search.versions, search.found
+    members = cluster(
+        {one: versions[one].signature for one in found},
+        search.edges,
+        standing_pairs(one for one in search.pairs if {one.id, one.other_id} <= found.keys()),
+        search.compare,
+    ).members
+    groups = {own[0]: own for own in members.values() if len(own) > 1}.values()
+    duplicates, canonical_of = dict[str, list[str]](), dict[str, str]()
+    for own in groups:
+        canonical, *others = sorted(own, key=search.seniority)
+        duplicates[canonical] = others
+        canonical_of |= dict.fromkeys(others, canonical)
+    result = Grouped([], search.changed_keys, {}, {}, [], [])
+    for article, version, copies in admitted:
+        key = article.id
+        version = Version(*version[:4], versions[key].signature, canonical_of.get(key, ""))  # noqa: PLW2901
+        result.admitted.append(Admitted(article, version, copies))
+        if key in duplicates:
+            result.duplicates[key] = duplicates[key]
+        if key in search.similar:
+            own = members[key]
+            result.similar[key] = [
+                one for one in search.similar[key] if members.get(one) is not own
+            ]
+    result.compared.extend(one for one in found if one not in search.order)
+    result.moved.extend(
+        one for one in result.compared if versions[one].duplicate_of != canonical_of.get(one, "")
     )
-    versions = dict(index.versions({other for listed in candidates.values() for other in listed}))
-    result = Grouped([], {})
-    for (article, version), signature in zip(admitted, signatures, strict=True):
-        keys = [key for key in _KEYS.unpack_from(signature) if key]
-        others = [
-            other
-            for key in keys
-            for other in candidates.get(key, ())
-            if other != article.id and _is_canonical(versions[other], key)
-        ]
-        first = next(_matches(article.id, signature, others, versions), "") if others else ""
-        versions[article.id] = Version(*version[:4], signature, first)
-        result.admitted.append(Admitted(article, versions[article.id]))
-        for key in () if first else keys:
-            if article.id not in (listed := candidates.get(key, ())):
-                kept = [other for other in listed if _is_canonical(versions[other], key)]
-                if len(kept) < MAX_CANDIDATES:
-                    candidates[key] = result.candidates[key] = [*kept, article.id]
     return result
 
 
-def _is_canonical(version: Version, key: int) -> bool:
-    """An id stays under its key after a revision or deletion, until the key is next written."""
-    return not version.duplicate_of and key in _KEYS.unpack_from(version.signature)
+def all_with_best_fields(
+    grouped: Grouped, texts: MergedTexts, source: str, unseen: Container[str] = ()
+) -> list[Admitted]:
+    """Give each canonical article the fields in which its duplicates are fuller, and no others.
+
+    `texts` holds the duplicates that are not among the articles. Those that are `unseen` so far
+    keep their first revision. `source` is where they came from.
+    """
+    result = {one.article.id: one for one in grouped.admitted}
+    due = [key for key, one in result.items() if key in grouped.duplicates or one.is_filled]
+    if not due:
+        return grouped.admitted
+    others = {one for own in grouped.duplicates.values() for one in own} - result.keys()
+    stored, origins = texts.articles({*due, *others}), texts.origins(due)
+    known = {key: Admitted.of(one) for key, one in stored.items()} | result
+    for key in due:
+        own = [known[one] for one in grouped.duplicates.get(key, ()) if one in known]
+        first_source = stored[key].imported_from if key in stored else source
+        duplicates = [one.own_text() for one in own if not one.version.deleted]
+        filled = _with_best_fields(known[key], duplicates, origins.get(key, {}), first_source)
+        if key in unseen:
+            version = filled.version._replace(revision=known[key].version.revision)
+            filled = filled._replace(version=version)
+        result[key] = filled
+    return list(result.values())
 
 
-def _matches(
-    article_id: str, signature: bytes, others: list[str], versions: Mapping[str, Version]
-) -> Iterator[str]:
-    own = _Signature.from_bytes(signature)
-    for other in others:
-        two_pmids = bool(_PMID.fullmatch(article_id) and _PMID.fullmatch(other))
-        if _same(own, _Signature.from_bytes(versions[other].signature), two_pmids=two_pmids):
-            yield other
-
-
-def _same(one: _Signature, other: _Signature, *, two_pmids: bool) -> bool:
-    """Judge two records that share a DOI or a title."""
-    if one.doi and other.doi:
-        # All the abstracts of a conference supplement may have one DOI.
-        titles = one.title == other.title or _overlap(one.title_words, other.title_words)
-        return one.doi == other.doi and (titles or not (one.title and other.title))
-    years = abs(one.year - other.year) if one.year and other.year else None
-    authors = one.first_author & other.first_author
-    if one.first_author and other.first_author and not authors:
-        return False
-    if min(one.opening.bit_count(), other.opening.bit_count()) >= _MIN_ABSTRACT_WORDS:
-        # Sources date an article by its online or its printed version, but PubMed lists it once.
-        if two_pmids:
-            return not years and _overlap(one.opening, other.opening, _REPRINT_OVERLAP)
-        return _overlap(one.opening, other.opening) and (years or 0) <= 1
-    if years or one.title_words.bit_count() < _MIN_TITLE_WORDS:
-        return False
-    # A letter and its reply share a title and a year.
-    return bool(authors) or (years == 0 and not two_pmids)
-
-
-def _overlap(one: int, other: int, share: float = _MIN_OVERLAP) -> bool:
-    return (one & other).bit_count() >= share * min(one.bit_count(), other.bit_count())
-
-
-def _signatures(articles: Sequence[Article]) -> Iterator[bytes]:
-    titles = [_AROUND_TITLE.sub("", _opening(one.title)) for one in articles]
-    authors = [_INITIALS.sub("", one.authors[0]) if one.authors else "" for one in articles]
-    openings = [_opening(one.abstract) for one in articles]
-    sets = np.hstack(
-        (
-            word_sets(titles, _TITLE_BYTES),
-            word_sets(authors, _AUTHOR_BYTES),
-            word_sets(openings, _ABSTRACT_BYTES),
-        )
+def _with_best_fields(
+    own: Admitted, duplicates: Sequence[Article], origins: Origins, source: str
+) -> Admitted:
+    copies, text = own.unpacked(origins, source), own.own_text()
+    better = improvements(text, duplicates)
+    pmids = sorted(one.id for one in duplicates if PMID.fullmatch(one.id))
+    if pmids and not PMID.fullmatch(text.id):
+        better = msgspec.structs.replace(better, extra=better.extra | {"pmid": pmids[0]})
+    if better == (copies.from_duplicates or Article(text.id)):
+        return own
+    copies.from_duplicates = better
+    article, version, packed = own.made_of(copies, own.version.stamp)
+    return Admitted(
+        article,
+        Version(version.revision, own.version.stamp, *version[2:4], *own.version[4:]),
+        packed,
     )
-    rows = sets.view(f"V{sets.shape[1]}")[:, 0].tolist()
-    for article, title, words in zip(articles, titles, rows, strict=True):
-        doi, year = article.doi and bare_doi(article.doi), _YEAR.search(article.date)
-        keys = _KEYS.pack(_key(doi.encode()), _key(fold(title).translate(None, _NOT_LETTERS)))
-        yield keys + (int(year[0]) if year else 0).to_bytes(2, "little") + words
 
 
-def _opening(text: str) -> str:
-    return plain_text(text[:_OPENING_LENGTH])
+class _Search:
+    """Enters a batch in the index, and finds all records that are linked to it."""
 
+    def __init__(self, index: DuplicateIndex, admitted: Collection[Admitted]) -> None:
+        self._index, self.compare = index, comparer()
+        self.order = {one.article.id: at for at, one in enumerate(admitted)}
+        self._before = dict(index.versions(self.order))
+        self.versions, self._keys = dict[str, Version](), dict[str, list[int]]()
+        present = [one for one in admitted if not one.version.deleted]
+        texts = [one.own_text() for one in present]
+        for (article, version, _), signature in zip(present, signatures(texts), strict=True):
+            earlier = self._before.get(article.id)
+            canonical = earlier.duplicate_of if earlier else ""
+            self.versions[article.id] = Version(*version[:4], pack(signature), canonical)
+            self._keys[article.id] = signature.keys()
+        for article, version, _ in admitted:
+            if version.deleted:
+                self.versions[article.id] = Version(*version[:4])
+        self._candidates: dict[int, Sequence[str]] = {}
+        self.changed_keys: dict[int, Sequence[str]] = {}
+        # A dict as a set that keeps its order.
+        self.found: dict[str, None] = {}
+        self.edges: dict[Edge, Verdict] = {}
+        self.similar: dict[str, list[str]] = {}
+        self.pairs: list[Pair] = []
 
-def _key(text: bytes) -> int:
-    return xxh3_64_intdigest(text) >> 1 if text else 0
+    def seniority(self, article_id: str) -> tuple[int, bool, str]:
+        """Rank a group's canonical ids first, then its other earlier records, then new ones."""
+        earlier = (self._before if article_id in self.order else self.versions).get(article_id)
+        if earlier is None or earlier.deleted:
+            return 2 + self.order[article_id], False, article_id
+        return bool(earlier.duplicate_of), not PMID.fullmatch(article_id), article_id
+
+    def run(self) -> None:
+        """Follow certain matches and people's merges, until they lead to no further record."""
+        former_neighbours = self._enter()
+        self._load(former_neighbours)
+        frontier, searched = [*self._keys, *former_neighbours], set[str]()
+        while frontier := [
+            one for one in dict.fromkeys(frontier) if one not in searched and self._is_present(one)
+        ]:
+            searched.update(frontier)
+            frontier = self._step(frontier)
+
+    def _enter(self) -> set[str]:
+        """Put the batch under its keys. Returns the ids beside which changed records stood."""
+        earlier = {
+            key: unpack(old.signature).keys()
+            for key, old in self._before.items()
+            if old.signature and key in self.order and old.signature != self.versions[key].signature
+        }
+        self._fetch(key for own in (*earlier.values(), *self._keys.values()) for key in own)
+        candidates, neighbours = self._candidates, set[str]()
+        for article_id, keys in earlier.items():
+            for key in keys:
+                neighbours.update(listed := candidates[key])
+                if key not in self._keys.get(article_id, ()) and article_id in listed:
+                    kept = [one for one in listed if one != article_id]
+                    candidates[key] = self.changed_keys[key] = kept
+        for article_id, keys in self._keys.items():
+            for key in keys:
+                if len(listed := candidates[key]) < MAX_CANDIDATES and article_id not in listed:
+                    candidates[key] = self.changed_keys[key] = [*listed, article_id]
+        return neighbours
+
+    def _step(self, frontier: list[str]) -> list[str]:
+        """Compare some records with their candidates, and return those to be searched next."""
+        versions, candidates = self.versions, self._candidates
+        earlier = [one for one in frontier if one not in self._keys]
+        for one in earlier:
+            self._keys[one] = unpack(own).keys() if (own := versions[one].signature) else []
+        self._fetch(key for one in earlier for key in self._keys[one])
+        others = {}
+        for one in frontier:
+            listed = {other for key in self._keys[one] for other in candidates[key]}
+            # A canonical article may be beyond its keys' limit.
+            if listed := (listed | {versions[one].duplicate_of}) - {one, ""}:
+                others[one] = listed
+        pairs = self._index.pairs(frontier)
+        following = [one for pair in pairs for one in (pair.id, pair.other_id)]
+        self._load({*following, *(other for listed in others.values() for other in listed)})
+        self.pairs += pairs
+        self.found |= dict.fromkeys(filter(self._is_present, following))
+        self.found |= dict.fromkeys(
+            one for one in frontier if one in others or one not in self.order
+        )
+        for one, listed in others.items():
+            for other in filter(self._is_present, sorted(listed)):
+                verdict = self._verdict(one, other)
+                if verdict >= Verdict.POSSIBLE:
+                    self.similar.setdefault(one, []).append(other)
+                if verdict >= Verdict.SAME_TEXT:
+                    self.edges[one, other] = verdict
+                if verdict >= Verdict.SAME_TEXT or versions[other].duplicate_of == one:
+                    following.append(other)
+                    self.found[other] = None
+        return following
+
+    def _verdict(self, one: str, other: str) -> Verdict:
+        own, others = self.versions[one].signature, self.versions[other].signature
+        if not (own and others):
+            # After a migration or a rebuild, a group holds until its canonical article is indexed.
+            return Verdict.SAME_PLACE if not others else Verdict.UNRELATED
+        two_pmids = bool(PMID.fullmatch(one) and PMID.fullmatch(other))
+        return self.compare(own, others).verdict(two_pmids=two_pmids)
+
+    def _is_present(self, article_id: str) -> bool:
+        return article_id in self.versions and not self.versions[article_id].deleted
+
+    def _load(self, ids: Iterable[str]) -> None:
+        if unread := [one for one in ids if one not in self.versions]:
+            self.versions |= self._index.versions(unread)
+
+    def _fetch(self, keys: Iterable[int]) -> None:
+        if unread := set(keys).difference(self._candidates):
+            self._candidates.update(dict.fromkeys(unread, ()))
+            self._candidates.update(self._index.candidates(unread))

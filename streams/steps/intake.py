@@ -1,7 +1,7 @@
-"""The intake step: merges an article's copies into its current version, with a revision."""
+"""The intake step: merges an id's copies into its current version, with a revision."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import compress
 from operator import attrgetter
 from typing import NamedTuple
@@ -11,15 +11,10 @@ import xxhash
 
 from lfs.article import CONTENT_FIELDS, Article
 from streams.records.article import Copy
-from streams.state.article_version import (
-    DELETED,
-    LAST_DELETION,
-    UNNUMBERED,
-    Origins,
-    Stamp,
-    Stored,
-    Version,
-)
+from streams.records.imports import UNDO, Row
+from streams.state.article_version import DELETED, Stored, Version
+from streams.state.copies import LAST_DELETION, UNNUMBERED, Copies, Held, Origins, Stamp
+from streams.steps.best_copy import best_of, combined, improved
 from streams.storage.protocols import MergedTexts
 
 _content_of = attrgetter(*CONTENT_FIELDS)
@@ -35,32 +30,70 @@ class Arrival(NamedTuple):
 
 
 class Admitted(NamedTuple):
-    """The current version of an article."""
+    """The current version of an article, and its packed `Copies`."""
 
     article: Article
     version: Version
+    copies: bytes = b""
+
+    @classmethod
+    def of(cls, stored: Stored) -> Admitted:
+        """Return a stored article as if a copy had just confirmed it."""
+        return cls(stored.article, stored.version, stored.copies)
+
+    def unpacked(self, origins: Origins, source: str) -> Copies:
+        """Return the copies with their texts. `source` names where those of no import came from."""
+        if not self.copies:
+            stamp, deleted = self.version.stamp, self.version.deleted
+            return Copies([Held("", source, True, set(), stamp, deleted, origins, self.article)])
+        copies = Copies.from_bytes(self.copies)
+        for one in copies.held:
+            one.article = one.article or self.article
+        return copies
+
+    @property
+    def is_filled(self) -> bool:
+        """Whether duplicates have ever added to the text. The JSON's end tells, undecoded."""
+        return bool(self.copies) and not self.copies.endswith(b"null]")
+
+    def own_text(self) -> Article:
+        """Return the text without what its duplicates have added."""
+        if not self.is_filled:
+            return self.article
+        return combined(self.article.id, self.unpacked({}, "").held).article
+
+    def made_of(self, copies: Copies, stamp: Stamp) -> Admitted:
+        """Return the version that follows when the copies are these."""
+        copy = combined(self.article.id, copies.held)
+        if copies.from_duplicates and copy.deleted:
+            copies.from_duplicates = copy.article
+        elif copies.from_duplicates:
+            copy = Copy(improved(copy.article, copies.from_duplicates))
+        held = [
+            msgspec.structs.replace(one, article=None) if one.article == copy.article else one
+            for one in copies.held
+        ]
+        packed = Copies(held, copies.from_duplicates).to_bytes()
+        return Admitted(copy.article, _next_version(self.version, stamp, copy), packed)
 
 
 class Intake(NamedTuple):
-    """The versions that a batch changes or confirms, their `origins`, and those `before` it."""
+    """The versions that a batch changes or confirms, their `origins`, and those `before` it.
+
+    `outcomes` has each arrival's id, and what became of it.
+    """
 
     admitted: dict[str, Admitted]
     origins: dict[str, Origins]
     before: dict[str, Stored]
+    outcomes: Sequence[tuple[str, str]] = ()
 
-    def outcomes(self, arrivals: int) -> Counter[str]:
-        """Count how many of so many arrivals are new, revised, deleted and unchanged."""
-        outcomes: Counter[str] = Counter()
-        for article, version in self.admitted.values():
-            earlier = self.before.get(article.id)
-            if earlier is None or earlier.version.deleted:
-                outcomes["new"] += not version.deleted
-            elif version.deleted:
-                outcomes["deleted"] += 1
-            else:
-                outcomes["revised"] += earlier.version.revision != version.revision
-        outcomes["unchanged"] = arrivals - outcomes.total()
-        return outcomes
+    def counted(self, duplicates: Container[str]) -> Counter[str]:
+        """Count each arrival once: as new, revised, deleted, unchanged, or among the duplicates."""
+        return Counter(
+            "duplicates" if outcome == "new" and key in duplicates else outcome
+            for key, outcome in self.outcomes
+        )
 
 
 def intake(arrivals: Sequence[Arrival], texts: MergedTexts) -> Intake:
@@ -71,15 +104,101 @@ def intake(arrivals: Sequence[Arrival], texts: MergedTexts) -> Intake:
     """
     before = texts.articles({arrival.copy.article.id for arrival in arrivals})
     admitted, origins = dict[str, Admitted](), texts.origins(before)
+    outcomes: list[tuple[str, str]] = []
     for arrival in arrivals:
         copy, stamp = arrival
-        if (held := admitted.get(key := copy.article.id) or before.get(key)) is None:
-            revision = 1 if stamp.rank == UNNUMBERED else stamp.rank // 2
-            admitted[key] = Admitted(copy.article, Version(revision, stamp, *_summary(copy)))
+        stored = before.get(key := copy.article.id)
+        if (held := admitted.get(key) or (stored and Admitted.of(stored))) is None:
+            admitted[key] = _first(arrival)
+            outcomes.append((key, "unchanged" if copy.deleted else "new"))
+            continue
+        corrects: bool | None = True
+        if copy.row or held.copies:
+            copies = held.unpacked(origins.get(key, {}), stored.imported_from if stored else "")
+            corrects = _hold(arrival, copies, held.version)
+            admitted[key], origins[key] = held.made_of(copies, stamp), {}
         elif merged := _merge(arrival, held.article, held.version, origins.get(key, {})):
             copy, origins[key] = merged
             admitted[key] = Admitted(copy.article, _next_version(held.version, stamp, copy))
-    return Intake(admitted, origins, before)
+        outcomes.append((key, _outcome(held.version, admitted.get(key, held).version, corrects)))
+    return Intake(admitted, origins, before, outcomes)
+
+
+def arrivals_of(text: Admitted) -> Iterator[Arrival]:
+    """Yield copies that would bring all that a text is made of."""
+    for one in text.unpacked({}, "").held:
+        article = one.article or text.article
+        if not one.import_key:
+            yield Arrival(Copy(article, deleted=one.deleted), one.stamp)
+            continue
+        for number in one.rows or (UNDO,):
+            row = Row(one.import_key, abs(number), one.source, True, one.corrects_all)
+            yield Arrival(Copy(article, None, one.deleted, row), one.stamp)
+
+
+def _first(arrival: Arrival) -> Admitted:
+    copy, stamp = arrival
+    version = Version(1 if stamp.rank == UNNUMBERED else stamp.rank // 2, stamp, *_summary(copy))
+    copies = Copies([_held(arrival, None)]).to_bytes() if copy.row else b""
+    return Admitted(copy.article, version, copies)
+
+
+def _held(arrival: Arrival, article: Article | None) -> Held:
+    copy, stamp = arrival
+    if (row := copy.row) is None:
+        return Held("", "", True, set(), stamp, copy.deleted, {}, article)
+    rows = {-row.number if copy.deleted else row.number} - {UNDO}
+    return Held(
+        row.import_key, row.source, row.corrects_all, rows, stamp, copy.deleted, {}, article
+    )
+
+
+def _hold(arrival: Arrival, copies: Copies, current: Version) -> bool | None:
+    """Enter a copy under its import.
+
+    Returns True if it is a correction, False if it is a further record, and None if it is both.
+    """
+    copy, stamp = arrival
+    if stamp.rank == UNNUMBERED != current.stamp.rank and not stamp.precedes(current.stamp):
+        stamp = stamp._replace(rank=current.stamp.rank | 1)
+    new, row = _held(Arrival(copy, stamp), copy.article), copy.row
+    if copy.deleted and not row:
+        # No undo can bring these back, so their texts need no keeping.
+        for one in copies.held:
+            if one.import_key and one.stamp.precedes(stamp):
+                one.rows, one.stamp, one.article = set(), stamp, copy.article
+    is_stream = not row or (row.in_order and row.corrects_all)
+    old = next((one for one in copies.held if one.import_key == new.import_key), None)
+    if old is None or old.undone or new.undone:
+        if old and stamp[1:] < old.stamp[1:]:
+            return True
+        others = [one for one in copies.held if one is not old]
+        copies.held = [*others, new]
+        if is_stream or stamp.is_numbered:
+            return True
+        corrects = new.corrects_all or any(one.source == new.source for one in others)
+        return None if corrects else False
+    is_repeat, text = new.rows <= old.rows, old.article or copy.article
+    old.rows |= new.rows
+    if row:
+        old.source, old.corrects_all = row.source, row.corrects_all
+    if is_stream or current.deleted or (row and row.in_order and not is_repeat):
+        version = Version(0, old.stamp, *_summary(Copy(text, deleted=old.deleted)))
+        if merged := _merge(Arrival(copy, stamp), text, version, old.origins):
+            old.stamp = _next_version(version, stamp, merged[0]).stamp
+            old.article, old.deleted, old.origins = merged[0].article, merged[0].deleted, merged[1]
+        return is_stream or None
+    if row and not row.in_order:
+        old.article = best_of(text.id, [text, copy.article])
+    return is_repeat
+
+
+def _outcome(old: Version, new: Version, corrects: bool | None) -> str:
+    if old.deleted != new.deleted:
+        return "deleted" if new.deleted else "new"
+    if corrects is not False and old.content != new.content:
+        return "revised"
+    return "unchanged" if corrects or new.deleted else "duplicates"
 
 
 def _merge(

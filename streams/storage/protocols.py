@@ -4,9 +4,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Protocol
 
 from streams.records.label import Entry
+from streams.records.pair import Pair
 from streams.state.agreement_sums import AgreementSums
 from streams.state.article_state import States
-from streams.state.article_version import Origins, Stored, Version
+from streams.state.article_version import Stored, Version
+from streams.state.copies import Origins
 from streams.state.model import Progress, Training
 from streams.state.task_version import TaskVersion
 
@@ -29,7 +31,10 @@ class DuplicateIndex(Protocol):
     """Finds the articles that a new one may duplicate."""
 
     def candidates(self, keys: Collection[int]) -> Mapping[int, Sequence[str]]:
-        """Return the canonical ids under these hashes of a DOI or a title."""
+        """Return the ids under these keys of signatures."""
+
+    def pairs(self, ids: Collection[str]) -> list[Pair]:
+        """Return the merges and splits that name any of these ids."""
 
     def versions(self, ids: Collection[str]) -> Mapping[str, Version]:
         """Return the versions of those of these ids that have been seen."""

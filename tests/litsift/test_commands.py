@@ -131,7 +131,7 @@ def test_a_terminal_gets_a_progress_bar(tmp_path, task):
     with subprocess.Popen(command, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as process:
         os.close(theirs)
         shown = b""
-        while b"Articles read" not in shown:
+        while b"Read 40 records" not in shown:
             shown += os.read(ours, 65536)
         process.kill()
     os.close(ours)

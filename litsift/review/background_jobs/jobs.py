@@ -10,7 +10,9 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from litsift.api.collection import Collection, ImportCounts
+from litsift.api.duplicates import index_view, open_pairs, side_by_side, to_look_at_again
 from litsift.api.exporting import export
+from litsift.api.importing import Search
 from litsift.api.results import Results
 from litsift.api.sources import NamedSource
 from litsift.api.stopping import in_reading_order
@@ -19,7 +21,8 @@ from litsift.formats.writers.selection import Selection
 from litsift.review.ranking.scoring import RankingWriter
 from litsift.review.ranking.text_index import TextIndexer
 from litsift.review.recorder import Recorder
-from litsift.review.schemas import Progress, Uploaded
+from litsift.review.schemas import MAX_ROWS, Duplicates, PairAnswer, Progress, Uploaded
+from streams.steps.score import Record
 from streams.storage.sqlite.archive import Archive
 
 _CURVE_POINTS, _PROBLEMS_SHOWN = 500, 10
@@ -125,11 +128,17 @@ class Upload:
     path: Path
     name: str
     with_decisions: bool
+    search: Search
 
     def run(self, space: Workspace) -> Uploaded:
         """Return what the file did, and the first few reasons for rejecting a record."""
         articles, labels = (
-            NamedSource(self.name, read_entries(self.path, lambda _: None, labels=as_labels))
+            NamedSource(
+                self.name,
+                read_entries(self.path, lambda _: None, labels=as_labels),
+                self.path,
+                self.search,
+            )
             for as_labels in (False, True)
         )
         with Collection(space.directory) as collection:
@@ -139,17 +148,74 @@ class Upload:
 
                 sent = publish(articles, prefix=prefix)
                 counts = {"published": sent.articles, "rejected": sent.rejected}
-                rejections = list(sent.rejections)
+                rejections, files = list(sent.rejections), sent.files
             else:
                 summary = collection.add(articles)
                 counts = {one.name: getattr(summary, one.name) for one in fields(ImportCounts)}
-                rejections = list(summary.rejections)
+                rejections, files = list(summary.rejections), summary.files
             if self.with_decisions:
                 labelled = collection.label(labels)
                 counts["decisions"] = labelled.recorded
                 rejections += labelled.rejections
         told = (": ".join(filter(None, (one.place, one.reason))) for one in rejections)
-        return Uploaded(problems=list(dict.fromkeys(told))[:_PROBLEMS_SHOWN], **counts)
+        problems = list(dict.fromkeys(told))[:_PROBLEMS_SHOWN]
+        return Uploaded(repeats=files[0].repeats, problems=problems, **counts)
+
+
+class ListImports:
+    """Counts the records of each import and source."""
+
+    worker: ClassVar = Worker.READER
+
+    def run(self, space: Workspace) -> Record:
+        """Return what `litsift imports --json` prints."""
+        return space.results.imports()
+
+
+@dataclass(frozen=True)
+class UndoImport:
+    """Takes an import's records out."""
+
+    worker: ClassVar = Worker.MODEL
+    number: int
+
+    def run(self, space: Workspace) -> None:
+        """Return once they are out, or Kafka has the order."""
+        with Collection(space.directory) as collection:
+            collection.undo_import(self.number)
+
+
+class ListDuplicates:
+    """Finds the possible duplicates, and the articles to look at again."""
+
+    worker: ClassVar = Worker.READER
+
+    def run(self, space: Workspace) -> Duplicates:
+        """Return the first few pairs, since each answer may settle others."""
+        index_view(archive := space.archive)
+        with archive.reading():
+            pairs = open_pairs(archive)
+            found = {
+                "total": len(pairs),
+                "pairs": side_by_side(archive, pairs[:MAX_ROWS]),
+                "look_again": to_look_at_again(archive)[:MAX_ROWS],
+            }
+        return Duplicates.model_validate(found)
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Records a person's merge or split."""
+
+    worker: ClassVar = Worker.MODEL
+    answer: PairAnswer
+
+    def run(self, space: Workspace) -> None:
+        """Return once the records are grouped again, or Kafka has the answer."""
+        answer = self.answer
+        with Collection(space.directory) as collection:
+            pairs = [(answer.id, other) for other in answer.other_ids]
+            collection.judge(pairs, answer.pair, answer.reviewer)
 
 
 class ReportProgress:

@@ -3,12 +3,14 @@
 import { browser, oneAtATime, send, state, tab } from "./api.js";
 import * as collection from "./collection.js";
 import { $, capital, counted, fill, h, number, problem } from "./dom.js";
+import * as duplicates from "./duplicates.js";
+import * as imports from "./imports.js";
 import * as progress from "./progress.js";
 import * as review from "./review.js";
 import * as team from "./team.js";
 
 const POLL_MS = 2000;
-const VIEWS = { review, collection, progress, team };
+const VIEWS = { review, collection, imports, duplicates, progress, team };
 let view = null;
 let listRoute = "#collection";
 
@@ -45,10 +47,11 @@ state.refresh = oneAtATime(async () => {
 });
 
 function showOverview(before) {
-  const { task, conflicts, retracted, unlogged, problem: trouble, new: added } = state.overview;
+  const { task, conflicts, retracted, unlogged, problem: trouble, new: added, possible_duplicates: pairs } = state.overview;
   $("task-name").textContent = task.name;
   Object.assign($("new-badge"), { hidden: !added, textContent: `${number(added)} new` });
   Object.assign($("conflict-badge"), { hidden: !conflicts, textContent: number(conflicts) });
+  Object.assign($("duplicate-badge"), { hidden: !pairs, textContent: number(pairs) });
   // A view that is running takes a moment too, which is not worth a notice.
   const stuck = unlogged > 1 && before?.unlogged > 0;
   const notice = (...text) => h("p", { class: "notice" }, text);

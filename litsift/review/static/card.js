@@ -12,7 +12,7 @@ const WITHHELD = {
 
 export const plain = (spans) => spans.map((span) => span.text).join("") || "(No title)";
 
-export function article(card, blind) {
+export function article(card, blind, onSplit) {
   const authors = card.authors.slice(0, AUTHORS_SHOWN).join(", ") + (card.authors.length > AUTHORS_SHOWN ? ", et al." : "");
   const links = Object.entries(card.links).map(([name, href]) =>
     h("a", { href, target: "_blank", rel: "noreferrer" }, name),
@@ -20,6 +20,7 @@ export function article(card, blind) {
   const source = [card.journal, card.date, ...links].filter(Boolean).map((part) => h("li", { dir: "auto" }, part));
   return [
     card.retracted && h("p", { class: "notice error" }, "This article has been retracted."),
+    card.merge_conflict && h("p", { class: "notice" }, `${card.merge_conflict} Decide again, or split them below.`),
     decisions(card),
     h("h1", { tabindex: -1, dir: "auto" }, card.title.length ? marked(card.title, blind) : "(No title)"),
     authors && h("p", { class: "authors", dir: "auto" }, authors),
@@ -30,7 +31,19 @@ export function article(card, blind) {
     ])),
     !card.abstract.length && muted("This record has no abstract. Decide on its title, follow a link, or skip it."),
     card.terms.length && h("p", { class: "terms", dir: "auto" }, card.terms.join(" · ")),
+    card.records.length && h("details", { class: "records" },
+      h("summary", {}, `Merged from ${card.records.length} records`),
+      h("ul", {}, card.records.map((one) => record(one, onSplit)))),
   ];
+}
+
+function record({ id, title, authors, journal, date, volume, issue, pages, doi, sources }, onSplit) {
+  const place = [volume + (issue && `(${issue})`), pages].filter(Boolean).join(":");
+  return h("li", {},
+    h("span", { dir: "auto" }, title || "(No title)",
+      h("small", {}, [authors[0], journal, date, place, doi, sources.join(", "), id].filter(Boolean).join(" · "))),
+    h("button", { "aria-label": `Split off ${id}`, onclick: () => onSplit(id) }, "Split off"),
+  );
 }
 
 export function opinion({ reviewer, label, labels, note, labelled_at: time }) {

@@ -7,7 +7,7 @@ const PAGE_ROWS = 25;
 const TYPING_MS = 200;
 const OUTCOMES = {
   new: "new",
-  duplicates: "grouped as duplicates",
+  duplicates: "duplicates",
   revised: "revised",
   unchanged: "already here",
   deleted: "deleted",
@@ -110,12 +110,12 @@ function openUpload() {
   $("upload-dialog").showModal();
 }
 
-async function upload(file, decisions) {
+async function upload(file, options) {
   try {
-    const done = await (await request("upload", { name: file.name, decisions }, { method: "POST", body: file })).json();
+    const done = await (await request("upload", { name: file.name, ...options }, { method: "POST", body: file })).json();
     const counts = Object.entries(OUTCOMES).filter(([key]) => done[key]).map(([key, word]) => `${number(done[key])} ${word}`);
     const problems = done.problems.length && h("ul", { class: "notice error" }, done.problems.map((one) => h("li", {}, one)));
-    return [h("p", {}, h("b", {}, file.name), `: ${counts.join(", ") || "no articles"}.`), problems];
+    return [h("p", {}, h("b", {}, file.name), `: ${counts.join(", ") || "it is empty"}.`, done.repeats && " It was imported before, and is counted once."), problems];
   } catch (error) {
     return problem(`${file.name} was not added: ${error.message}.`);
   }
@@ -135,9 +135,11 @@ function onSubmit(dialog, run) {
 
 onSubmit($("upload-dialog"), async (fields) => {
   const results = [];
+  const { source, searched, strategy, decisions } = fields.elements;
+  const options = { source: source.value, searched: searched.value, strategy: strategy.value, decisions: decisions.checked };
   for (const file of [...fields.elements.files.files]) {
     fill($("upload-result"), results, muted(`Reading and scoring ${file.name}…`));
-    results.push(await upload(file, fields.elements.decisions.checked));
+    results.push(await upload(file, options));
   }
   fill($("upload-result"), results);
   fields.reset();

@@ -119,7 +119,7 @@ function redraw() {
   $("article").dataset.id = card?.id ?? "";
   $("why").hidden = !card;
   $("criteria").hidden = !card || Object.keys(criteria()).length < 2;
-  if (card || !shownEmpty) fill($("article"), card && draw.article(card, blind));
+  if (card || !shownEmpty) fill($("article"), card && draw.article(card, blind, splitOff));
   if (!card) return;
   fill($("why"), draw.why(card, criteria(), blind));
   drawCriteria();
@@ -158,6 +158,11 @@ function decide(label, word) {
   const settle = card.in_conflict || (card.decision?.reviewer === "consensus" && card.decision.label !== null);
   const fields = { id: card.id, label, labels, note: $("note").value, settle };
   save(`Saved as ${word}: ${draw.plain(card.title)}`, "labels", fields);
+}
+
+function splitOff(id) {
+  const others = card.records.map((one) => one.id).filter((other) => other !== id);
+  save(`Split off as an article of its own: ${id}`, "duplicates", { id, other_ids: others, pair: "split" });
 }
 
 /** Confirms only what the server has confirmed. After a failure, the article and its note stay. */

@@ -121,9 +121,10 @@ class Broker(Topics):
             for where, offset in offsets.items():
                 self.follower.seek(where, offset)
 
-    def followed(self, topic: str) -> dict[int, int]:
+    def followed(self, topic: str, partitions: Iterable[int] = ()) -> dict[int, int]:
         """Return the `follower`'s next offsets, which are past any transaction marker."""
-        where = (TopicPartition(self.name(topic), n) for n in range(self.partitions[topic]))
+        numbers = partitions or range(self.partitions[topic])
+        where = (TopicPartition(self.name(topic), n) for n in numbers)
         return {one.partition: self.follower.position(one) for one in where}
 
     @cached_property

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import orjson
 
 from streams.errors import LitsiftError
-from streams.records.article import Copy, Rejection, encode_copy
+from streams.records.article import Copy, Rejection
 from streams.records.label import Label, label_record
 from streams.runners.kafka.broker import Broker, Outgoing, dead_letter
+from streams.runners.kafka.codec import copy_message
 from streams.runners.kafka.services import AGGREGATE, TRAINER, VOTES, label_reader
 from streams.runners.kafka.topics import ARTICLES, DEAD_LETTERS, LABELS, OUTPUTS, PREDICTIONS
 from streams.state.agreement_sums import AgreementSums
@@ -34,9 +35,7 @@ class Served(NamedTuple):
 def publish(broker: Broker, records: Iterable[Copy | Rejection]) -> None:
     """Send articles, keyed by id so that their order holds, and rejections as dead letters."""
     broker.send(
-        dead_letter(record)
-        if isinstance(record, Rejection)
-        else Outgoing(ARTICLES, record.article.id.encode(), encode_copy(record))
+        dead_letter(record) if isinstance(record, Rejection) else copy_message(record)
         for record in records
     )
 

@@ -12,14 +12,17 @@ from streams.records.article import (
     Copy,
     Rejection,
     decode_object,
+    encode_copy,
     parse_copy,
 )
+from streams.records.imports import Row
 from streams.records.label import NO_DECISION, RETRACT, Entry, Label, label_record, parse_label
 from streams.records.lf_output import Outputs
+from streams.records.pair import Pair, parse_pair
 from streams.records.text import Text
 from streams.runners.kafka.broker import Message, Outgoing, dead_letter
 from streams.runners.kafka.topics import ARTICLES, LABELS, MAX_VALUE_BYTES, OUTPUTS, TEXTS, Topics
-from streams.state.article_version import Stamp
+from streams.state.copies import Stamp
 from streams.state.task_version import TaskVersion
 from streams.steps.intake import Arrival
 
@@ -33,6 +36,9 @@ _PLACE_HEADER = "litsift-place-1"
 _PARTITION_BITS = 16
 # Marks a label that litsift has sent on, and that a folder's log takes only once.
 _LOGGED_HEADER = "litsift-logged-1"
+# Holds the import and the row that a copy came in.
+_ROW_HEADER = "litsift-row-1"
+_decode_row = msgspec.json.Decoder(Row).decode
 _encode = msgspec.json.Encoder().encode
 
 
@@ -46,8 +52,24 @@ def parse_arrival(message: Message, partition: int = 0) -> Arrival:
             # A merge of two copies may be larger than either was allowed to be.
             article = parse_article(decode_object(message.value, limited=False))
             return Arrival(Copy(article), Stamp(*_STAMP.unpack(resent)))
-        copy = parse_copy(decode_object(message.value))
-    return Arrival(copy, Stamp.of(copy, sent_at(message), _place(message, partition)))
+        copy = parse_copy(decode_object(message.value), _row(message))
+    return Arrival(copy, Stamp.of(copy.revision, sent_at(message), _place(message, partition)))
+
+
+def copy_message(copy: Copy) -> Outgoing:
+    """Return an article's message, keyed by id so that its order holds."""
+    headers = [(_ROW_HEADER, _encode(copy.row))] if copy.row else None
+    return Outgoing(ARTICLES, copy.article.id.encode(), encode_copy(copy), headers=headers)
+
+
+def _row(message: Message) -> Row | None:
+    for name, value in message.headers or ():
+        if name == _ROW_HEADER:
+            try:
+                return _decode_row(value or b"")
+            except ValueError as error:
+                raise InvalidRecordError(f"the header {name} is not litsift's: {error}") from None
+    return None
 
 
 def sent_at(message: Message) -> int:
@@ -84,6 +106,22 @@ def parse_entry(message: Message, task_version: TaskVersion, source: str) -> Ent
     return Entry(label, max(sent_at(message), 1), source)
 
 
+def pair_in(message: Message) -> Pair | None:
+    """Return the merge or split in a message of the labels topic, or None if it holds a label."""
+    if b'"other_id"' not in (message.value or b""):
+        return None
+    record = decode_object(message.value or b"")
+    return parse_pair(record, max(sent_at(message), 1)) if "pair" in record else None
+
+
+def pair_message(pair: Pair) -> Outgoing:
+    """Return the message for a merge or a split. One that has a time keeps it."""
+    record = msgspec.structs.asdict(pair)
+    time = record.pop("time")
+    headers = [(FIRST_SENT_HEADER, b"%d" % time)] if time else None
+    return Outgoing(LABELS, min(pair.id, pair.other_id).encode(), _encode(record), headers=headers)
+
+
 def logged_message(entry: Entry) -> Outgoing:
     """Return the message for a label that the topic lacks, such as one that an heir inherits."""
     headers = [(FIRST_SENT_HEADER, b"%d" % entry.time), (_LOGGED_HEADER, b"1")]
@@ -110,7 +148,11 @@ def output_messages(outputs: Outputs, task_version: TaskVersion) -> list[Outgoin
 
 def forwarded(message: Message, arrival: Arrival, partition: int) -> Outgoing:
     """Return an article's message for its owner's partition, with the stamp that it first had."""
-    headers = [(name, value) for name, value in message.headers or () if name == _RESENT_HEADER]
+    headers = [
+        (name, value)
+        for name, value in message.headers or ()
+        if name in (_RESENT_HEADER, _ROW_HEADER)
+    ]
     headers.append((FIRST_SENT_HEADER, b"%d" % sent_at(message)))
     headers.append((_PLACE_HEADER, b"%d" % arrival.stamp.offset))
     return Outgoing(ARTICLES, arrival.copy.article.id.encode(), message.value, partition, headers)

@@ -14,6 +14,7 @@ from streams.records.lf_output import OutputReader
 from streams.runners.kafka.broker import Broker, ExpiredError, Message, Outgoing
 from streams.runners.kafka.codec import (
     FIRST_SENT_HEADER,
+    pair_in,
     parse_arrival,
     parse_label_message,
     sent_at,
@@ -107,5 +108,5 @@ def _checked_id(
     if topic == ARTICLES:
         return parse_arrival(message).copy.article.id
     if topic == LABELS:
-        return parse_label_message(message, task_version.all_criteria).id
+        return (pair_in(message) or parse_label_message(message, task_version.all_criteria)).id
     return outputs.output(message.value).id

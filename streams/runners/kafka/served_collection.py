@@ -15,6 +15,11 @@ _REPLY_SECONDS = 2
 _decode_texts = msgspec.json.Decoder(list[Text]).decode
 
 
+def stored_in(reply: bytes) -> dict[str, Stored]:
+    """Return the articles in an owner's reply."""
+    return {text.id: text.stored() for text in _decode_texts(reply)}
+
+
 class StoppedError(Exception):
     """The process is stopping, so no reply is waited for."""
 
@@ -59,7 +64,7 @@ class ServedCollection:
             self._services.check()
             replies = self._services.store.text_requests.ask(unanswered, _REPLY_SECONDS)
             for home, reply in replies.items():
-                found.update((text.id, text.stored()) for text in _decode_texts(reply))
+                found |= stored_in(reply)
                 unanswered.pop(home, None)
         self.asked, self.missing = self.asked + len(ids), self.missing + len(ids) - len(found)
         return found

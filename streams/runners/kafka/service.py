@@ -118,7 +118,7 @@ def _register(task: Task, broker: Broker, store: RedisStore, folder: Path | None
             stack.enter_context(store.locks.rebuilding())
             # Another worker may have done it while this one waited for the lock.
             if (earlier := store.registry.settings()) and earlier.format < STORE_FORMAT:
-                migrate(broker, store, earlier.task_version)
+                migrate(broker, store, earlier)
         expired = any(offsets.start for offsets in predictions)
         settings = store.registry.register(task.spec, broker.layout(), expired=expired)
         if archive:

@@ -13,7 +13,9 @@ from streams.state.task_version import TaskVersion
 from streams.storage.redis import scripts
 from streams.storage.redis.keyspace import Command, Keyspace
 
-STORE_FORMAT = 3
+STORE_FORMAT = 4
+# The first format whose topics hold all that lasts.
+LASTING_FORMAT = 3
 _SETTINGS = "settings"
 
 
@@ -60,7 +62,7 @@ class Registry:
             trained = int(old.get("trained", 0))
             new = _task_fields(TaskVersion.of(spec, earlier, trained), topics, trained)
             new["identity"] = old.get("identity", uuid.uuid4().hex.encode())
-            if expired and old.get("format") != new["format"]:
+            if expired and int(old.get("format", 0)) < LASTING_FORMAT:
                 new["expired_before"] = b"%d" % (1000 * self._keys.redis.time()[0] + 1000)
             if self._keys.compare_and_set(_SETTINGS, old, new):
                 self._epoch = old.get("epoch", b"")

@@ -13,16 +13,17 @@ from streams.state.article_state import States
 from streams.state.model import Model, Progress, Training
 from streams.state.task_version import TaskVersion
 from streams.steps.aggregate import Change, settle
-from streams.steps.decisions import groups, shared_logs
+from streams.steps.decisions import decided_and_regrouped, groups, shared_logs
 from streams.steps.score import Scorer
 from streams.storage.sqlite.control import EmbeddedControl, ViewControl
 from streams.storage.sqlite.database import AMONG, CHUNK_ROWS, json_list
+from streams.storage.sqlite.duplicate_tables import DuplicateTables
 from streams.storage.sqlite.history import History
+from streams.storage.sqlite.import_list import ImportList
 from streams.storage.sqlite.label_log import LabelLog
-from streams.storage.sqlite.text_store import TextStore
 
 
-class Archive(TextStore, LabelLog, History):
+class Archive(DuplicateTables, ImportList, LabelLog, History):
     """Adds the task, the states and their sums, the alerts and the model to the other tables."""
 
     _scorer: tuple[list[bytes | None], Scorer] | None = None
@@ -106,6 +107,7 @@ class Archive(TextStore, LabelLog, History):
         """Store changed states, and what they add to the sums and, `at` some time, the history."""
         self.put_history(change, at)
         self._put_states(change, task_version)
+        self.put_regrouped(decided_and_regrouped(change))
 
     def recall_verdicts(self) -> None:
         """Note a migrated collection's verdicts as it showed them, so that none passes for new."""

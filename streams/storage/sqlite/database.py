@@ -11,6 +11,7 @@ import orjson
 
 from streams.errors import LitsiftError, LockedError
 from streams.state.article_state import migrated
+from streams.state.article_version import migrated_version
 from streams.state.task_version import TaskVersion
 
 FILE_NAME = "collection.sqlite"
@@ -33,6 +34,14 @@ def _migrate_states(file: sqlite3.Connection) -> None:
             "migrated", 1, partial(migrated, task_version=TaskVersion.from_json(stored))
         )
         file.execute("UPDATE states SET state = migrated(state) WHERE state != migrated(state)")
+
+
+def _migrate_versions(file: sqlite3.Connection) -> None:
+    file.create_function("migrated_version", 1, migrated_version)
+    file.execute(
+        "UPDATE articles SET version = migrated_version(version) "
+        "WHERE version != migrated_version(version)"
+    )
 
 
 # What brings a file from each format to the next. A new file, of format 0, takes them all.
@@ -72,6 +81,21 @@ _MIGRATIONS: tuple[Migration, ...] = (
         # Earlier formats did not keep each article's last verdict up to date.
         "INSERT INTO settings SELECT 'verdicts_unknown', 1 FROM states LIMIT 1",
         _migrate_states,
+    ),
+    (
+        "ALTER TABLE articles ADD COLUMN copies BLOB NOT NULL DEFAULT x''",
+        "CREATE TABLE imports (key TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID",
+        """CREATE TABLE pairs (
+            id TEXT NOT NULL, other_id TEXT NOT NULL, pair TEXT NOT NULL, reviewer TEXT NOT NULL,
+            time INTEGER NOT NULL, UNIQUE (id, other_id, pair, time))""",
+        "CREATE INDEX pairs_by_other ON pairs (other_id)",
+        """CREATE TABLE similar (
+            id TEXT NOT NULL, other_id TEXT NOT NULL, PRIMARY KEY (id, other_id)) WITHOUT ROWID""",
+        "CREATE TABLE regrouped (id TEXT PRIMARY KEY) WITHOUT ROWID",
+        "DELETE FROM heads",
+        _migrate_versions,
+        # Every article goes through grouping again.
+        "INSERT OR REPLACE INTO settings SELECT 'voted_with', -1 FROM articles LIMIT 1",
     ),
 )
 

@@ -20,6 +20,10 @@ class LabelLog(Database):
             self._db.execute(f"SELECT * FROM duplicates WHERE id {AMONG}", (json_list(ids),))
         )
 
+    def all_canonical_ids(self) -> dict[str, str]:
+        """Return every duplicate with its canonical id."""
+        return dict(self._db.execute("SELECT * FROM duplicates"))
+
     def duplicates_of(self, canonical_ids: Iterable[str]) -> dict[str, str]:
         """Return the duplicates of these articles, each with its canonical id."""
         query = f"SELECT * FROM duplicates WHERE head {AMONG}"

@@ -1,19 +1,20 @@
-"""A collection's articles: their texts, their versions and the keys that find duplicates."""
+"""A collection's articles: their texts and their versions."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 
 import msgspec
 
 from lfs import Article
 from streams.records.text import Text
-from streams.state.article_version import Origins, Stored, Version
+from streams.state.article_version import Stored, Version
+from streams.state.copies import Origins
 from streams.steps.intake import Admitted
 from streams.storage.sqlite.database import AMONG, CHUNK_ROWS, Database, json_list
 
-_PUT_ARTICLE = """INSERT INTO articles VALUES (NULL, ?, ?, ?, ?, ?)
+_PUT_ARTICLE = """INSERT INTO articles VALUES (NULL, ?, ?, ?, ?, ?, ?)
     ON CONFLICT (id) DO UPDATE SET version = excluded.version, body = excluded.body,
-    imported_at = min(imported_at, excluded.imported_at)"""
+    copies = excluded.copies, imported_at = min(imported_at, excluded.imported_at)"""
 _decode_article = msgspec.json.Decoder(Article).decode
 _decode_origins = msgspec.json.Decoder(Origins).decode
 _encode = msgspec.json.Encoder().encode
@@ -30,6 +31,11 @@ class TextStore(Database):
         """Return those of these articles that have been seen, deleted ones too."""
         rows = self._db.execute(f"SELECT * FROM articles WHERE id {AMONG}", (json_list(ids),))
         return {row[1]: _stored(row) for row in rows}
+
+    def all_copies(self) -> Iterator[tuple[str, Version, str, bytes]]:
+        """Yield each id with its version, where it first came from, and its packed `Copies`."""
+        rows = self._db.execute("SELECT id, version, imported_from, copies FROM articles")
+        return ((key, Version.from_bytes(one), source, copies) for key, one, source, copies in rows)
 
     def articles_after(
         self, position: int, decode: Callable[[bytes], Article] = _decode_article
@@ -78,8 +84,8 @@ class TextStore(Database):
         self._db.executemany(
             _PUT_ARTICLE,
             (
-                (article.id, version.to_bytes(), imported_from, now, _encode(article))
-                for article, version in admitted
+                (article.id, version.to_bytes(), imported_from, now, _encode(article), copies)
+                for article, version, copies in admitted
             ),
         )
 
@@ -88,15 +94,8 @@ class TextStore(Database):
         origins = self.origins(ids := list(ids))
         rows = self._db.execute(f"SELECT * FROM articles WHERE id {AMONG}", (json_list(ids),))
         return [
-            Text(
-                key,
-                *Version.from_bytes(version)[:4],
-                source,
-                at,
-                origins.get(key, {}),
-                msgspec.Raw(body),
-            )
-            for _, key, version, source, at, body in rows
+            Text.packed(key, Version.from_bytes(version), source, at, origins.get(key, {}), *parts)
+            for _, key, version, source, at, *parts in rows
         ]
 
     def put_texts(self, texts: Iterable[Text]) -> None:
@@ -111,6 +110,7 @@ class TextStore(Database):
                     one.imported_from,
                     one.imported_at,
                     bytes(one.article),
+                    one.packed_copies,
                 )
                 for one in texts
             ),
@@ -135,20 +135,10 @@ class TextStore(Database):
         )
         return {article_id: Version.from_bytes(version) for article_id, version in rows}
 
-    def candidates(self, keys: Iterable[int]) -> dict[int, list[str]]:
-        """Return the canonical ids under these hashes of a DOI or a title."""
-        rows = self._db.execute(f"SELECT * FROM heads WHERE key {AMONG}", (json_list(keys),))
-        return {key: ids.split("\n") for key, ids in rows}
-
-    def put_candidates(self, candidates: Mapping[int, Sequence[str]]) -> None:
-        """Replace the ids under some keys."""
-        rows = ((key, "\n".join(candidates[key])) for key in sorted(candidates))
-        self._db.executemany("INSERT OR REPLACE INTO heads VALUES (?, ?)", rows)
-
 
 def _stored(
-    row: tuple[int, str, bytes, str, str, bytes],
+    row: tuple[int, str, bytes, str, str, bytes, bytes],
     decode: Callable[[bytes], Article] = _decode_article,
 ) -> Stored:
-    _, _, version, imported_from, imported_at, body = row
-    return Stored(decode(body), Version.from_bytes(version), imported_from, imported_at)
+    _, _, version, imported_from, imported_at, body, copies = row
+    return Stored(decode(body), Version.from_bytes(version), imported_from, imported_at, copies)

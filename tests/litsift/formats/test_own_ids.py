@@ -50,9 +50,10 @@ def test_a_corrected_row_revises_its_article(collection, tmp_path, row):
     assert collection.add(write(tmp_path / "new.csv", f"id,title,abstract\n{row}\n")).revised == 1
 
 
-def test_json_lines_and_pmids_still_replace(collection, tmp_path):
+def test_json_lines_and_pmids_are_not_checked(collection, tmp_path):
     assert collection.add({"id": 1, "title": "Something else"}).revised == 1
-    assert collection.add(write(tmp_path / "new.csv", "id,pmid,title\n9,2,Another\n")).revised == 1
+    collection.add(write(tmp_path / "new.csv", "id,pmid,title\n9,2,Another and a fuller title\n"))
+    assert titles(collection) == ["Something else", "Another and a fuller title"]
 
 
 def test_the_tables_of_one_command_are_compared_without_a_collection(tmp_path):

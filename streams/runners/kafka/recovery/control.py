@@ -1,6 +1,6 @@
 """The control topic, which keeps what a rebuild needs beside texts, labels and predictions.
 
-Its three partitions hold the workers' positions, the task, and the model.
+Its three partitions hold the workers' positions, the task (and the imports), and the model.
 """
 
 import time

@@ -8,7 +8,15 @@ import orjson
 from lfs import InvalidRecordError
 from streams.records.alert import checked_alert
 from streams.runners.kafka.broker import Broker, Message, Outgoing
-from streams.runners.kafka.codec import logged_message, parse_label_message, sent_at, text_messages
+from streams.runners.kafka.codec import (
+    logged_message,
+    pair_in,
+    pair_message,
+    parse_label_message,
+    sent_at,
+    text_messages,
+)
+from streams.runners.kafka.import_records import all_imports, import_message
 from streams.runners.kafka.services import Services, revisiting
 from streams.runners.kafka.topics import ALERTS, LABELS, TEXTS
 from streams.storage.sqlite.archive import Archive
@@ -31,6 +39,8 @@ def hand_back(archive: Archive, services: Services) -> Iterator[int]:
     with archive.writing():
         if view.owes_labels:
             _send_labels(archive, broker)
+            _send_pairs(archive, broker)
+            _send_imports(archive, broker)
             _send_audits(archive, services)
             view.owes_labels = False
     while True:
@@ -53,6 +63,21 @@ def _send_labels(archive: Archive, broker: Broker) -> None:
         with suppress(InvalidRecordError):
             known.add((parse_label_message(message, None).id, max(sent_at(message), 1)))
     broker.send(logged_message(one) for one in log if (one.label.id, one.time) not in known)
+
+
+def _send_pairs(archive: Archive, broker: Broker) -> None:
+    if not (lacking := set(archive.pair_log())):
+        return
+    for message in _whole(broker, LABELS):
+        with suppress(InvalidRecordError):
+            lacking -= {pair_in(message)}
+    broker.send(map(pair_message, lacking))
+
+
+def _send_imports(archive: Archive, broker: Broker) -> None:
+    if own := archive.imports():
+        known = {one.key for one in all_imports(broker)}
+        broker.send(import_message(one) for one in own if one.key not in known)
 
 
 def _send_audits(archive: Archive, services: Services) -> None:

@@ -2,16 +2,28 @@
 
 from streams.records.alert import checked_alert
 from streams.runners.kafka.broker import Broker
-from streams.runners.kafka.services import VOTES, log, reported
+from streams.runners.kafka.services import VOTES, log, reported, revisiting
 from streams.runners.kafka.topics import ALERTS, ARTICLES, LABELS
 from streams.state.article_state import States, migrated
 from streams.state.task_version import TaskVersion
+from streams.storage.redis.registry import LASTING_FORMAT, Settings
 from streams.storage.redis.store import RedisStore
 
 
-def migrate(broker: Broker, store: RedisStore, task_version: TaskVersion) -> None:
-    """Index what only the curator's folder knew. An interrupted run can be repeated."""
+def migrate(broker: Broker, store: RedisStore, settings: Settings) -> None:
+    """Migrate, and have every article grouped again. An interrupted run can be repeated."""
     log.info("Migrating %s", broker.prefix)
+    store.versions.migrate()
+    if settings.format < LASTING_FORMAT:
+        _index_from_states(broker, store, settings.task_version)
+        return
+    for home in range(broker.homes):
+        for stored in store.partitions.scan_packed(home):
+            store.execute(revisiting(broker, store, stored))
+
+
+def _index_from_states(broker: Broker, store: RedisStore, task_version: TaskVersion) -> None:
+    """Index what only the curator's folder knew. Each text is grouped as it reaches its owner."""
     for home in range(broker.homes):
         for stored in store.partitions.scan_packed(home):
             packed = {key: migrated(state, task_version) for key, state in stored.items()}

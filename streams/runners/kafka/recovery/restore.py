@@ -21,7 +21,7 @@ from streams.runners.kafka.services import (
 from streams.runners.kafka.topics import ARTICLES, LABELS, OUTPUTS
 from streams.state.agreement_sums import AgreementSums
 from streams.state.article_state import NO_REVISION, UNPUBLISHED, States
-from streams.state.article_version import Stored
+from streams.state.article_version import Stored, Version
 from streams.state.model import Progress
 from streams.steps.decisions import Regrouping
 from streams.steps.deduplicate import group
@@ -36,10 +36,13 @@ def restore(archive: Archive, services: Services, checkpoint: Checkpoint) -> int
     articles, waiting = _restore_states(archive, services), dict[str, int]()
     for article_id, revision in _waiting_revisions(services):
         waiting[article_id] = max(revision, waiting.get(article_id, 0))
-    # Canonical articles go first, so that each group keeps the one that it had.
-    for duplicates in (False, True):
-        for chunk in archive.all_articles():
-            _restore_versions(archive, services, chunk, waiting, duplicates=duplicates)
+    store = services.store
+    store.execute(one for pair in archive.pair_log() for one in store.versions.adding(pair))
+    # All groups are entered as they were before any is checked, so that each keeps its id.
+    for chunk in archive.all_articles():
+        _restore_versions(archive, services, chunk, waiting)
+    for chunk in archive.all_articles():
+        _restore_signatures(archive, services, chunk)
     # Last, since workers refuse to start without the settings.
     model, progress = archive.model(), _progress(archive, services)
     services.store.registry.reopen(services.settings, model, archive.trained(), progress)
@@ -77,7 +80,8 @@ def _restore_states(archive: Archive, services: Services) -> int:
         _add_titles(archive, states)
         index_states(store, states)
         if joined := states.canonical_ids():
-            store.execute([store.regroupings.adding(Regrouping(joined=joined))])
+            # Each joins the group that it leaves, so that groups are checked but none is merged.
+            store.execute([store.regroupings.adding(Regrouping(joined=joined, left=joined))])
         homes = np.array(list(map(services.broker.home_of, ids)))
         for home in set(homes.tolist()):
             own = states.take(np.flatnonzero(homes == home))
@@ -108,35 +112,39 @@ def _waiting_revisions(services: Services) -> Iterator[tuple[str, int]]:
 
 
 def _restore_versions(
-    archive: Archive,
-    services: Services,
-    chunk: Sequence[Stored],
-    waiting: dict[str, int],
-    *,
-    duplicates: bool,
+    archive: Archive, services: Services, chunk: Sequence[Stored], waiting: dict[str, int]
 ) -> None:
-    """Fill the index of duplicates, and have those articles voted on whose state is behind."""
+    """Enter revisions and groups, and have those articles voted on whose state is behind."""
     states = archive.states([one.article.id for one in chunk], services.task_version)
-    canonical, admitted, behind = states.canonical_ids(), [], set()
+    canonical, versions, behind = states.canonical_ids(), {}, set()
     columns = chunk, states.revisions.tolist(), states.present.tolist()
     for (article, version, *_), revision, present in zip(*columns, strict=True):
-        if (article.id in canonical) == duplicates:
-            differs = present == version.deleted
-            # A waiting output may be of another text, and may be forwarded after the new one.
-            outvoting = waiting.get(article.id, NO_REVISION - 1) + 1
-            latest = max(version.revision, revision + differs, outvoting)
-            if latest > min(revision, version.revision):
-                behind.add(article.id)
-            admitted.append(Admitted(article, version._replace(revision=latest)))
-    store, (admitted, candidates) = services.store, group(admitted, services.store.versions)
-    store.versions.put({one.article.id: one.version for one in admitted}, candidates)
-    # The duplicates of a deleted article are grouped again only once they have its labels.
-    deleted = {key for key, one in archive.versions(canonical.values()).items() if one.deleted}
-    for article, version in admitted:
-        before = canonical.get(article.id, "")
-        if before != version.duplicate_of and before not in deleted:
+        differs = present == version.deleted
+        # A waiting output may be of another text, and may be forwarded after the new one.
+        outvoting = waiting.get(article.id, NO_REVISION - 1) + 1
+        latest = max(version.revision, revision + differs, outvoting)
+        if latest > min(revision, version.revision):
             behind.add(article.id)
-    store.execute(revisiting(services.broker, store, behind))
+        versions[article.id] = Version(latest, *version[1:4], b"", canonical.get(article.id, ""))
+    services.store.versions.put(versions, {})
+    services.store.execute(revisiting(services.broker, services.store, behind))
+
+
+def _restore_signatures(archive: Archive, services: Services, chunk: Sequence[Stored]) -> None:
+    """Index texts, and have their owners look again at the groups that may have to change."""
+    index = services.store.versions
+    known = index.versions([one.article.id for one in chunk])
+    grouped = group(
+        [Admitted(one.article, known[one.article.id], one.copies) for one in chunk], index
+    )
+    versions, behind = {}, set(grouped.moved)
+    for article, version, _ in grouped.admitted:
+        before = known[article.id].duplicate_of
+        versions[article.id] = version._replace(duplicate_of=before)
+        if before != version.duplicate_of:
+            behind.add(article.id)
+    index.put(versions, grouped.candidates)
+    services.store.execute(revisiting(services.broker, services.store, behind))
 
 
 def _progress(archive: Archive, services: Services) -> Progress:

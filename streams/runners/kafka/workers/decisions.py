@@ -1,15 +1,23 @@
 """The part of the aggregate role that reads labels, and keeps decisions in step with groups."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from lfs import InvalidRecordError
+from streams.records.label import Entry
 from streams.runners.kafka.broker import Message
-from streams.runners.kafka.codec import logged_message, output_messages, parse_entry
+from streams.runners.kafka.codec import logged_message, output_messages, pair_in, parse_entry
 from streams.runners.kafka.served_collection import ServedCollection
 from streams.runners.kafka.services import Lease, Services, label_reader, revisiting
 from streams.runners.kafka.topics import LABELS
 from streams.state.article_state import NO_REVISION
-from streams.steps.decisions import Regrouping, inherited_labels, standing_decisions
+from streams.steps.decisions import (
+    Regrouping,
+    inherited_labels,
+    merge_conflicts,
+    standing_decisions,
+    to_group_again,
+)
+from streams.storage.redis.keyspace import Command
 
 JOB = "decisions"
 _WAIT_SECONDS = 0.5
@@ -45,29 +53,35 @@ class DecisionWorker:
         broker, store, task_version = self._broker, self._store, self._services.task_version
         # A label that was sent before a deletion must pass to the heir.
         self._read_all_labels()
-        deleted = {key: value for one in regroupings for key, value in one.deleted.items()}
-        altered = {key for one in regroupings for key in one.altered}
-        to_decide = {key for one in regroupings for key in one.to_decide}
+        regrouping = Regrouping.merged(regroupings)
+        deleted, altered = regrouping.deleted, regrouping.altered
         # A canonical article may have changed before its duplicate was known to be one.
-        joined = {key for one in regroupings for key in one.joined.values()}
+        joined = set(regrouping.joined.values())
         states = self._collection.states(joined, task_version)
         for row in (states.revisions != NO_REVISION).nonzero()[0].tolist():
             if not states.present[row]:
                 deleted.setdefault(states.ids[row], states.ids[row])
             if not states.counted[row] or states.revisions[row] > 1:
-                altered.add(states.ids[row])
-        if inherited := list(inherited_labels(store.labels, deleted)):
-            broker.send(map(logged_message, inherited))
-            self._read_all_labels()
-        decisions = standing_decisions(store.labels, sorted(to_decide), task_version)
+                altered.append(states.ids[row])
+        for key, version in store.versions.versions(set(regrouping.left.values())).items():
+            if version.deleted:
+                deleted.setdefault(key, key)
+        self._log(inherited_labels(store.labels, regrouping))
+        self._log(merge_conflicts(store.labels, regrouping, list(task_version.columns)))
+        decisions = standing_decisions(store.labels, regrouping.to_decide, task_version)
         times = zip(decisions.ids, decisions.decided.tolist(), strict=True)
         store.labels.put_decision_times(dict(times))
         broker.send(output_messages(decisions, task_version))
-        commands = list(revisiting(broker, store, store.labels.duplicates_of(altered)))
+        commands = list(revisiting(broker, store, to_group_again(store.labels, regrouping)))
         # After a pause, what was just sent may have undone the work of the lease's next holder.
         if not self._lease.renew():
             commands.append(store.regroupings.adding(Regrouping(to_decide=decisions.ids)))
         store.execute(commands)
+
+    def _log(self, entries: Iterable[Entry]) -> None:
+        if messages := list(map(logged_message, entries)):
+            self._broker.send(messages)
+            self._read_all_labels()
 
     def _read_all_labels(self) -> None:
         for partition, offsets in enumerate(self._broker.bounds(LABELS)):
@@ -84,9 +98,13 @@ class DecisionWorker:
 
     def _index(self, partition: int, messages: Sequence[Message]) -> None:
         services, store = self._services, self._store
-        commands, ids, dead_letters = [], [], []
+        commands, ids, dead_letters = list[Command](), [], []
         for message in messages:
             try:
+                if pair := pair_in(message):
+                    commands += store.versions.adding(pair)
+                    commands += revisiting(self._broker, store, (pair.id, pair.other_id))
+                    continue
                 entry = parse_entry(message, services.task_version, "")
                 commands.append(store.labels.adding(entry, partition, message.offset))
                 ids.append(entry.label.id)

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from lfs import Article
-from streams.state.article_version import UNNUMBERED, Origins, Stamp, Version
+from streams.state.article_version import Version
+from streams.state.copies import UNNUMBERED, Origins, Stamp
 from streams.steps.deduplicate import group
 from streams.steps.intake import Admitted, Intake
 from streams.storage.redis.versions import Versions
@@ -17,22 +18,26 @@ class _Reads:
 
     def __init__(self, index: Versions, ids: Collection[str]) -> None:
         self._index, self.old_versions = index, index.versions(ids)
+        self.pairs = index.pairs
         self.old_candidates: dict[int, list[str]] = {}
 
     def candidates(self, keys: Collection[int]) -> dict[int, list[str]]:
-        self.old_candidates = self._index.candidates(list(keys))
-        return self.old_candidates
+        found = self._index.candidates(list(keys))
+        self.old_candidates |= found
+        return found
 
     def versions(self, ids: Collection[str]) -> dict[str, Version]:
         unread = [article_id for article_id in ids if article_id not in self.old_versions]
         self.old_versions.update(self._index.versions(unread))
-        return self.old_versions
+        return {key: self.old_versions[key] for key in ids if key in self.old_versions}
 
 
 def enter(
     index: Versions, order: Collection[str], taken: Intake, forwarded: Mapping[str, Article]
-) -> list[Admitted]:
-    """Group articles in the `order` of their ids, and return those that are fit to be voted on.
+) -> tuple[list[Admitted], list[str]]:
+    """Group articles in the `order` of their ids.
+
+    Returns those that are fit to be voted on, and the others whose owners must group them again.
 
     A `forwarded` article takes its place too, so that of two duplicates that were sent in order
     the first is canonical, whichever owner is quicker.
@@ -41,14 +46,16 @@ def enter(
         reads = _Reads(index, order)
         old = reads.old_versions
         entering = list(_entering(order, taken, forwarded, old))
-        admitted, candidates = group(entering, reads)
-        new = {one.article.id: one.version for one in admitted}
+        grouped = group(entering, reads)
+        new = {one.article.id: one.version for one in grouped.admitted}
         changed = {key: version for key, version in new.items() if version != old.get(key)}
-        # A canonical article that has changed meanwhile may be so no more, so it is compared too.
-        joined = (version.duplicate_of for version in changed.values() if version.duplicate_of)
-        changed |= {canonical: new.get(canonical) or old[canonical] for canonical in joined}
-        if index.replace((old, reads.old_candidates), (changed, candidates)):
-            return [one for one in admitted if one.article.id not in forwarded]
+        if changed:
+            # The groups hold only if the records around them have not changed meanwhile.
+            around = {*grouped.compared, *grouped.canonical_ids()}
+            changed |= {key: new.get(key) or old[key] for key in around}
+        if index.replace((old, reads.old_candidates), (changed, grouped.candidates)):
+            own = [one for one in grouped.admitted if one.article.id not in forwarded]
+            return own, grouped.moved
 
 
 def _entering(
@@ -58,22 +65,22 @@ def _entering(
         if one := taken.admitted.get(key):
             if key not in known:
                 yield one
-            elif version := _following(one.version, taken.origins.get(key, {}), known[key]):
-                yield Admitted(one.article, version)
+            elif version := _following(one, taken.origins.get(key, {}), known[key]):
+                yield one._replace(version=version)
         elif key in forwarded and key not in known:
             yield Admitted(forwarded[key], _UNDER_WAY)
 
 
-def _following(version: Version, origins: Origins, known: Version) -> Version | None:
+def _following(own: Admitted, origins: Origins, known: Version) -> Version | None:
     """Return a version with a revision that fits the one in the index, or None if it is behind.
 
     An owner's text is behind while it reads records again, or waits for a migrated folder's.
     """
-    if version.content == known.content:
+    if (version := own.version).content == known.content:
         return version._replace(revision=max(version.revision, known.revision))
     is_later = known.stamp.precedes(version.stamp) or (
         not version.stamp.precedes(known.stamp) and version.revision >= known.revision
     )
-    if not is_later or version.lacks_fields_of(known, origins):
+    if not is_later or version.lacks_fields_of(known, origins, own.copies):
         return None
     return version._replace(revision=max(version.revision, known.revision + 1))

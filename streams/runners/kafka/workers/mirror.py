@@ -11,7 +11,8 @@ from streams.records.label import Entry
 from streams.records.lf_output import Output, OutputReader, Outputs
 from streams.records.text import Text, parse_text
 from streams.runners.kafka.broker import Message
-from streams.runners.kafka.codec import parse_entry, was_logged
+from streams.runners.kafka.codec import pair_in, parse_entry, was_logged
+from streams.runners.kafka.import_records import import_in
 from streams.state.task_version import TaskVersion
 from streams.steps.aggregate import apply_outputs
 from streams.steps.decisions import Regrouping, standing_decisions
@@ -42,6 +43,9 @@ class Mirror:
         entries, logged = list[Entry](), list[Entry]()
         for message in messages:
             with contextlib.suppress(InvalidRecordError):
+                if pair := pair_in(message):
+                    self._archive.put_pairs([pair])
+                    continue
                 entry = parse_entry(message, self._task_version, self._labels_topic)
                 (logged if was_logged(message) else entries).append(entry)
         self._archive.put_labels(entries)
@@ -70,6 +74,11 @@ class Mirror:
     def keep_alerts(self, messages: Sequence[Message]) -> None:
         """Store the records that are alerts."""
         self._archive.put_alerts(filter(None, (checked_alert(one.value) for one in messages)))
+
+    def keep_imports(self, messages: Sequence[Message]) -> None:
+        """Store the descriptions of imports."""
+        for record in filter(None, map(import_in, messages)):
+            self._archive.put_import(record)
 
     def apply(self, outputs: Outputs) -> None:
         """Store decisions or votes, not all of which are published as predictions."""

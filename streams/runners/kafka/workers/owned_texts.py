@@ -8,10 +8,9 @@ from itertools import count
 from pathlib import Path
 
 from streams.errors import LockedError
-from streams.records.article import Copy
 from streams.records.text import Text
 from streams.state.article_version import Stored
-from streams.steps.intake import Admitted, Arrival, Intake, intake
+from streams.steps.intake import Admitted, Intake, arrivals_of, intake
 from streams.storage.sqlite.text_store import TextStore
 
 
@@ -62,8 +61,7 @@ class OwnedTexts(TextStore):
             else:
                 outdated.add(text.id)
                 self.put_texts([latest.pop(text.id)] if text.id in latest else [])
-                copy = Copy(text.stored().article, deleted=text.version.deleted)
-                taken = intake([Arrival(copy, text.stamp)], self)
+                taken = intake(list(arrivals_of(Admitted.of(text.stored()))), self)
                 latest.update((one.id, one) for one in texts_of(taken.admitted.values(), taken, ""))
             if text.id in latest:
                 held[text.id] = latest[text.id].version
@@ -72,18 +70,19 @@ class OwnedTexts(TextStore):
     def as_intake(self, ids: Iterable[str]) -> Intake:
         """Return these articles as if each had just been confirmed by a copy."""
         held = self.articles(ids)
-        admitted = {key: Admitted(one.article, one.version) for key, one in held.items()}
+        admitted = {key: Admitted.of(one) for key, one in held.items()}
         return Intake(admitted, self.origins(held), held)
 
 
 def texts_of(admitted: Iterable[Admitted], taken: Intake, source: str) -> list[Text]:
     """Return the records of current versions. A new article is dated by its copy."""
     now, texts = int(time.time()), []
-    for article, version in admitted:
+    for article, version, copies in admitted:
         if earlier := taken.before.get(article.id):
-            stored = earlier._replace(article=article, version=version)
+            stored = earlier._replace(article=article, version=version, copies=copies)
         else:
-            stored = Stored(article, version, source, _date(min(version.stamp.time // 1000, now)))
+            date = _date(min(version.stamp.time // 1000, now))
+            stored = Stored(article, version, source, date, copies)
         texts.append(Text.of(stored, taken.origins.get(article.id, {})))
     return texts
 

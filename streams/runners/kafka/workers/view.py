@@ -11,10 +11,11 @@ from pathlib import Path
 
 from streams.errors import LitsiftError, LockedError
 from streams.runners.kafka.broker import Message
+from streams.runners.kafka.import_records import IMPORTS_PARTITION
 from streams.runners.kafka.recovery.hand_back import hand_back, note_new_topics
 from streams.runners.kafka.served_collection import ServedCollection
 from streams.runners.kafka.services import BACKFILLED, VIEW, Services, log
-from streams.runners.kafka.topics import ALERTS, LABELS, PREDICTIONS, TEXTS
+from streams.runners.kafka.topics import ALERTS, CONTROL, LABELS, PREDICTIONS, TEXTS
 from streams.runners.kafka.workers.mirror import Mirror
 from streams.state.model import has_learned_votes
 from streams.storage.redis.registry import Settings
@@ -24,7 +25,7 @@ from streams.training.backfill import all_behind, copied_votes
 # Each transaction has a fixed cost, so a trickle is gathered for a moment first.
 _GATHER_SECONDS, _TRICKLE_RECORDS = 0.2, 500
 _WAIT_SECONDS, _BUSY_SECONDS = 0.25, 0.05
-_TOPICS = (TEXTS, LABELS, PREDICTIONS, ALERTS)
+_TOPICS = (TEXTS, LABELS, PREDICTIONS, ALERTS, CONTROL)
 
 
 def check_directory(archive: Archive, prefix: str, identity: bytes | None) -> None:
@@ -89,12 +90,12 @@ class View:
     def catch_up(self) -> None:
         """Take in all that the topics hold."""
         archive, starts = self._archive, {}
-        bounds = {topic: self._broker.bounds(topic) for topic in _TOPICS}
+        bounds = {topic: self._bounds(topic) for topic in _TOPICS}
         with archive.writing():
             archive.recall_verdicts()
             note_new_topics(archive, self._broker, _TOPICS)
             for topic in _TOPICS:
-                for partition, offsets in enumerate(bounds[topic]):
+                for partition, offsets in bounds[topic].items():
                     # Nothing is lost by what has left a compacted topic.
                     stored = archive.view.offset(topic, partition)
                     starts[topic, partition] = max(stored, offsets.start)
@@ -109,9 +110,14 @@ class View:
                 archive.restart_history()
                 archive.view.filling = False
 
-    def _has_read(self, topic: str, bounds: list[range]) -> bool:
-        positions = self._broker.followed(topic)
-        return all(positions[partition] >= one.stop for partition, one in enumerate(bounds))
+    def _bounds(self, topic: str) -> dict[int, range]:
+        """Of the control topic, only the partition with the imports is followed."""
+        bounds = enumerate(self._broker.bounds(topic))
+        return {n: offsets for n, offsets in bounds if topic != CONTROL or n == IMPORTS_PARTITION}
+
+    def _has_read(self, topic: str, bounds: dict[int, range]) -> bool:
+        positions = self._broker.followed(topic, bounds)
+        return all(positions[partition] >= one.stop for partition, one in bounds.items())
 
     def _take_in(self, seconds: float) -> int:
         self._services.heartbeat.beat(VIEW)
@@ -130,6 +136,7 @@ class View:
                 (LABELS, self._mirror.keep_labels),
                 (PREDICTIONS, self._mirror.keep_predictions),
                 (ALERTS, self._mirror.keep_alerts),
+                (CONTROL, self._mirror.keep_imports),
             ):
                 if fresh[topic]:
                     keep(fresh[topic])
@@ -161,7 +168,7 @@ class View:
         if number <= self._backfilled:
             return
         if has_learned_votes(self._collection.training(), task_version):
-            bounds = self._broker.bounds(PREDICTIONS)
+            bounds = self._bounds(PREDICTIONS)
             while not self._has_read(PREDICTIONS, bounds):
                 yield 0
             chunks = all_behind(archive.all_states(task_version), number)

@@ -15,9 +15,18 @@ from streams.records.lf_output import Outputs
 from streams.records.text import parse_text
 from streams.runners.kafka.broker import Message, Outgoing
 from streams.runners.kafka.codec import forwarded, output_messages, parse_arrival, text_messages
-from streams.runners.kafka.services import AGGREGATE, BACKFILLED, VOTED_WITH, VOTES, Services, log
+from streams.runners.kafka.services import (
+    AGGREGATE,
+    BACKFILLED,
+    VOTED_WITH,
+    VOTES,
+    Services,
+    log,
+    revisiting,
+)
 from streams.runners.kafka.topics import ARTICLES, OUTPUTS, TEXTS
 from streams.runners.kafka.workers.base import Send, Stretch, Worker
+from streams.runners.kafka.workers.best_fields import BestFields
 from streams.runners.kafka.workers.grouping import enter
 from streams.runners.kafka.workers.owned_texts import OwnedTexts, texts_of
 from streams.state.article_state import States
@@ -31,6 +40,8 @@ _IDLE_SECONDS, _REQUEST_SECONDS = 0.1, 1
 _FOLLOW_SECONDS = 3
 # A backfill waits while the aggregate role has this many records of a partition to do.
 _BACKLOG = 2000
+# Items of the queue of articles to group again that are taken at once.
+_REVISITS = 8
 
 
 @dataclass
@@ -71,8 +82,10 @@ class VoteWorker(Worker):
         self._failures: Counter[str] = Counter()
         self._model, self._has_learned_votes = 0, False
         self._homes: dict[int, _Home] = {}
-        self._followed = 0.0
+        self._followed, self._best_fields = 0.0, BestFields(services, texts)
         self._may_backfill = asyncio.Event()
+        # Whoever has seen an article's votes and asks for its text must get that version.
+        self._storing = asyncio.Lock()
 
     def assign(self, partitions: Collection[int]) -> None:
         """Also give up the homes that are another's now."""
@@ -91,11 +104,13 @@ class VoteWorker(Worker):
             await self._update_homes([partition])
         for home in self._homes_of([partition]):
             queue = self._store.to_revisit(home)
-            while home in self._homes and (items := queue.first(1)):
+            waiting = False
+            while not waiting and home in self._homes and (items := queue.first(_REVISITS)):
                 async with self._lock:
                     self._follow_model()
                     await self._follow_texts({home: self._homes[home]})
-                    await self._revisit([one for ids in items.values() for one in ids])
+                    ids = {one for own in items.values() for one in own}
+                    waiting = not await self._revisit(sorted(ids))
                 queue.done(items)
 
     async def _process(self, stretches: Sequence[Stretch]) -> None:
@@ -114,9 +129,7 @@ class VoteWorker(Worker):
                 others.setdefault(key, arrival.copy.article)
         taken = intake(own, self._texts)
         others = {key: one for key, one in others.items() if key not in taken.admitted}
-        await self._publish(
-            taken, enter(self._store.versions, order, taken, others), order, outgoing
-        )
+        await self._publish(taken, self._enter(order, taken, others), order, outgoing)
         ends = {stretch.partition: stretch.end for stretch in stretches}
         self._store.positions.advance(self.role, ends, self._task_version.number)
         for home, state in self._homes.items():
@@ -133,11 +146,25 @@ class VoteWorker(Worker):
                     error, ARTICLES, stretch.partition, message
                 )
 
-    async def _revisit(self, ids: Sequence[str], changed: Collection[str] = ()) -> None:
-        """Group stored articles and vote on them again. The texts of the `changed` are sent."""
+    async def _revisit(self, ids: Sequence[str], changed: Collection[str] = ()) -> bool:
+        """Group stored articles, fill them from their duplicates, and vote on them again.
+
+        The texts of the `changed` are sent. Returns False if some must wait for another owner.
+        """
         taken = self._texts.as_intake(ids)
-        grouped = enter(self._store.versions, dict.fromkeys(ids), taken, {})
-        await self._publish(taken, grouped, changed, [])
+        filled, waiting = await self._best_fields.of(taken, self._homes)
+        taken.admitted.update(filled)
+        await self._publish(taken, self._enter(ids, taken, {}), {*changed, *filled}, [])
+        self._store.execute(revisiting(self._broker, self._store, waiting))
+        return not waiting
+
+    def _enter(
+        self, order: Collection[str], taken: Intake, forwarded: Mapping[str, Article]
+    ) -> list[Admitted]:
+        own, moved = enter(self._store.versions, order, taken, forwarded)
+        if moved:
+            self._store.execute(revisiting(self._broker, self._store, moved))
+        return own
 
     async def _publish(
         self, taken: Intake, grouped: list[Admitted], changed: Collection[str], more: list[Outgoing]
@@ -150,9 +177,10 @@ class VoteWorker(Worker):
         texts = texts_of(current.values(), taken, self._broker.name(ARTICLES))
         messages = text_messages(texts, self._broker)
         outputs = output_messages(await self._vote(grouped), self._task_version)
-        await self._send(more + messages + outputs)
-        with self._texts.writing():
-            self._texts.put_texts(texts)
+        async with self._storing:
+            await self._send(more + messages + outputs)
+            with self._texts.writing():
+                self._texts.put_texts(texts)
         for home, count in Counter(message.partition for message in messages).items():
             if home in self._homes:
                 self._homes[home].texts_at += count
@@ -226,8 +254,10 @@ class VoteWorker(Worker):
                 continue
             request = await asyncio.to_thread(requests.next, homes, _REQUEST_SECONDS)
             if request and request.partition in self._homes:
-                with self._texts.reading():
-                    requests.reply(request, msgspec.json.encode(self._texts.texts(request.ids)))
+                async with self._storing:
+                    with self._texts.reading():
+                        texts = self._texts.texts(request.ids)
+                requests.reply(request, msgspec.json.encode(texts))
 
     async def _backfill(self) -> None:
         """Bring each home's votes up to the task and the model, and then say so in Redis."""

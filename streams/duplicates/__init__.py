@@ -1,0 +1,1 @@
+"""Tells from two records' citations whether they describe one publication."""
