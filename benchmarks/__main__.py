@@ -21,6 +21,7 @@ NAMES = (
     "voting_speed",
     "update_speed",
     "reading",
+    "duplicates",
     "commands",
     "growth",
     "kafka_speed",

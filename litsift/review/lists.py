@@ -7,6 +7,7 @@ from pathlib import Path
 
 from litsift.review.connections import SharedArchive
 from litsift.review.ranking.queries import Ranked, Ranking, Viewer
+from litsift.review.ranking.search_terms import pasted_identifier
 from litsift.review.schemas import Filter, Found, Row, Search
 from litsift.review.state import ReviewState
 from streams.steps.score import Record
@@ -22,7 +23,7 @@ class Lists:
     def search(self, search: Search) -> Found:
         """Return one page of the articles that meet a filter."""
         with self._reading(search.reviewer) as viewer:
-            ids, total = self._ranking.page(viewer, search)
+            ids, total = self._ranking.page(viewer, search, self._named(search.text))
             ranked, stored = self._ranking.articles(viewer, ids), self._archive.articles(ids)
         articles = [
             Row(
@@ -43,7 +44,7 @@ class Lists:
     def ids(self, wanted: Filter) -> set[str]:
         """Return all the articles that meet a filter."""
         with self._reading(wanted.reviewer) as viewer:
-            return self._ranking.ids(viewer, wanted)
+            return self._ranking.ids(viewer, wanted, self._named(wanted.text))
 
     def alerts(self, limit: int) -> list[Record]:
         """Return the open alerts: retractions, then the audit sample, then by priority."""
@@ -57,6 +58,12 @@ class Lists:
         ]
         alerts.sort(key=lambda one: (one["kind"] != "retracted", -(one.get("priority") or 2)))
         return alerts[:limit]
+
+    def _named(self, text: str) -> list[str]:
+        """Return the articles of which a duplicate has this id or DOI. No duplicate is indexed."""
+        name = pasted_identifier(text) or text.strip()
+        ids = [name, *self._archive.with_doi(name)] if name else []
+        return list(self._archive.canonical_ids(ids).values())
 
     @contextmanager
     def _reading(self, name: str) -> Iterator[Viewer]:

@@ -9,6 +9,7 @@ from streams.records.label import NO_DECISION, Entry, Label, decisions_of
 from streams.records.lf_output import Outputs
 from streams.state.task_version import TaskVersion
 from streams.steps.aggregate import Change
+from streams.steps.deduplicate import precedence
 from streams.storage.protocols import Labels
 
 # The source of the labels that mark a conflict between duplicates.
@@ -116,11 +117,13 @@ def inherited_labels(labels: Labels, regrouping: Regrouping) -> Iterator[Entry]:
     gone = {
         one: old for one, old in regrouping.left.items() if old in deleted and one not in deleted
     }
+    now = labels.canonical_ids(gone)
+    successors = {now.get(one, one): old for one, old in gone.items()}
     remaining = labels.duplicates_of(deleted.values())
     heirs = {
         canonical: one
-        for members in (gone, remaining)
-        for one, canonical in sorted(members.items(), reverse=True)
+        for members in (successors, remaining)
+        for one, canonical in sorted(members.items(), key=lambda pair: precedence(pair[0]))[::-1]
     }
     heirs |= {canonical: canonical for canonical in deleted.values() if canonical not in deleted}
     for label, time, source in labels.entries(one for one in deleted if deleted[one] in heirs):

@@ -82,6 +82,11 @@ def group(admitted: Collection[Admitted], index: DuplicateIndex) -> Grouped:
     return result
 
 
+def precedence(article_id: str) -> tuple[bool, str]:
+    """Rank the ids of which one must become canonical: a PMID comes first."""
+    return not PMID.fullmatch(article_id), article_id
+
+
 def all_with_best_fields(
     grouped: Grouped, texts: MergedTexts, source: str, unseen: Container[str] = ()
 ) -> list[Admitted]:
@@ -159,7 +164,7 @@ class _Search:
         earlier = (self._before if article_id in self.order else self.versions).get(article_id)
         if earlier is None or earlier.deleted:
             return 2 + self.order[article_id], False, article_id
-        return bool(earlier.duplicate_of), not PMID.fullmatch(article_id), article_id
+        return bool(earlier.duplicate_of), *precedence(article_id)
 
     def run(self) -> None:
         """Follow certain matches and people's merges, until they lead to no further record."""

@@ -1,8 +1,9 @@
 """The two runners behind one interface, for the suites that both must pass."""
 
 import json
+import shutil
 
-from litsift import Collection
+from litsift import Collection, publish
 from tests.support import LITSIFT, eventually, read_jsonl
 
 
@@ -22,6 +23,14 @@ class Embedded:
     def label(self, records):
         with Collection(self.directory) as collection:
             collection.label(records)
+
+    def add(self, file, **search):
+        with Collection(self.directory, self._task) as collection:
+            collection.add(file, **search)
+
+    def ask(self, method, *arguments):
+        with Collection(self.directory) as collection:
+            return getattr(collection, method)(*arguments)
 
     def status(self):
         with Collection(self.directory) as collection:
@@ -55,7 +64,20 @@ class OnKafka(Embedded):
     def start(self, task):
         if self._worker:
             self._served.stop(self._worker)
-        self._worker = self._served.start(task, command=self.command)
+        self._task, self._worker = task, self._served.start(task, command=self.command)
+
+    def add(self, file, **search):
+        publish(file, prefix=self._served.prefix, **search)
+        self._served.drained()
+
+    def lose_all_but_the_topics(self):
+        served = self._served
+        served.drained()
+        served.stop(self._worker)
+        served.redis.delete(*served.redis.scan_iter(f"{served.prefix}:*"))
+        shutil.rmtree(self.directory)
+        self._worker = served.start(self._task)
+        served.drained()
 
     def send(self, records):
         self._served.send(records, partition=self.partition)

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from litsift import Collection, simulate
-from tests.streams.runners import recount, shows
-from tests.support import FRUIT_TASK, eventually, fruit_articles, write
+from tests.streams.runners import OnKafka, recount, shows
+from tests.streams.stored import restore_file
+from tests.support import FRUIT_TASK, ROOT, eventually, fruit_articles, write
 
 TITLE = "Vitamin D3 in the apple, pear and plum: a field trial"
 ABSTRACT = (
@@ -67,6 +68,147 @@ def test_different_articles_are_not_grouped(tmp_path, one, other):
         None,
         None,
     ]
+
+
+PAPER = {"title": TITLE, "authors": ["Author AB", "Other C"], "date": "2020"}
+PAPER |= {"journal": "Journal of Invented Fruit", "volume": "6", "issue": "3", "pages": "101-109"}
+MEETING = PAPER | {"journal": "Fruit Congress", "volume": "32", "issue": "Suppl 1", "pages": "S97"}
+UNPLACED = {"volume": "", "issue": "", "pages": ""}
+
+
+@pytest.mark.parametrize(
+    ("other", "verdict"),
+    [
+        ({"journal": "J. Invent. Fruit", "pages": "101-9", "authors": ["A. B. Author"]}, "same"),
+        ({"title": TITLE.replace("field", "feild"), "date": "2021"}, "same"),
+        ({"title": "[Vitamin D3 in Apfel, Birne und Pflaume]. [German]"}, "same"),
+        ({"pages": "e2041"}, "same"),
+        (UNPLACED | {"date": "2019"}, "same"),
+        (MEETING, "possible"),
+        ({"issue": "Suppl 2", "pages": "S14"}, "possible"),
+        ({"title": f"Erratum: {TITLE}", "issue": "5", "pages": "340"}, "possible"),
+        (UNPLACED | {"publication_types": ["Conference Abstract"]}, "possible"),
+        ({"journal": "Invented Pomology", "volume": "40", "pages": "12-20"}, "different"),
+        ({"date": "2023", "volume": "9", "pages": "55-70"}, "different"),
+        ({"title": "Stone walls of the quarries", "issue": "4"}, "different"),
+        ({"authors": ["Writer D"], "pages": "110"}, "different"),
+    ],
+)
+def test_what_is_certain_and_what_is_asked(tmp_path, other, verdict):
+    merged = canonical_ids(tmp_path, [PAPER | {"id": "a"}, PAPER | other | {"id": "b"}])[1]
+    with Collection(tmp_path / "c") as collection:
+        asked = collection.possible_duplicates()
+    assert (bool(merged), len(asked)) == (verdict == "same", verdict == "possible")
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (
+            "Pears in cold storage and after it: part I",
+            "Pears in cold storage and after it: part II",
+        ),
+        ("Pears in cold storage and after it", "Reply: Pears in cold storage and after it"),
+        ("Cold storage of ripe pears for 12 weeks", "Cold storage of ripe pears for 24 weeks"),
+        ("Cold storage of ripe pears and plums", "Cold storage of ripe pears and apples"),
+    ],
+)
+def test_neighbours_on_one_page_of_abstracts_stay_apart(tmp_path, one, other):
+    records = [
+        MEETING | {"id": title, "title": title, "doi": "10.1000/all"} for title in (one, other)
+    ]
+    assert canonical_ids(tmp_path, records) == [None, None]
+
+
+@pytest.mark.parametrize(
+    "file", sorted(ROOT.glob("tests/litsift/formats/cases/dup_*")), ids=lambda one: one.stem
+)
+def test_the_ways_in_which_databases_differ(tmp_path, file):
+    assert canonical_ids(tmp_path, file).count(None) == 1 + ("conference" in file.name)
+
+
+def test_a_record_that_fits_an_abstract_and_its_paper_joins_neither(tmp_path):
+    bare = {"id": "bare", "title": TITLE, "authors": ["Author AB"], "date": "2020"}
+    other = PAPER | {"id": "other", "journal": "Invented Pomology", "volume": "40"}
+    assert canonical_ids(tmp_path, [PAPER | {"id": "paper"}, bare]) == [None, "paper"]
+    assert canonical_ids(tmp_path, [other]) == [None, None, None]
+
+
+def test_a_persons_merge_and_split_stand_and_lose_no_decision(runner):
+    runner.partition = 0
+    runner.send([PAPER | {"id": "a"}, MEETING | {"id": "m", "abstract": ABSTRACT}])
+    runner.label([{"id": "a", "label": 1}, {"id": "m", "label": 0}])
+    eventually(lambda: runner.ask("possible_duplicates"))
+    runner.ask("merge", "m", "a")
+    shows(runner, "a", abstract=ABSTRACT, source="model")
+    shows(runner, "m", duplicate_of="a", source="model")
+    (conflict,) = eventually(lambda: runner.ask("to_look_at_again"))
+    assert "a included, m excluded" in conflict["reason"]
+    assert not runner.ask("possible_duplicates")
+
+    runner.send([MEETING | {"id": "m2"}, PAPER | {"id": "b"}, PAPER | {"id": "c"}])
+    for key in ("m2", "b", "c"):
+        shows(runner, key, duplicate_of="a")
+    runner.ask("split", "a", "m")
+    assert "duplicate_of" not in shows(runner, "m", label=0)
+    shows(runner, "m2", duplicate_of="m", label=0)
+    shows(runner, "a", abstract="", label=1)
+
+    runner.ask("judge", [("c", "a"), ("c", "b")], "split")
+    shows(runner, "c", source="model")
+    if isinstance(runner, OnKafka):
+        runner.lose_all_but_the_topics()
+    else:
+        assert [one["id"] for one in runner.ask("to_look_at_again")] == ["c"]
+    runner.send([PAPER | {"id": "c", "date": "2020-02"}])
+    assert "duplicate_of" not in shows(runner, "c", date="2020-02", source="model")
+    runner.ask("judge", [("c", "a"), ("c", "b")], "retract")
+    shows(runner, "c", duplicate_of="a", label=1)
+
+
+def test_a_collection_of_format_4_is_grouped_again_and_says_what_to_look_at(tmp_path):
+    """Commit 3acd1bc merged a paper with its conference abstract, and missed a typing error."""
+    restore_file(Path(__file__).with_name("format4") / "collection.sql", tmp_path)
+    with Collection(tmp_path) as collection:
+        log, held = list(collection.decisions()), list(collection.predictions())
+        assert [one["label"] for one in held] == [0, 0, 0, 0, 1]
+        collection.regroup()
+        assert {
+            one["id"]: (one.get("duplicate_of"), one.get("label"))
+            for one in collection.predictions()
+        } == {
+            "abstract": (None, 0),
+            "paper": (None, None),
+            "paper-again": ("paper", None),
+            "walls": (None, None),
+            "walls-typo": ("walls", None),
+        }
+        causes = {one["id"]: one["cause"] for one in collection.to_look_at_again()}
+        assert causes == {"paper": "split", "walls": "conflict"}
+        assert list(collection.decisions())[: len(log)] == log
+
+
+def test_a_prefix_of_format_3_is_grouped_again(served, tmp_path):
+    (runner := OnKafka(served)).start(task := write(tmp_path / "task.toml", FRUIT_TASK))
+    runner.send([PAPER | {"id": "a"}])
+    runner.send([PAPER | {"id": "b"}, MEETING | {"id": "m"}])
+    runner.ask("merge", "a", "m")
+    shows(runner, "m", duplicate_of="a")
+    runner.label([{"id": "m", "label": 0}])
+    served.stop(runner._worker)
+    key = f"{served.prefix}:{{}}".format
+    # Format 3 had no merges, and a signature of 82 bytes before the canonical id.
+    index = {
+        name: one[:42] + bytes(82) + one[42:].partition(b"\n")[0]
+        for name, one in served.redis.hgetall(key("index")).items()
+    }
+    served.redis.hset(key("versions"), mapping=index)
+    served.redis.delete(key("index"), key("paired"))
+    served.redis.hset(key("settings"), "format", 3)
+    served.start(task)
+    shows(runner, "a", source="model")
+    shows(runner, "b", duplicate_of="a")
+    assert "duplicate_of" not in shows(runner, "m", label=0)
 
 
 def test_a_group_is_counted_and_labelled_once_and_outlives_its_canonical_article(runner, tmp_path):

@@ -34,6 +34,8 @@ _SEEN = """WITH seen AS (
     FROM ranking LEFT JOIN standings USING (entry))"""
 _TO_DECIDE = "decision IS NULL AND NOT in_conflict"
 _AMONG_IDS = "IN (SELECT value FROM json_each(:ids))"
+_MATCHING = f"""SELECT rowid FROM words WHERE words MATCH :words
+    UNION ALL SELECT entry FROM ranking WHERE id {_AMONG_IDS}"""
 # These are the orders of `litsift.api.ordering.preference`. The page's two have an index.
 _READING_ORDERS = {
     Strategy.RELEVANT: "probability DESC, tie_break",
@@ -130,15 +132,19 @@ class Ranking(RankingStore):
             return None
         return self._first(viewer, f"{LABELLED} AND awaiting", Strategy.RANDOM, without)
 
-    def page(self, viewer: Viewer, search: Search) -> tuple[list[str], int]:
-        """Return the ids on one page of a search, and how many articles meet it in all."""
-        (total,) = self._meeting(viewer, search, "count(*)").fetchone()
+    def page(self, viewer: Viewer, search: Search, named: Sequence[str]) -> tuple[list[str], int]:
+        """Return the ids on one page of a search, and how many articles meet it in all.
+
+        The `named` articles count as holding the search's words.
+        """
+        (total,) = self._meeting(viewer, search, named, "count(*)").fetchone()
         if search.offset >= total:
             return [], total
         condition, parameters = condition_of(search)
         if search.text.strip():
             # Going down an index until the page is full is quicker than sorting all the matches.
-            condition += " AND +entry IN (SELECT rowid FROM words WHERE words MATCH :words)"
+            condition += f" AND +entry IN ({_MATCHING})"
+        parameters["ids"] = json_list(named)
         parameters["end"] = end = min(search.offset + search.limit, total)
         queries = (
             f"SELECT entry FROM seen WHERE {condition} {order} LIMIT :end"
@@ -149,9 +155,9 @@ class Ranking(RankingStore):
         shown = islice(rows, search.offset, end)
         return [self._db.execute(id_query, row).fetchone()[0] for row in shown], total
 
-    def ids(self, viewer: Viewer, wanted: Filter) -> set[str]:
+    def ids(self, viewer: Viewer, wanted: Filter, named: Sequence[str]) -> set[str]:
         """Return all the articles that meet a filter."""
-        return {article_id for (article_id,) in self._meeting(viewer, wanted, "id")}
+        return {article_id for (article_id,) in self._meeting(viewer, wanted, named, "id")}
 
     def counts(self, viewer: Viewer) -> Counts:
         """Count the decisions on ranked articles."""
@@ -168,10 +174,17 @@ class Ranking(RankingStore):
         new, unindexed = self._db.execute(query, (since.timestamp(),)).fetchone()
         return new, unindexed
 
-    def _meeting(self, viewer: Viewer, wanted: Filter, columns: str) -> Cursor:
+    def _meeting(
+        self, viewer: Viewer, wanted: Filter, named: Sequence[str], columns: str
+    ) -> Cursor:
         condition, parameters = condition_of(wanted)
         source = "ranking" if condition == ANY else "seen"
-        if wanted.text.strip():
+        if named:
+            condition, parameters["ids"] = (
+                f"{condition} AND entry IN ({_MATCHING})",
+                json_list(named),
+            )
+        elif wanted.text.strip():
             # A cross join has SQLite search the words once, and not once for each entry.
             source = f"words CROSS JOIN {source} ON entry = +words.rowid AND words MATCH :words"
         return self._ask(viewer, f"SELECT {columns} FROM {source} WHERE {condition}", **parameters)

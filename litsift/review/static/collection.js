@@ -7,7 +7,7 @@ const PAGE_ROWS = 25;
 const TYPING_MS = 200;
 const OUTCOMES = {
   new: "new",
-  duplicates: "duplicates",
+  duplicates: "duplicate",
   revised: "revised",
   unchanged: "already here",
   deleted: "deleted",
@@ -113,7 +113,7 @@ function openUpload() {
 async function upload(file, options) {
   try {
     const done = await (await request("upload", { name: file.name, ...options }, { method: "POST", body: file })).json();
-    const counts = Object.entries(OUTCOMES).filter(([key]) => done[key]).map(([key, word]) => `${number(done[key])} ${word}`);
+    const counts = Object.entries(OUTCOMES).filter(([key]) => done[key]).map(([key, word]) => (key === "duplicates" ? counted(done[key], word) : `${number(done[key])} ${word}`));
     const problems = done.problems.length && h("ul", { class: "notice error" }, done.problems.map((one) => h("li", {}, one)));
     return [h("p", {}, h("b", {}, file.name), `: ${counts.join(", ") || "it is empty"}.`, done.repeats && " It was imported before, and is counted once."), problems];
   } catch (error) {

@@ -220,3 +220,48 @@ def test_another_site_can_neither_read_nor_label(tmp_path, serve, visit):
     page.goto(server.url)
     assert "Item 1" in page.evaluate(attempts, f"{server.url}api/")
     assert server.labels() == {"1": 1}
+
+
+def test_imports_and_duplicates(tmp_path, serve, visit):
+    server = serve(collect(tmp_path, []))
+    person = visit(server.url)
+    page, heading = person.page, "PMID,Title,Author,Year,Journal,Volume,Issue,Pages,Abstract\n"
+    work = "An apple a day <b>in winter</b>,Author AB,2020"
+    rows = f"30000001,{work},Invented Fruit,6,3,101-109,\n"
+    rows += f",{work},Fruit Congress,32,Suppl 1,S97,Brief\n"
+    person.tab_to("Add articles")
+    page.fill("#upload-dialog [name=source]", MARKUP)
+    page.fill("#upload-dialog [name=searched]", "2026-03-25")
+    assert "2 new" in upload(person, write(tmp_path / "first.csv", heading + rows))
+    person.go("Imports")
+    person.tab_to("Add articles")
+    second = write(tmp_path / "second.csv", f"{heading},{work},Invent Fruit,6,3,101-9,We ate.\n")
+    assert "1 duplicate" in upload(person, second)
+    person.sees("#imports", "3 records identified: 2 articles and 1 duplicate")
+    person.sees("#imports", MARKUP)
+    person.sees("#imports", "2026-03-25")
+
+    person.sees("#duplicate-badge", "1")
+    person.go("Duplicates")
+    for key, saved, shown in (
+        ("d", "Kept apart", "No possible"),
+        ("u", "Undone", "Fruit Congress"),
+        ("m", "Merged", "No possible"),
+    ):
+        page.wait_for_selector("#duplicates:not([aria-busy=true]) button:enabled")
+        page.keyboard.press(key)
+        person.sees("#pair-saved", saved)
+        person.sees("#pair", shown)
+
+    server.settled(articles=1)
+    page.goto(f"{server.url}#article/30000001")
+    person.sees("#article", "We ate.")
+    page.get_by_text("Merged from 3 records").click()
+    page.locator(".records li", has_text="Fruit Congress").get_by_role("button").click()
+    server.settled(articles=2)
+
+    person.go("Imports")
+    page.get_by_role("button", name="Undo first.csv").click()
+    person.tab_to("Take it out")
+    person.sees("#imports", "1 record identified: 1 article and 0 duplicates")
+    assert "no import 9" in server.post("imports/undo", number=9, status=422)["detail"]

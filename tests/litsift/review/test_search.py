@@ -19,6 +19,7 @@ ARTICLES = [
     {"id": "b", "title": "Sleep in evening tea drinkers", "authors": ["Ashel, Pia"]},
     {"id": "99000001", "title": "Tea in the evening", "doi": "10.5555/inv(21).1"}
     | {"authors": ["Søndergran, Łu"]},
+    {"id": "99000002", "title": "Tea in the evening", "doi": "10.5555/inv(21).1"},
 ]
 
 
@@ -54,6 +55,7 @@ def review(tmp_path_factory):
                 "tea doi:10.5555/inv(21).1",
                 "PMID: 99000001",
                 "99000001[pmid]",
+                "PMID: 99000002",
                 "https://pubmed.ncbi.nlm.nih.gov/99000001/",
                 "Sondergran L",
                 "SØNDERGRAN",
@@ -77,6 +79,6 @@ def test_an_index_of_format_2_is_made_again(tmp_path):
         file.execute("INSERT INTO words (rowid, text) SELECT entry, 'earlier' FROM ranking")
         file.execute("PRAGMA user_version = 2")
     with closing(Review(directory)) as review:
-        assert len(found(review, "earlier")) == len(ARTICLES)
+        assert len(found(review, "earlier")) == len(ARTICLES) - 1
         index(directory)
         assert (found(review, "Ashel OO"), found(review, "earlier")) == (BY_ASHEL, [])
