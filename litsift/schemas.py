@@ -10,6 +10,7 @@ from streams.records.alert import Alert
 from streams.records.article import Id, Rejection, Revision
 from streams.records.label import MAX_NOTE_LENGTH, MAX_REVIEWER_LENGTH
 from streams.records.lf_output import MAX_TITLE_LENGTH
+from streams.records.pair import Answer
 from streams.records.prediction import Prediction
 from streams.records.votes import Vote
 
@@ -34,13 +35,19 @@ _ArticleRecord = msgspec.defstruct(
 
 
 class Label(Struct):
-    """A person's decision: `label` for the whole article, or `labels` for some criteria."""
+    """A person's decision: `label` for the whole article, or `labels` for some criteria.
+
+    With `pair`, it merges the article with `other_id`, or splits them.
+    """
 
     id: Id | int
     label: _Given | None = None
     labels: dict[str, _Given] = {}
     reviewer: Annotated[str, Meta(max_length=MAX_REVIEWER_LENGTH)] = ""
     note: Annotated[str, Meta(max_length=MAX_NOTE_LENGTH)] = ""
+    conflicts_with: str = ""
+    other_id: Id | int | None = None
+    pair: Answer | None = None
 
 
 class LFOutputs(Struct):

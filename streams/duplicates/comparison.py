@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from streams.duplicates import fields
-from streams.duplicates.fields import Kind, Titles
+from streams.duplicates.fields import Kind, Pages, Titles
 from streams.duplicates.signature import Signature
 
 _ALIKE_ABSTRACTS, _EQUAL_ABSTRACTS, _OTHER_ABSTRACTS = 0.8, 0.95, 0.6
+_EARLY_PAGES = 20
 _OTHER_TITLES = Titles.DIFFERENT, Titles.RELATED
 _ABSTRACTS = {Kind.MEETING, Kind.EITHER}
 
@@ -44,10 +45,12 @@ class Comparison:
     abstracts: float | None
     # Whether both titles are long enough to name one work, unlike "Editorial".
     distinctive: bool
-    # How many pages both ranges have if they are equal, and whether they are long and apart.
-    equal_pages: int
+    # The pages of one of the two, whether both have the same several, and whether they are apart.
+    pages: Pages
+    own_pages: bool
     pages_apart: bool
     kinds: set[Kind]
+    same_meeting: bool
 
     @classmethod
     def of(cls, one: Signature, other: Signature) -> Comparison:
@@ -64,9 +67,11 @@ class Comparison:
             fields.same_pages(first, second),
             fields.overlap(one.opening, other.opening),
             fields.is_distinctive(one.title) and fields.is_distinctive(other.title),
-            first.length if first[1:] == second[1:] else 0,
+            min(first, second),
+            first[1:] == second[1:] and first.length >= fields.OWN_PAGES and first.first > 1,
             fields.are_apart(first, second),
             {fields.kind_of(one, first), fields.kind_of(other, second)},
+            fields.name_one_meeting(one.journal, other.journal),
         )
 
     @property
@@ -97,8 +102,16 @@ class Comparison:
             return bool(self.doi)
         if self.titles >= Titles.SPELLING:
             return self.authors is not False or bool(self.page) or not self._from_meeting
-        may_differ = self._from_meeting or False in (self.authors, self.page)
-        return self.titles == Titles.ALIKE and not may_differ
+        return self.titles >= self._needed_in_one_place and False not in (self.authors, self.page)
+
+    @property
+    def _needed_in_one_place(self) -> Titles:
+        """One team's abstracts or letters stand side by side, and may differ in a single word."""
+        # Some journals start every article on page 1.
+        is_first = self.pages.first == 1 and (self.abstracts or 0) < _EQUAL_ABSTRACTS
+        if self._from_meeting or is_first:
+            return Titles.SPELLING
+        return Titles.ALIKE if self.own_pages else Titles.CUT
 
     def _share_a_page(self) -> bool:
         if not self.page or False in (self.doi, self.volume, self.authors):
@@ -106,18 +119,20 @@ class Comparison:
         # Sources date an article by its online or its printed version.
         if (self.years or 0) > bool(self.volume):
             return False
-        own_pages = self.equal_pages >= fields.OWN_PAGES
-        if not (self.volume or self.journal or (own_pages and self.years == 0)):
+        if not (self.volume or self.journal or (self.own_pages and self.years == 0)):
             return False
-        if self.issue is False and (self.equal_pages < 2 or self.journal is False):
-            return False
+        titles_agree = self.titles >= self._needed_in_one_place
+        if self.issue is False:
+            # Columns start every issue on an early page, and a review keeps its number for ever.
+            recurs = self.pages.first <= _EARLY_PAGES or self.pages.prefix == "cd"
+            is_placed = self.journal and self.volume and (self._from_meeting or not recurs)
+            return bool(is_placed and titles_agree and self.distinctive)
         if self.authors is None:
-            needed = Titles.ALIKE if own_pages else Titles.SPELLING
-            return self.titles >= needed and self.distinctive and self.journal is not False
-        if own_pages and self.journal and self.issue is not False and not self._from_meeting:
+            return titles_agree and self.distinctive and self.journal is not False
+        if self.own_pages and self.journal and not self._from_meeting:
             # A translated title shares no word with the original.
             return bool(self.volume) or self.titles >= Titles.RELATED
-        return self.titles >= (Titles.SPELLING if self._from_meeting else Titles.ALIKE)
+        return titles_agree
 
     def _share_an_issue(self) -> bool:
         """Pages are often mistyped, or replaced by an article's number."""
@@ -129,7 +144,9 @@ class Comparison:
         in_one_issue = journal and self.volume and issue and (self.years or 0) <= 1
         same_work = self.authors and self.titles >= Titles.SPELLING and self.distinctive
         differ = self.doi is False or self.pages_apart or self._abstracts_differ
-        return bool(in_one_issue and same_work and not differ)
+        return bool(
+            (in_one_issue or (self.same_meeting and not self.years)) and same_work and not differ
+        )
 
     def _share_a_text(self, *, two_pmids: bool) -> bool:
         years = self.years or 0

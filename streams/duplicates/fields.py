@@ -3,10 +3,11 @@
 import re
 from enum import IntEnum
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import OSA, Indel
 
 from streams.duplicates.signature import Signature, surname, words
 
@@ -24,6 +25,9 @@ _ABOUT_ANOTHER = re.compile(
     rb"\b(?:errat\w+|corrigend\w+|correction|addendum|retraction|reply|replies|respon\w+|re"
     rb"|rebuttal|comment\w*|letter|editorial|discussion|invited|protocol|update[d]?|rejoinder)\b"
 )
+# A number or a letter tells "type 1" from "type 2", and hepatitis B from C.
+_MARK = re.compile(rb"\w|\w*\d\w*|" + _NUMERAL.pattern)
+_ARTICLES = frozenset((b"a", b"an", b"and", b"the"))
 _SMALL_WORDS = frozenset(
     b"a an and at d das de del della der des di die du e et for fur in l la le les of on the "
     b"to und y".split()
@@ -40,14 +44,15 @@ _DATE = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|\d/\d+/\d|\
 
 
 class Titles(IntEnum):
-    """How near two titles are. `ALIKE` ones differ in spelling, or one is the other cut short."""
+    """How near two titles are. In `ALIKE` ones a word is replaced; a `CUT` one only lacks words."""
 
     UNKNOWN = -1
     DIFFERENT = 0
     RELATED = 1
     ALIKE = 2
-    SPELLING = 3
-    EQUAL = 4
+    CUT = 3
+    SPELLING = 4
+    EQUAL = 5
 
 
 class Kind(IntEnum):
@@ -86,27 +91,36 @@ def titles(one: bytes, other: bytes) -> Titles:
     for sign in (_ABOUT_ANOTHER, _PART):
         if set(sign.findall(one)) != set(sign.findall(other)):
             return Titles.RELATED
-    own, others = set(one.split()), set(other.split())
-    own, others = own - others - _SMALL_WORDS, others - own - _SMALL_WORDS
-    numerals = [_NUMERAL.findall(b" ".join(sorted(part))) for part in (own, others)]
-    if all(numerals) and numerals[0] != numerals[1]:
+    own, others = _words_not_in(one, other), _words_not_in(other, one)
+    if own and others and all(any(map(_MARK.fullmatch, part)) for part in (own, others)):
         return Titles.RELATED
-    misspelt = all(_is_spelt_in(word, other) for word in own) and all(
-        _is_spelt_in(word, one) for word in others
-    )
-    return Titles.SPELLING if misspelt and likeness >= _ALIKE else Titles.ALIKE
+    replaced = bool(own - _ARTICLES) + bool(others - _ARTICLES)
+    return (Titles.SPELLING, Titles.CUT, Titles.ALIKE)[replaced]
+
+
+def _words_not_in(title: bytes, other: bytes) -> set[bytes]:
+    """Return the words that another title lacks, however it spells, joins or parts them."""
+    own, others = title.split(), other.split()
+    known = {*others, *map(b"".join, pairwise(others))}
+    joined = {word for pair in pairwise(own) if b"".join(pair) in known for word in pair}
+    return {
+        word
+        for word in set(own) - known - joined
+        if _MARK.fullmatch(word) or not any(_is_misspelt(word, one) for one in others)
+    }
+
+
+def _is_misspelt(word: bytes, other: bytes) -> bool:
+    """Allow one slip in a word, and two in a long one. A prefix such as "in" is no slip."""
+    shorter = min(len(word), len(other))
+    slips = (shorter > 3) + (shorter > 8 and word[0] == other[0])
+    return OSA.distance(word, other) <= slips
 
 
 def is_distinctive(title: bytes) -> bool:
     """Tell whether a title has enough words to name one work. Some scripts have no spaces."""
     return title.count(b" ") + 1 >= _MIN_TITLE_WORDS or (
         not title.isascii() and len(title) >= _MIN_CONTAINED_LETTERS
-    )
-
-
-def _is_spelt_in(word: bytes, title: bytes) -> bool:
-    return word in title.replace(b" ", b"") or any(
-        Indel.distance(word, other) <= 1 + (len(word) > 6) < len(word) for other in title.split()
     )
 
 
@@ -171,6 +185,11 @@ def _abbreviates(one: bytes, other: bytes) -> bool:
     """Abbreviations drop a word's end, and some also its middle, as "Natl" does."""
     short, long = sorted((one, other), key=len)
     return short[0] == long[0] and Indel.distance(short, long) == len(long) - len(short)
+
+
+def name_one_meeting(one: str, other: str) -> bool:
+    """Tell whether two journals' names go on to name the same meeting, as Embase's do."""
+    return "Conference:" in one and "Conference:" in other and words(one) == words(other)
 
 
 def numbers(one: str, other: str) -> bool | None:

@@ -1,6 +1,7 @@
 """What the index keeps of a record to compare it with others, and the keys that find it."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -17,6 +18,11 @@ _TITLE_LENGTH, _OPENING_LENGTH, _FIELD_LENGTH = 400, 600, 120
 _AUTHORS_KEPT, _OPENING_BYTES = 4, 32
 _KEY_LETTERS = 12
 _SPACED = bytes(b if b > 127 or chr(b).isalnum() else 32 for b in range(256)).lower()
+# Some databases spell Greek letters out.
+_GREEK = {
+    ord(unicodedata.lookup(f"GREEK SMALL LETTER {name}")): name
+    for name in ("alpha", "beta", "gamma", "delta", "epsilon", "kappa")
+}
 # What databases add to a title: a conference's number before it, and notes after it.
 _NUMBER_BEFORE = re.compile(r"(?:Abstract )?[A-Z]{0,4}-?\d+(?:[-.]\d+){0,3}[A-Za-z]?[.:)] ")
 _NOTE_AFTER = re.compile(
@@ -140,7 +146,8 @@ def bare_title(title: str) -> str:
 
 def words(text: str) -> bytes:
     """Return folded words with one space between each two."""
-    return b" ".join(fold(text, _SPACED).split())
+    spelt = text if text.isascii() else text.lower().translate(_GREEK)
+    return b" ".join(fold(spelt, _SPACED).split())
 
 
 def surname(author: str) -> bytes:
@@ -149,10 +156,9 @@ def surname(author: str) -> bytes:
     >>> {surname(name) for name in ("de Varnholt, Ilse", "Varnholt IM", "Ilse M. Varnholt")}
     {b'varnholt'}
     """
-    family, comma, _ = author.partition(",")
-    if not comma:
-        family = _INITIALS.sub("", family).strip(" .-") or family
-    found = fold(family, _SPACED).split()
+    family = author.partition(",")[0]
+    # A short name in capitals looks like initials, and stands before them.
+    found = fold(_INITIALS.sub("", family), _SPACED).split() or fold(family, _SPACED).split()[:1]
     return found[-1] if found else b""
 
 
