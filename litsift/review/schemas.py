@@ -111,7 +111,7 @@ class Search(Filter):
 class Export(Filter):
     """What to export, and in which format. With no condition, duplicates are exported too."""
 
-    format: Literal["jsonl", "csv", "xlsx", "ris"] = "jsonl"
+    format: Literal["jsonl", "csv", "xlsx", "ris", "bib", "xml"] = "jsonl"
 
 
 class Settings(BaseModel):
