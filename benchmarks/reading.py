@@ -13,6 +13,9 @@ from Bio import Entrez
 
 from benchmarks.common import DATA, print_table, timed
 from litsift.api.sources import read_sources
+from litsift.formats.writers.choices import ExportFormat
+from litsift.formats.writers.export import write_records
+from streams.records.article import copy_record
 
 FORMATS = DATA / "formats"
 ARTICLES = 1200
@@ -107,6 +110,18 @@ def other_row(name, folder):
     return {"format": name, "articles a second": rates([litsift_count], path)[0]}
 
 
+def exported_rows(folder):
+    """Time the formats of which there is no real file, on real records as litsift writes them."""
+    files = [FORMATS / OTHERS["RIS"][0]]
+    records = [copy_record(copy) for _, copies, _ in read_sources(files) for copy in copies]
+    records *= ARTICLES // len(records)
+    for chosen in (ExportFormat.RIS, ExportFormat.BIBTEX, ExportFormat.ENDNOTE_XML):
+        arguments = records, folder / "export", chosen, ["topic"], [], []
+        took = min(timed(write_records, *arguments)[0] for _ in range(REPEATS))
+        read = rates([litsift_count], folder / "export")[0]
+        yield {"format": chosen, "written": round(len(records) / took), "read": read}
+
+
 def main():
     recent = records_of("pubmed26_baseline.xml.gz", "pubmed26_update.xml.gz")
     # Without reference lists, which litsift skips, the peers have their best chance.
@@ -116,3 +131,4 @@ def main():
         rows = [pubmed_row(title, records, folder) for title, records in inputs.items()]
         print_table("PubMed XML, articles a second", rows)
         print_table("Other formats", [other_row(name, folder) for name in OTHERS])
+        print_table("Exports, articles a second", list(exported_rows(folder)))

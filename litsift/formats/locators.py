@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 
 from litsift.formats.entry import Fields
 
 _DASH = re.compile(r"\s*[-\u2010-\u2015\u2212]+\s*")
 _NOTHING = re.compile(r"n/?a|nan|null|none|n\.pag.*|no[- ](?:pagination)? ?(?:specified)?", re.I)
+_PARTS = ("volume", "issue", "pages", "last_page", "article_number")
 _LONGEST_SOURCE = 500
 _VOLUME, _ISSUE = r"(?P<volume>\d[\w -]{0,30}?)", r"\((?P<issue>[^()]{1,40})\)"
 _PAGES = r"(?P<pages>\w[\w-]*(?:\.e?\d[\w-]*)*)"
@@ -37,7 +37,6 @@ _SOURCE_LINES = tuple(
 _ARTICLE_NUMBER = re.compile(r"(?:Article Number:|ArtID) (\w+)")
 
 
-@lru_cache(maxsize=2)
 def source_parts(line: str) -> dict[str, str]:
     """Return the journal, year, volume, issue and pages that a line of citation names.
 
@@ -45,12 +44,14 @@ def source_parts(line: str) -> dict[str, str]:
     {'journal': 'J Inv', 'year': '2021', 'volume': '6', 'issue': '3', 'pages': '1-9'}
     """
     line = line[:_LONGEST_SOURCE]
-    matches = [found for pattern in _SOURCE_LINES if (found := pattern.search(line))]
-    if not matches:
+    for pattern in _SOURCE_LINES:
+        if found := pattern.search(line):
+            break
+    else:
         return {}
-    first = min(matches, key=re.Match.start)
-    parts = {"journal": line[: first.start()], **first.groupdict("")}
-    if number := _ARTICLE_NUMBER.search(line):
+    parts = found.groupdict("")
+    parts["journal"] = line[: found.start()]
+    if not parts["pages"] and (number := _ARTICLE_NUMBER.search(line)):
         parts["article_number"] = number[1]
     return {name: part for name, part in parts.items() if part}
 
@@ -61,10 +62,14 @@ def locators(fields: Mapping[str, str]) -> dict[str, str]:
     >>> locators({"volume": "6.0", "issue": "NA", "pages": "11", "last_page": "19"})
     {'volume': '6', 'issue': '', 'pages': '11-19'}
     """
-    if source := fields.get("source"):
-        fields = source_parts(source) | {name: value for name, value in fields.items() if value}
     get = fields.get
-    pages = _value(_DASH.sub("-", get("pages", "")[:200]).removeprefix("pp."))
+    if "source" in fields and not (get("volume") and get("pages")):
+        cited = source_parts(fields["source"])
+        get = ({name: get(name) or cited.get(name, "") for name in _PARTS}).get
+    pages = get("pages", "")[:200]
+    if not pages.replace("-", "", 1).isalnum():
+        pages = _DASH.sub("-", pages).removeprefix("pp.")
+    pages = _value(pages)
     if pages and "-" not in pages and (last := _value(get("last_page", ""))):
         pages = _value(f"{pages}-{last}")
     return {
@@ -92,7 +97,7 @@ def with_locators(extra: Fields, fields: Mapping[str, str]) -> Fields:
 
 
 def _value(text: str) -> str:
-    if text.isdigit() or not text:
+    if not text or (text[0].isdigit() and text[-1].isdigit() and "." not in text):
         return text
     text = text.strip("- \xa0").removesuffix(".0")
     return "" if _NOTHING.fullmatch(text) else text

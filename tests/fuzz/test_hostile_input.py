@@ -35,6 +35,10 @@ HOSTILE = {
     "deep XML": (file, b"<PubmedArticleSet>" + b"<a>" * 500_000),
     "open comments": (file, b"<!--" * 500_000),
     "open entities": (file, b"<!ENTITY" * 500_000),
+    "deep braces": (file, b"@a{b, title = " + b"{" * 50_000 + b"}" * 50_000 + b"}"),
+    "doubling strings": (file, b"@string{a = {ha}}" + b"\n@string{a = a # a}" * 99),
+    "endless titles": (file, b"%0 Book\n" + b"%T a\n" * 50_000),
+    "endless groups": (file, b"1: " + b"Group " * 100_000 + b". PMID: 1.\n"),
     "endless columns": (file, b"title" + b"," * 2_000_000 + b"\na\n"),
     "open quote": (file, b"title,abstract\n" + b'"' * 2_000_001),
 }

@@ -18,7 +18,8 @@ from litsift.formats.values import terms
 from litsift.formats.vendor_fields import ris_type
 from streams.records.article import MAX_RECORD_BYTES
 
-_ENTRY_LINE = re.compile(r"\n[ \t]*@(\w{1,30})[ \t]*[{(]")
+# IEEE starts an entry right after the last brace of the one before.
+_ENTRY_START = re.compile(r"@(?:(?<=[\n}]@)|(?<=\n[ \t]@))(\w{1,30})[ \t]*[{(]")
 # Databases make keys of names, with their commas and quotes, and some write no key at all.
 _KEY = re.compile(r"\A(\s*@\w+\s*[{(])(?:[^=\n]{0,200},)?(?=\s*[\w -]{1,50}=)")
 _VERBATIM_FIELDS = ("url", "doi", "file")
@@ -35,14 +36,16 @@ logging.getLogger("bibtexparser").setLevel(logging.ERROR)
 def read_bibtex(blocks: Iterable[str]) -> Iterator[Entry]:
     """Yield each entry. Comments and preambles are passed over."""
     strings: dict[str, str] = {}
-    for piece in read_pieces(blocks, _ENTRY_LINE):
+    for piece in read_pieces(blocks, _ENTRY_START):
+        # These pieces start after their line break.
+        line = piece.line - 1
         if piece.is_too_large:
-            yield Entry.broken(piece.line, too_large(MAX_RECORD_BYTES), piece.text[1:])
-        elif piece.mark:
-            is_entry = piece.mark.lower() not in ("string", "comment", "preamble")
-            text = _KEY.sub(r"\1key,", piece.text) if is_entry else piece.text
-            for block in Splitter(text).split().blocks:
-                yield from _entries(block, piece.line, strings)
+            yield Entry.broken(line, too_large(MAX_RECORD_BYTES), piece.text)
+            continue
+        is_entry = piece.mark.lower() not in ("", "string", "comment", "preamble")
+        text = _KEY.sub(r"\1key,", piece.text) if is_entry else piece.text
+        for block in Splitter(text).split().blocks:
+            yield from _entries(block, line + (block.start_line or 0), strings)
 
 
 def _entries(block: model.Block, line: int, strings: dict[str, str]) -> Iterator[Entry]:

@@ -30,6 +30,7 @@ _EBSCO_NOTICE = re.compile(
     r"\[ABSTRACT FROM (?:AUTHOR|PUBLISHER)\]|Copyright of .{1,300}? is the property of "
     r".*?(?:\(Copyright applies to all Abstracts\.?\)|$)"
 )
+_NOT_PLAIN = re.compile("[&<\xa0\t\r\n]|  ")
 _TYPOGRAPHY = re.compile("[\u2010-\u201f]")
 _NOT_WORDS = (string.whitespace + string.punctuation).encode()
 
@@ -62,7 +63,8 @@ def citation_record(
         extra = notes.with_restored_extras(extra, ours)
     else:
         _drop_notices(record)
-    if (source := fields.get("source")) and (cited := source_parts(source)):
+    lacks_source = "source" in fields and not ("journal" in record and "date" in record)
+    if lacks_source and (cited := source_parts(fields["source"])):
         record = {"journal": _text(cited.get("journal", "")), "date": cited["year"]} | record
     return record | {"id": article_id, "extra": with_locators(extra, fields)}
 
@@ -130,11 +132,15 @@ def _text(text: str) -> str:
 def _items(name: str, items: list[str]) -> list[str]:
     if name == "mesh":
         return mesh_names(map(one_line, items))
-    cleaned = list(filter(None, map(_text, items)))
+    is_plain = not _NOT_PLAIN.search("".join(items))
+    cleaned = list(filter(None, map(str.strip if is_plain else _text, items)))
     if name == "publication_types":
         cleaned = [RETRACTED if _says_retracted(kind) else kind for kind in cleaned]
     if name == "authors":
-        return [one if ", " in one else one.replace(",", ", ").strip(", ") for one in cleaned]
+        return [
+            one if ", " in one or "," not in one else one.replace(",", ", ").strip(", ")
+            for one in cleaned
+        ]
     return list(dict.fromkeys(cleaned))
 
 

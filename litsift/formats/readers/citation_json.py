@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from litsift.formats.entry import Fields
+from lfs import InvalidRecordError
+from litsift.formats.entry import Fields, too_large
 from litsift.formats.readers.citation import RETRACTED
 from litsift.formats.readers.tag_records import as_ris, ris_record
 from litsift.formats.values import terms
 from litsift.formats.vendor_fields import AS_RIS
+from streams.records.article import MAX_RECORD_BYTES
 
 _SIGNS = {
     "authorships": "openalex",
@@ -84,11 +86,14 @@ def _name_or_date(value: Fields) -> str:
 
 def _uninverted(index: object) -> str:
     """Return the abstract that OpenAlex gives as each word's positions."""
+    words = index.items() if isinstance(index, dict) else ()
     places = {
         place: word
-        for word, own in (index.items() if isinstance(index, dict) else ())
-        if isinstance(own, list) and len(word) < 1000
+        for word, own in words
+        if isinstance(own, list)
         for place in own
         if isinstance(place, int)
     }
+    if sum(map(len, places.values())) > MAX_RECORD_BYTES:
+        raise InvalidRecordError(too_large(MAX_RECORD_BYTES))
     return " ".join(places[place] for place in sorted(places))

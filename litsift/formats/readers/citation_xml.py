@@ -1,5 +1,6 @@
 """Reads the XML of EndNote, which Zotero and Mendeley write too, of RefWorks and of EBSCO."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
 
@@ -11,8 +12,14 @@ from litsift.formats.readers.tagged import Tags
 from litsift.formats.readers.xml_records import Element, Parse, read_xml
 from litsift.formats.vendor_fields import AS_RIS
 
-ROOTS = ("xml", "records", "refworks")
+_ROOTS = ("xml", "records", "refworks")
+_FIRST_RECORD = re.compile(r"<(?:record|rec|reference)[\s>]|<records(?:\s*/>|>\s*</records>)")
 _NOTES = "notes"
+
+
+def is_citation_xml(root: str, opening: str) -> bool:
+    """Whether a file is of one of these kinds. Many others have the same outermost element."""
+    return root in _ROOTS and bool(_FIRST_RECORD.search(opening))
 
 
 def read_citation_xml(chunks: Iterable[bytes], root: str, encoding: str) -> Iterator[Entry]:

@@ -17,7 +17,7 @@ _REVIEWER_COLUMNS = ("asreviewusername", "reviewer", "screener", "annotator", "r
 _NOTE_COLUMNS = ("asreviewnote", "note", "comment", "comments", "reason", "exclusionreason")
 _NOTES_COLUMNS = ("screeningnotes", "notes")
 # To Abstrackr, 0 is a maybe. Its other marks say that nobody has decided, or that people disagree.
-_ABSTRACKR_VOTES = {"1": "include", "-1": "exclude", "0": "maybe"}
+_ABSTRACKR_VOTES = {"1": "include", "-1": "exclude", "\u22121": "exclude", "0": "maybe"}
 # D and S are records that were deleted, alone or with their source.
 _EPPI_FLAGS = {"I": "include", "E": "exclude", "D": "", "S": ""}
 

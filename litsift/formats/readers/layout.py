@@ -78,7 +78,7 @@ class Layout:
                 yield Entry.broken(place, problem, text)
                 continue
             cells = [cell.strip() for cell in raw]
-            if cells[0] == _ABSTRACKR_REMARK:
+            if _ABSTRACKR_REMARK in cells:
                 # The rows below it lack the columns of decisions.
                 all_full = False
                 continue
@@ -123,8 +123,9 @@ class Layout:
         return cells[:width]
 
     def _record(self, cells: list[str]) -> Fields:
-        hashed, corrections = _fields(cells, self._hashed), _fields(cells, self._unhashed)
-        fields = hashed | corrections
+        hashed = _fields(cells, self._hashed)
+        corrections = _fields(cells, self._unhashed) if self._unhashed else None
+        fields = hashed | corrections if corrections else hashed
         extra = {name: cells[at] for at, name in self._kept if cells[at]} | self._constants
         if "type" in fields and (code := ris_type(fields["type"])):
             extra.setdefault("TY", code)

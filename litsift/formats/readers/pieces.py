@@ -33,7 +33,7 @@ class Piece(NamedTuple):
 
 
 def read_pieces(blocks: Iterable[str], bound: re.Pattern[str]) -> Iterator[Piece]:
-    """Cut wherever `bound` matches. It starts with a line break, and its first group is the mark.
+    """Cut wherever `bound` matches, as a rule at a line break. Its first group is the mark.
 
     >>> list(read_pieces(["\\nabout\\n@a 1\\n2", "\\n@b"], re.compile(r"\\n@(\\w)")))[1:]
     [Piece(line=2, mark='a', text='\\n@a 1\\n2'), Piece(line=4, mark='b', text='\\n@b')]

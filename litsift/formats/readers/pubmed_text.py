@@ -21,7 +21,7 @@ _ABSTRACT_PMID = re.compile(r"^PMID:\s(\d{1,9})(?:\s+\[.*\])?[ \t]*$", re.M)
 _PMCID = re.compile(r"PMCID:\s+(PMC\d+)")
 _AUTHOR_LIST = re.compile(
     r"[^.?!:]{1,60}?\w [A-ZÀ-Þ]{1,4}(?: Jr| Sr| \d\w\w)?(?:[,;] |\.$)"
-    r"|[^?!:]*\b(?:Group|Collaborat\w+|Investigators|Consortium|Committee|Society|Team)\b[^.]*\.$"
+    r"|[^?!:]*\b(?:Group|Collaborat\w+|Investigators|Consortium|Committee|Society|Team)\b[^.]{0,99}\.$"
 )
 _AFFILIATION_MARK = re.compile(r"\((?:\d+|#)\)")
 _NO_ABSTRACT = re.compile(
@@ -43,35 +43,36 @@ def pubmed_text_start(opening: str) -> int | None:
 
 def read_pubmed_text(blocks: Iterable[str]) -> Iterator[Entry]:
     """Yield each numbered record. Within one, a line may start with a number too."""
-    held, parts, size, has_pmid = None, list[str](), 0, False
+    held, parts, size, has_pmid, after_gap = None, list[str](), 0, False, True
     for piece in read_pieces(blocks, _NUMBERED_LINE):
-        if piece.mark and (not held or _follows(held.mark, parts[-1], piece, has_pmid)):
+        if _starts_record(piece, held, has_pmid=has_pmid, after_gap=after_gap):
             if held:
                 yield _entry(held._replace(text="".join(parts)))
             held, parts, size, has_pmid = piece, [], 0, False
-        if held:
-            # Past the limit, the last part is kept only to show how it ends.
-            parts[len(parts) - (size > MAX_RECORD_BYTES) :] = [piece.text]
-            size, has_pmid = size + len(piece.text), has_pmid or "PMID:" in piece.text
+        if held and size <= MAX_RECORD_BYTES:
+            parts.append(piece.text)
+            size += len(piece.text)
+        elif not held and _SUMMARY_PMID.search(f"{piece.text}\n"):
+            yield Entry.broken(piece.line, "the record has no number at its start", piece.text[1:])
+        has_pmid = has_pmid or "PMID:" in piece.text
+        after_gap = not piece.text.rpartition("\n")[2].strip()
     if held:
-        yield _entry(held._replace(text="".join(parts)), size)
+        yield _entry(held._replace(text="".join(parts)))
 
 
-def _follows(mark: str, before: str, piece: Piece, has_pmid: bool) -> bool:
-    """Whether a numbered line starts the next record."""
-    if piece.mark[-1] != mark[-1]:
+def _starts_record(piece: Piece, held: Piece | None, *, has_pmid: bool, after_gap: bool) -> bool:
+    if not piece.mark or (held and piece.mark[-1] != held.mark[-1]):
         return False
-    is_next, after_gap = (
-        int(piece.mark[:-1]) == int(mark[:-1]) + 1,
-        "\n" in before[len(before.rstrip()) :],
-    )
-    if mark.endswith(":"):
+    is_next = int(piece.mark[:-1]) == (int(held.mark[:-1]) if held else 0) + 1
+    if not held:
+        return is_next or after_gap
+    if piece.mark.endswith(":"):
         return has_pmid or (is_next and after_gap)
     return (has_pmid and is_next) or (after_gap and bool(_SOURCE.match(one_line(piece.text[:500]))))
 
 
-def _entry(piece: Piece, size: int = 0) -> Entry:
-    if piece.is_too_large or size > MAX_RECORD_BYTES:
+def _entry(piece: Piece) -> Entry:
+    if piece.is_too_large:
         return Entry.broken(piece.line, too_large(MAX_RECORD_BYTES), piece.text[1:])
     text = piece.text[len(piece.mark) + 2 :].replace("\xa0", " ")
     parse = _summary if piece.mark.endswith(":") else _abstract
@@ -93,7 +94,7 @@ def _summary(text: str) -> Fields:
 def _abstract(text: str) -> Fields:
     """Read paragraphs: the source, the title, the authors, and the abstract among some others."""
     pmid = _pmid(_ABSTRACT_PMID, text)
-    text = text[: text.rindex(f"PMID: {pmid}")]
+    text = _ABSTRACT_PMID.split(text)[0]
     if not re.search(r"\S *\n *\S", text):
         # Every line has a blank one after it, or every paragraph is one line.
         text = text.replace("\n\n", "\n") if "\n\n\n\n" in text else text
@@ -131,9 +132,11 @@ def _record(pmid: str, text: str, fields: Fields, authors: str) -> Fields:
 def _pmid(pattern: re.Pattern[str], text: str) -> str:
     if not (found := pattern.findall(text)):
         raise InvalidRecordError(f"the record has no PMID, or {CUT_SHORT}")
-    return str(found[-1])
+    if len(set(found)) > 1:
+        raise InvalidRecordError("two records run together: the second has no number at its start")
+    return str(found[0])
 
 
 def _unwrapped(text: str) -> str:
     """Join lines. PubMed also breaks them after a hyphen, even within a DOI."""
-    return one_line(re.sub(r"(?<=\w-)\n+", "", text))
+    return one_line(re.sub(r"(?<=\w-) *\n+(?!\n|(?:and|or|to) )", "", text))

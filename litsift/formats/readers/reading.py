@@ -10,8 +10,8 @@ from pathlib import Path
 
 from litsift.formats.columns import known_columns
 from litsift.formats.entry import Entry, Fields, UnreadableFileError
-from litsift.formats.readers import citation_xml
 from litsift.formats.readers.bioc import bioc_json_record, bioc_xml_records
+from litsift.formats.readers.citation_xml import is_citation_xml, read_citation_xml
 from litsift.formats.readers.content import CHUNK_BYTES, Content, DamagedFileError, open_content
 from litsift.formats.readers.delimited import DELIMITERS
 from litsift.formats.readers.dialects import dialect_of
@@ -150,8 +150,8 @@ def _xml_entries(content: Content, opening: str, encoding: str) -> Iterator[Entr
         return (one._replace(corrects="pubmed") for one in read_pubmed_xml(chunks, root, declared))
     if root in ("collection", "document"):
         return read_xml(chunks, root, {"document": bioc_xml_records}, declared)
-    if root in citation_xml.ROOTS:
-        return citation_xml.read_citation_xml(chunks, root, declared)
+    if is_citation_xml(root, opening):
+        return read_citation_xml(chunks, root, declared)
     if root.lower() == "html":
         raise UnreadableFileError(f"it is a web page; {_EXPORT_INSTEAD}")
     if error := re.search(r"<ERROR>([^<]{0,200})", opening):

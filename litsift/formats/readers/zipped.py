@@ -22,6 +22,8 @@ MAX_FILES = 100_000
 
 # The others cannot be unpacked a little at a time.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+# The last is the log that Rayyan puts beside its export.
+_ADDED_FILES = ("Thumbs.db", "desktop.ini", "customizations_log.csv")
 _WORKBOOK_PARTS = {"xl", "content.xml", "[Content_Types].xml"}
 
 # Told how many more bytes a file of the archive unpacks to.
@@ -98,7 +100,7 @@ def _content(
 
 
 def _is_users_file(member: zipfile.ZipInfo) -> bool:
-    """Whether a member is no folder, and nothing that macOS or Windows adds."""
+    """Whether a member is no folder, and nothing that a system or a tool adds."""
     path = PurePosixPath(member.filename)
-    is_hidden = path.name.startswith(".") or path.name in ("Thumbs.db", "desktop.ini")
+    is_hidden = path.name.startswith(".") or path.name in _ADDED_FILES
     return not (member.filename.endswith("/") or is_hidden or "__MACOSX" in path.parts)

@@ -142,6 +142,7 @@ def zipped(name, content):
         ("pmid,journal\n" + "1,J Inv\n" * 50, "no title column, only pmid, journal"),
         ("Dear all,\nhere are my notes.\n", "no format that litsift reads"),
         ("<!DOCTYPE html><html><body>Log in</body></html>", "a web page"),
+        ("<records><item>A</item></records>", "unknown kind"),
         ("<eFetchResult><ERROR>Empty id list</ERROR></eFetchResult>", "Empty id list"),
         (zipped("inner.zip", zipped("articles.csv", "title\nA\n")), "unpack it"),
         (zipped("xl/workbook.xml", "<a/>")[:-30], "cut short"),

@@ -198,6 +198,18 @@ def test_pubmeds_summaries_as_text(articles):
     assert found[0].doi == "10.5555/invented-1"
 
 
+@pytest.mark.parametrize("number", ["1:", "2:"])
+def test_a_record_that_has_lost_its_number_is_named_and_lends_no_other_its_pmid(read, number):
+    copies, (rejection,) = read(SUMMARIES.replace(f"{number} A", "A"))
+    assert "no number" in rejection.reason
+    assert all(copy.article.title.startswith("A ") for copy in copies)
+
+
+def test_bibtex_entries_with_no_line_between_them_have_a_size_each(articles):
+    entry = f"@ARTICLE{{1,\n  title={{Tea}},\n  note={{{'x' * 1_000_000}}},}}"
+    assert len(articles(entry * 6)) == 6
+
+
 def test_a_cell_that_looks_like_another_format_is_a_cell(articles):
     for cell in (BIBTEX, SUMMARIES, "a\nER  - \n", "a\n%T b\n%A c\n"):
         assert [one.title for one in articles(table([["title", "notes"], ["A", f"\n{cell}"]]))] == [
