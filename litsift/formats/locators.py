@@ -41,7 +41,7 @@ def source_parts(line: str) -> dict[str, str]:
     """Return the journal, year, volume, issue and pages that a line of citation names.
 
     >>> source_parts("J Inv. 2021 Apr 3;6(3):1-9. doi: 10.5555/1.")
-    {'journal': 'J Inv', 'year': '2021', 'volume': '6', 'issue': '3', 'pages': '1-9'}
+    {'year': '2021', 'volume': '6', 'issue': '3', 'pages': '1-9', 'journal': 'J Inv'}
     """
     line = line[:_LONGEST_SOURCE]
     for pattern in _SOURCE_LINES:

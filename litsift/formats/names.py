@@ -48,6 +48,7 @@ def person(name: str, *, family_first: bool = False) -> Person | None:
     >>> [str(person(one)) for one in ("Ash C", "de Oak J.H.", "JH de Oak", "Jo de Oak", "Ash,Cy")]
     ['Ash, C.', 'de Oak, J. H.', 'de Oak, J. H.', 'de Oak, Jo', 'Ash, Cy']
     """
+    name = name.strip(", ")
     suffix = _SUFFIX.search(name)
     name = name[: suffix.start()] if suffix else name
     family, comma, given = name.partition(",")

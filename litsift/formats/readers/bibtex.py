@@ -25,6 +25,7 @@ _KEY = re.compile(r"\A(\s*@\w+\s*[{(])(?:[^=\n]{0,200},)?(?=\s*[\w -]{1,50}=)")
 _VERBATIM_FIELDS = ("url", "doi", "file")
 _VALUE_TOKEN = re.compile(r'\\.|[{}"#]|[^\\{}"#]+', re.S)
 _NAME_TOKEN = re.compile(r"\\.|[{}]|\s(?:and|AND)(?=\s)", re.S)
+_SUFFIX_FIRST = re.compile(r"(, (?:[JS]r\.?|III|2nd|3rd|\dth))(, [^,]+)$")
 _NO_NAMES = ("", "others", "et al.")
 _MOST_STRINGS = 100_000
 _LONGEST_STRING = 1000
@@ -72,7 +73,8 @@ def _ris_tags(entry: model.Entry, strings: dict[str, str]) -> Tags:
     for field in entry.fields:
         name, value = field.key.lower(), _value(field.value, strings)
         if name == "author":
-            values = [one for one in map(latex_text, _names(value)) if one not in _NO_NAMES]
+            names = (_SUFFIX_FIRST.sub(r"\2\1", latex_text(one)) for one in _names(value))
+            values = [one for one in names if one not in _NO_NAMES]
         else:
             values = [(verbatim_text if name in _VERBATIM_FIELDS else latex_text)(value)]
         tags.setdefault(name, []).extend(values)

@@ -200,9 +200,10 @@ def test_pubmeds_summaries_as_text(articles):
 
 @pytest.mark.parametrize("number", ["1:", "2:"])
 def test_a_record_that_has_lost_its_number_is_named_and_lends_no_other_its_pmid(read, number):
-    copies, (rejection,) = read(SUMMARIES.replace(f"{number} A", "A"))
+    text = (CASES / "pubmed_summary.txt").read_text("utf-8")
+    copies, (rejection,) = read(text.replace(f"{number} ", "", 1))
     assert "no number" in rejection.reason
-    assert all(copy.article.title.startswith("A ") for copy in copies)
+    assert [copy.article.id for copy in copies] == (["99000002"] if number == "1:" else [])
 
 
 def test_bibtex_entries_with_no_line_between_them_have_a_size_each(articles):
