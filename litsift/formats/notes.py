@@ -17,6 +17,12 @@ ASREVIEW_NOTES = {1: "ASReview_relevant", 0: "ASReview_irrelevant", None: "ASRev
 
 _OUR_START = 'litsift: {"format":'
 _OURS = re.compile(r'(?:<p>)?litsift: \{"format":.*?"end":true\}(?:</p>)?', re.S)
+# Zotero takes a note for HTML, some tools break lines at more than a line feed or drop spaces, and
+# screening tools would find their marks in the user's text. So each of these has its end escaped.
+_ESCAPES = [
+    (sign, f"{sign[:-1]}\\u{ord(sign[-1]):04x}")
+    for sign in (*"<>&\x85\u2028\u2029\ufffe\uffff", "  ", "ASReview_", "RAYYAN-", "Exclusion ")
+]
 _ASREVIEW = re.compile("|".join(ASREVIEW_NOTES.values()))
 _ASREVIEW_FIELD = re.compile(r'asreview_(note|user_name): ("(?:[^"\\]|\\.)*")')
 _RAYYAN = re.compile(r"RAYYAN-INCLUSION: *\{([^{}]*)\}")
@@ -30,14 +36,9 @@ _TOOLS_TEXT = re.compile(r"ASReview_[a-z_]+\.?|asreview_\w+: .*|(?:RAYYAN-[A-Z-]
 def make_litsift_note(fields: Fields) -> str:
     """Return one line that holds what a format has no place for."""
     text = orjson.dumps({"format": NOTE_FORMAT, **fields, "end": True}).decode()
-    # Zotero takes a note for HTML, ASReview and Rayyan would find their marks in the user's text,
-    # and some tools break lines at more than a line feed.
-    escaped = re.sub(
-        r"[<>&\x85\u2028\u2029\ufffe\uffff]|(?<=ASReview)_|(?<=RAYYAN)-|(?<= ) |(?<=Exclusion) ",
-        lambda found: f"\\u{ord(found[0]):04x}",
-        text,
-    )
-    return f"litsift: {escaped}"
+    for sign, escaped in _ESCAPES:
+        text = text.replace(sign, escaped)
+    return f"litsift: {text}"
 
 
 def litsift_note(notes: str) -> Fields:
@@ -60,7 +61,7 @@ def readable_notes(ours: Fields) -> list[str]:
     """
     extra = kept if isinstance(kept := ours.get("extra"), dict) else {}
     texts = named_fields(extra).get("notes", ""), str(ours.get("note") or "")
-    lines = (" ".join(without_decisions(_OURS.sub("", text)).split()) for text in texts)
+    lines = (" ".join(without_decisions(_OURS.sub("", text)).split()) for text in texts if text)
     return [line for line in lines if line and not _ANY_MARK.search(line)]
 
 

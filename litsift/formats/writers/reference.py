@@ -1,7 +1,7 @@
 """An exported record as a reference manager's fields, which are named by their RIS tags."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from litsift.formats import notes
 from litsift.formats.columns import named_fields
@@ -42,11 +42,12 @@ def reference_tags(record: Fields, criteria: Sequence[str]) -> Tags:
     pmid = record["id"] if _PMID.fullmatch(record["id"]) else ""
     links = [f"https://pubmed.ncbi.nlm.nih.gov/{pmid}/"] if pmid else []
     authors, keywords = list(record.get("authors", ())), list(record.get("keywords", ()))
+    people = list(map(person, authors))
     tags = {
         "TY": [ris_type(kind) or (kind if re.fullmatch("[A-Z]{3,7}", kind) else "JOUR")],
         "ID": [record["id"]],
         "TI": [record.get("title", "")],
-        "AU": [str(person(name) or name) for name in authors],
+        "AU": [str(one or name) for one, name in zip(people, authors, strict=True)],
         "T2": [record.get("journal", "")],
         "PY": [date[:4]],
         "DA": [date if len(date) > 4 else ""],
@@ -68,13 +69,13 @@ def reference_tags(record: Fields, criteria: Sequence[str]) -> Tags:
     if "TY" in extra:
         tags |= {tag: str(extra[tag]).split("\n") for tag in _KEPT_TAGS if tag in extra}
     noted = {name: record[name] for name in _NOTED if record.get(name) not in (None, "", {})}
-    if tags["AU"] != authors or not all(map(person, authors)):
+    if tags["AU"] != authors or not all(people):
         noted["authors"] = authors
     if tags["KW"] != keywords or re.search("[,;\n]", "".join(keywords)):
         noted["keywords"] = keywords
     mark = notes.ASREVIEW_NOTES[whole_decision(record, criteria)]
     tags["N1"] = [*notes.readable_notes(noted), mark, notes.make_litsift_note(noted)]
-    return {tag: lines for tag, values in tags.items() if (lines := _lines(values))}
+    return {tag: lines for tag, values in tags.items() if any(values) and (lines := _lines(values))}
 
 
 def endnote_name(author: str) -> str:
@@ -82,6 +83,8 @@ def endnote_name(author: str) -> str:
     return f"{author}," if " " in author and "," not in author else author
 
 
-def _lines(values: Iterable[str]) -> list[str]:
+def _lines(values: list[str]) -> list[str]:
     # On one line, a user's text cannot pass for a tag.
-    return [line for value in values if (line := " ".join(value.splitlines()).strip())]
+    if not "".join(values).isprintable():
+        values = [" ".join(value.splitlines()) for value in values]
+    return list(filter(None, map(str.strip, values)))
