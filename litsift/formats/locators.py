@@ -86,6 +86,8 @@ def article_number(identifiers: Iterable[str]) -> str:
 
 def with_locators(extra: Fields, fields: Mapping[str, str]) -> Fields:
     """Return `extra` with the locators. A key that differs only in its case keeps its spelling."""
+    if "source" not in fields and fields.keys().isdisjoint(_PARTS):
+        return extra
     spelt = {key.lower(): key for key in extra if len(key) < 7}
     for name, value in locators(fields).items():
         key = spelt.get(name, name)

@@ -75,7 +75,9 @@ def author_names(text: str) -> list[str]:
 def _names_between_commas(text: str) -> list[str]:
     names: list[str] = []
     for piece in filter(None, map(str.strip, text.split(","))):
-        if names and _AFTER_A_SURNAME.fullmatch(piece):
+        # Most pieces show by their second letter that they are no initials, which is quicker.
+        is_name = len(piece) > 3 and "a" <= piece[1] <= "z"
+        if names and not is_name and _AFTER_A_SURNAME.fullmatch(piece):
             names[-1] += f", {piece}"
         elif not piece.startswith("et al") and piece not in ("...", "\u2026"):
             names.append(piece)

@@ -18,7 +18,7 @@ from streams.state.task_version import TaskVersion
 from streams.steps.deduplicate import group
 from streams.steps.intake import intake
 from streams.steps.vote import vote
-from tests.litsift.formats import samples, test_vendors
+from tests.litsift.formats import samples, vendor_samples
 from tests.support import FRUIT_TASK
 
 EMPTY_STORE = SimpleNamespace(
@@ -105,8 +105,8 @@ SEEDS = {
     file: [
         *samples.TEXT_FORMATS.values(),
         samples.XML,
-        *test_vendors.CITATIONS.values(),
-        *(test_vendors.BIBTEX, test_vendors.ABSTRACTS, test_vendors.SUMMARIES),
+        *vendor_samples.CITATIONS.values(),
+        *(vendor_samples.BIBTEX, vendor_samples.ABSTRACTS, vendor_samples.SUMMARIES),
         BIOC_XML,
         json.dumps([BIOC]),
         json.dumps(RECORD) + "\n" + json.dumps(DECISION),

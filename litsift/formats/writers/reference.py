@@ -39,7 +39,7 @@ def reference_tags(record: Fields, criteria: Sequence[str]) -> Tags:
     extra = record.get("extra", {})
     details, date = named_fields(extra), iso_date(record.get("date", "")[:100])
     kind, place = details.get("type", ""), locators(details)
-    pmid = record["id"] if _PMID.fullmatch(record["id"]) else ""
+    pmid = next(filter(_PMID.fullmatch, (details.get("pmid", ""), record["id"])), "")
     links = [f"https://pubmed.ncbi.nlm.nih.gov/{pmid}/"] if pmid else []
     authors, keywords = list(record.get("authors", ())), list(record.get("keywords", ()))
     people = list(map(person, authors))

@@ -85,7 +85,8 @@ def test_a_keyword_added_since_the_export_is_kept(articles):
     assert article.keywords == ("tea", "to read")
 
 
-def test_a_row_number_gets_no_pubmed_link():
+def test_the_pubmed_link_is_of_a_pmid_and_never_of_a_row_number():
+    assert LINK in exported("ris", {"id": "ref-1", "extra": {"pmid": "99000001"}})
     assert "pubmed" not in exported("ris", {"id": "17", "title": "Tea"})
 
 
