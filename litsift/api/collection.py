@@ -18,7 +18,7 @@ from litsift.api.importing import FileRead, Importer, Search
 from litsift.api.imports import numbered, undoing
 from litsift.api.labelling import Decided, Labelled
 from litsift.api.results import Results
-from litsift.api.sources import Batch, OnProgress, Source, read_sources
+from litsift.api.sources import BATCH_RECORDS, Batch, OnProgress, Source, read_sources
 from streams.errors import LitsiftError
 from streams.records.alert import Alert
 from streams.records.article import Rejection
@@ -35,6 +35,8 @@ from streams.storage.sqlite.history import Moves
 
 REJECTS_FILE = "rejects.jsonl"
 _REJECTIONS_KEPT = 10
+# Other commands wait for a batch, which must not take more than a few seconds.
+_BATCHES_IN_A_COLLECTION, _LARGEST_BATCH = 20, 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,9 +116,8 @@ class Collection(Results):
         """
         search = Search.checked(source, searched, strategy)
         importer = Importer(self._known_imports, search, self._put_import)
-        return self._take(
-            read_sources(sources, on_progress, self._holdings, importer), importer.read
-        )
+        batches = read_sources(sources, on_progress, self._holdings, importer, self._batch_size)
+        return self._take(batches, importer.read)
 
     def undo_import(self, number: int) -> Summary | None:
         """Take back the import with a number of `imports`. Decisions stay in the log.
@@ -231,6 +232,12 @@ class Collection(Results):
         with self._archive.reading():
             moves = self._archive.moves(after=position)
         return Summary(shown, alerts, self._voter.take_failures(), moves, files, **outcomes)
+
+    def _batch_size(self) -> int:
+        """A commit rewrites much of each index, so batches grow with the collection."""
+        with self._archive.reading():
+            share = self._archive.text_count() // _BATCHES_IN_A_COLLECTION
+        return min(max(share, BATCH_RECORDS), _LARGEST_BATCH)
 
     def _known_imports(self) -> list[Import]:
         with self._archive.reading():

@@ -5,7 +5,7 @@ from itertools import batched
 
 from lfs.plain import bare_doi
 from litsift.api.imports import Provenance
-from streams.duplicates.clusters import comparer
+from streams.duplicates.clusters import Comparer
 from streams.duplicates.comparison import Comparison
 from streams.duplicates.fields import Titles
 from streams.duplicates.signature import details_of
@@ -50,7 +50,7 @@ def open_pairs(archive: Archive) -> list[tuple[str, str]]:
 def side_by_side(archive: Archive, pairs: list[tuple[str, str]]) -> list[Record]:
     """Return both records of each pair, and the fields in which they differ."""
     stored = archive.articles(one for pair in pairs for one in pair)
-    compare, provenance = comparer(), Provenance(archive)
+    compare, provenance = Comparer(), Provenance(archive)
     return [
         {
             "records": [citation(stored[one], provenance) for one in pair],

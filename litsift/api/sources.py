@@ -22,7 +22,7 @@ from streams.records.article import Copy, Rejection, decode_object, parse_copy
 from streams.records.label import Label, parse_label
 
 PYTHON_SOURCE = "python"
-_BATCH_RECORDS = 2000
+BATCH_RECORDS = 2000
 _BATCH_CHARACTERS = 20_000_000
 _ENTITY_CHARACTERS = 300
 _NO_DECISIONS = (
@@ -56,6 +56,7 @@ def read_sources(
     on_progress: OnProgress | None = None,
     holdings: Holdings | None = None,
     importer: Importer | None = None,
+    batch_size: Callable[[], int] = lambda: BATCH_RECORDS,
 ) -> Iterator[Batch]:
     """Return batches: the name of their source, the good records and the rejected ones.
 
@@ -68,7 +69,7 @@ def read_sources(
         batch
         for (name, origin, entries), source in opened
         for batch in _imported(
-            name, origin, own_ids.guarded(entries), _begin(importer, name, source)
+            name, origin, own_ids.guarded(entries), _begin(importer, name, source), batch_size
         )
     )
 
@@ -169,10 +170,14 @@ def _begin(importer: Importer | None, name: str, source: Path | NamedSource) -> 
 
 
 def _imported(
-    name: str, origin: str, entries: Iterable[Entry], numbering: Numbering | None
+    name: str,
+    origin: str,
+    entries: Iterable[Entry],
+    numbering: Numbering | None,
+    size: Callable[[], int],
 ) -> Iterator[Batch]:
     rows = rejected = 0
-    for batch in _batches(name, _copies(origin, entries, numbering)):
+    for batch in _batches(name, _copies(origin, entries, numbering), size):
         _, copies, rejections = batch
         rows, rejected = rows + len(copies) + len(rejections), rejected + len(rejections)
         if numbering and copies:
@@ -239,10 +244,12 @@ def _ignore(_: int) -> None:
     pass
 
 
-def _batches(name: str, records: Iterable[Copy | Rejection]) -> Iterator[Batch]:
+def _batches(
+    name: str, records: Iterable[Copy | Rejection], limit: Callable[[], int]
+) -> Iterator[Batch]:
     copies: list[Copy] = []
     rejections: list[Rejection] = []
-    size = 0
+    size, count = 0, limit()
     for record in records:
         if isinstance(record, Rejection):
             rejections.append(record)
@@ -252,9 +259,9 @@ def _batches(name: str, records: Iterable[Copy | Rejection]) -> Iterator[Batch]:
             size += len(record.article.abstract) + _ENTITY_CHARACTERS * len(record.article.entities)
             if record.article.sections:
                 size += sum(len(section.text) for section in record.article.sections)
-        if len(copies) + len(rejections) >= _BATCH_RECORDS or size >= _BATCH_CHARACTERS:
+        if len(copies) + len(rejections) >= count or size >= _BATCH_CHARACTERS:
             yield name, copies, rejections
-            copies, rejections, size = [], [], 0
+            copies, rejections, size, count = [], [], 0, limit()
     if copies or rejections:
         yield name, copies, rejections
 

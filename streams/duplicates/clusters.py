@@ -1,10 +1,10 @@
 """Turns the verdicts on pairs into groups, in a way that depends on no order of arrival."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
-from streams.duplicates.comparison import Comparison, Verdict
+from streams.duplicates.comparison import Comparison, Verdict, are_strangers
 from streams.duplicates.signature import unpack
 from streams.records.pair import Pair
 
@@ -12,14 +12,24 @@ from streams.records.pair import Pair
 _MAX_COMPARED = 20
 
 Edge = tuple[str, str]
-Compare = Callable[[bytes, bytes], Comparison]
 
 
-def comparer() -> Compare:
-    """Return a function that compares packed signatures, and remembers its answers."""
-    signature = cache(unpack)
-    ordered = cache(lambda one, other: Comparison.of(signature(one), signature(other)))
-    return lambda one, other: ordered(one, other) if one <= other else ordered(other, one)
+class Comparer:
+    """Compares packed signatures, and remembers its answers."""
+
+    def __init__(self) -> None:
+        self._signature = signature = cache(unpack)
+        self._ordered = cache(lambda one, other: Comparison.of(signature(one), signature(other)))
+
+    def __call__(self, one: bytes, other: bytes) -> Comparison:
+        """Compare two signatures, field by field."""
+        return self._ordered(one, other) if one <= other else self._ordered(other, one)
+
+    def verdict(self, one: bytes, other: bytes, *, two_pmids: bool) -> Verdict:
+        """Judge a pair. Most share a key by chance, which is quick to see."""
+        if are_strangers(self._signature(one), self._signature(other)):
+            return Verdict.UNRELATED
+        return self(one, other).verdict(two_pmids=two_pmids)
 
 
 class Clusters:
@@ -52,7 +62,7 @@ def cluster(
     signatures: Mapping[str, bytes],
     edges: Mapping[Edge, Verdict],
     pairs: Sequence[Pair],
-    compare: Compare,
+    compare: Comparer,
 ) -> Clusters:
     """Group records by their certain `edges`, and by people's `pairs`, which come newest first.
 
@@ -85,7 +95,7 @@ def cluster(
 
 
 def _join_unambiguous(
-    clusters: Clusters, edges: list[Edge], signatures: Mapping[str, bytes], compare: Compare
+    clusters: Clusters, edges: list[Edge], signatures: Mapping[str, bytes], compare: Comparer
 ) -> None:
     """A record that fits both a conference abstract and its paper joins neither."""
 

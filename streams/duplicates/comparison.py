@@ -188,3 +188,13 @@ class Comparison:
             return self.volume is not False and not self.pages_apart
         # One abstract is often sent to two meetings.
         return self.years == 0 and self.doi is None and self.kinds != {Kind.OTHER}
+
+
+def are_strangers(one: Signature, other: Signature) -> bool:
+    """Tell whether two records' titles differ, and no DOI or page could outweigh that."""
+    if one.doi and one.doi == other.doi:
+        return False
+    if fields.titles(one.title, other.title) != Titles.DIFFERENT:
+        return False
+    pages = fields.parse_pages(one.pages), fields.parse_pages(other.pages)
+    return not (fields.same_pages(*pages) and fields.first_authors(one.authors, other.authors))

@@ -15,7 +15,7 @@ from streams.duplicates.signature import Signature, surname, words
 OWN_PAGES = 3
 _MIN_ABSTRACT_WORDS, _MIN_MEETING_WORDS = 15, 3
 _MIN_TITLE_WORDS, _MIN_CONTAINED_LETTERS = 4, 25
-_ALIKE, _RELATED = 0.9, 0.75
+_ALIKE, _RELATED, _CONTAINED = 0.9, 0.75, 95
 _NUMERAL = re.compile(rb"\d+|\b(?:i{1,3}|iv|vi{0,3}|ix|one|two|three|four|first|second|third)\b")
 _PART = re.compile(
     rb"\b(?:part|pt|chapter|section|study|session)(?: \w\b| " + _NUMERAL.pattern + b")"
@@ -84,7 +84,12 @@ def titles(one: bytes, other: bytes) -> Titles:
     if short == long:
         return Titles.EQUAL
     likeness = Indel.normalized_similarity(short, long)
-    contained = len(short) >= _MIN_CONTAINED_LETTERS and fuzz.partial_ratio(short, long) >= 95
+    shared = likeness * (len(short) + len(long)) / 2
+    contained = (
+        len(short) >= _MIN_CONTAINED_LETTERS
+        and shared >= _ALIKE * len(short)
+        and fuzz.partial_ratio(short, long, score_cutoff=_CONTAINED)
+    )
     if not contained and likeness < _ALIKE:
         related = likeness >= _RELATED or long.startswith(short) or long.endswith(short)
         return Titles.RELATED if related else Titles.DIFFERENT
@@ -226,6 +231,7 @@ def are_apart(one: Pages, other: Pages) -> bool:
     return is_long and earlier.first > 1 and earlier.last <= later.first
 
 
+@lru_cache(maxsize=1 << 14)
 def parse_pages(text: str) -> Pages:
     """Read a range of pages.
 

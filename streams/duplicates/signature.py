@@ -48,6 +48,7 @@ _DETAILS = {
     **dict.fromkeys(("pages", "pg", "pagestart", "startpage", "firstpage", "bp"), "pages"),
     **dict.fromkeys(("ty",), "kind"),
 }
+_NO_DETAILS: dict[str, str] = {}
 
 
 class Signature(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -100,21 +101,30 @@ def signatures(articles: Sequence[Article]) -> Iterator[Signature]:
     openings = [plain_text(one.abstract[:_OPENING_LENGTH]) for one in articles]
     sets = word_sets(openings, _OPENING_BYTES).view(f"V{_OPENING_BYTES}")[:, 0].tolist()
     for article, opening in zip(articles, sets, strict=True):
-        details = details_of(article.extra) if article.extra else {}
-        year, authors = _YEAR.search(article.date), article.authors[:_AUTHORS_KEPT]
-        kinds = " ".join((*article.publication_types, details.get("kind", "")))
+        details = details_of(article.extra) if article.extra else _NO_DETAILS
+        year, authors, journal = _YEAR.search(article.date), article.authors, article.journal
         yield Signature(
             words(bare_title(article.title)),
             article.doi and bare_doi(article.doi)[: 2 * _FIELD_LENGTH],
-            tuple(one[:_FIELD_LENGTH] for one in authors if not _NO_AUTHOR.fullmatch(one)),
+            authors and _first_names(authors),
             int(year[0]) if year else 0,
-            article.journal[: 2 * _FIELD_LENGTH],
+            journal[: 2 * _FIELD_LENGTH],
             details.get("volume", ""),
             details.get("issue", ""),
             details.get("pages", ""),
-            bool(_MEETING.search(kinds) or _MEETING_JOURNAL.search(article.journal)),
+            _is_from_meeting(article.publication_types, details.get("kind", ""), journal),
             opening if article.abstract else b"",
         )
+
+
+def _first_names(authors: tuple[str, ...]) -> tuple[str, ...]:
+    named = authors[bool(_NO_AUTHOR.fullmatch(authors[0])) : _AUTHORS_KEPT]
+    return tuple([one[:_FIELD_LENGTH] for one in named])
+
+
+def _is_from_meeting(types: tuple[str, ...], kind: str, journal: str) -> bool:
+    is_marked = (types or kind) and _MEETING.search(" ".join((*types, kind)))
+    return bool(is_marked or (journal and _MEETING_JOURNAL.search(journal)))
 
 
 def details_of(extra: Mapping[str, Any]) -> dict[str, str]:
@@ -150,6 +160,7 @@ def words(text: str) -> bytes:
     return b" ".join(fold(spelt, _SPACED).split())
 
 
+@lru_cache(maxsize=1 << 14)
 def surname(author: str) -> bytes:
     """Return the last word of the family name, however the name is written.
 

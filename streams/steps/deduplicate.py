@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from lfs import Article
-from streams.duplicates.clusters import Edge, cluster, comparer
+from streams.duplicates.clusters import Comparer, Edge, cluster
 from streams.duplicates.comparison import Verdict
 from streams.duplicates.signature import pack, signatures, unpack
 from streams.records.pair import Pair, standing_pairs
@@ -23,7 +23,7 @@ from streams.storage.protocols import DuplicateIndex, MergedTexts
 
 # Titles such as "Editorial" belong to thousands of articles, and each key holds only the first.
 MAX_CANDIDATES = 20
-PMID = re.compile(r"[1-9]\d{4,8}", re.ASCII)
+PMID = re.compile(r"[1-9]\d{4,7}", re.ASCII)
 
 
 class Grouped(NamedTuple):
@@ -137,7 +137,7 @@ class _Search:
     """Enters a batch in the index, and finds all records that are linked to it."""
 
     def __init__(self, index: DuplicateIndex, admitted: Collection[Admitted]) -> None:
-        self._index, self.compare = index, comparer()
+        self._index, self.compare = index, Comparer()
         self.order = {one.article.id: at for at, one in enumerate(admitted)}
         self._before = dict(index.versions(self.order))
         self.versions, self._keys = dict[str, Version](), dict[str, list[int]]()
@@ -237,7 +237,7 @@ class _Search:
             # After a migration or a rebuild, a group holds until its canonical article is indexed.
             return Verdict.SAME_PLACE if not others else Verdict.UNRELATED
         two_pmids = bool(PMID.fullmatch(one) and PMID.fullmatch(other))
-        return self.compare(own, others).verdict(two_pmids=two_pmids)
+        return self.compare.verdict(own, others, two_pmids=two_pmids)
 
     def _is_present(self, article_id: str) -> bool:
         return article_id in self.versions and not self.versions[article_id].deleted
