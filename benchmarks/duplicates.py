@@ -6,7 +6,6 @@ import json
 import random
 import subprocess
 import tempfile
-import time
 from itertools import batched
 from pathlib import Path
 from statistics import mean
@@ -16,7 +15,6 @@ from litsift import Collection
 from litsift.api.sources import read_sources
 
 SETS = ("stroke", "haematology", "digital_work")
-ROUNDS = 3
 LARGE, STEP = 300_000, 50_000
 
 
@@ -52,10 +50,10 @@ def imported(path, folder):
 
 
 def ours(path, gold, folder):
-    seconds = min(imported(path, folder / str(number)) for number in range(ROUNDS))
+    seconds = imported(path, folder)
     ids = [copy.article.id for _, copies, _ in read_sources([path]) for copy in copies]
     gold_of, asked = dict(zip(ids, gold, strict=True)), 0
-    with Collection(folder / "0") as collection:
+    with Collection(folder) as collection:
         alone = scores(groups_in(collection, ids), gold)
         while pairs := collection.possible_duplicates():
             one, other = (record["id"] for record in pairs[0]["records"])
@@ -66,10 +64,10 @@ def ours(path, gold, folder):
 
 def theirs(path, gold):
     command = [PEERS_PYTHON, ROOT / "benchmarks/peers/bib_dedupe_groups.py", path]
-    runs = [json.loads(subprocess.check_output(command).splitlines()[-1]) for _ in range(ROUNDS)]
-    first = {row: min(group) for group in runs[0]["groups"] for row in group}
+    run = json.loads(subprocess.check_output(command).splitlines()[-1])
+    first = {row: min(group) for group in run["groups"] for row in group}
     found = [first.get(row, row) for row in range(len(gold))]
-    return scores(found, gold), min(run["seconds"] for run in runs)
+    return scores(found, gold), run["seconds"]
 
 
 def compared(name, folder):
@@ -110,13 +108,15 @@ def citations(count):
 def growth(folder):
     with Collection(folder / "large", "review") as collection:
         for number, rows in enumerate(batched(citations(LARGE), STEP, strict=True), 1):
-            path, started = write_csv(folder / f"{number}.csv", rows), time.perf_counter()
+            path = write_csv(folder / f"{number}.csv", rows)
+            # The machine's speed drifts, so each file also goes into an empty collection.
+            alone = imported(path, folder / str(number))
             seconds, summary = timed(collection.add, path)
             yield {
                 "records held": number * STEP,
                 "duplicates in the last file": summary.duplicates,
                 "CPU µs a record": round(1e6 * seconds / STEP),
-                "wall µs a record": round(1e6 * (time.perf_counter() - started) / STEP),
+                "times its cost in an empty collection": round(seconds / alone, 2),
             }
 
 

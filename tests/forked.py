@@ -1,4 +1,4 @@
-"""Starts workers from a process that has done their imports, which are most of a start's cost."""
+"""Starts commands from a process that has done their imports, which are most of a start's cost."""
 
 import multiprocessing
 import os
@@ -6,13 +6,17 @@ import runpy
 import signal
 import subprocess
 import sys
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
         "litsift.cli",
+        "litsift.api.collection",
         "litsift.served",
+        "sklearn.linear_model",
         "streams.runners.kafka.service",
         "scipy.sparse",
         "pytest",
@@ -21,8 +25,10 @@ _CONTEXT.set_forkserver_preload(
 )
 
 
-def _run(command, log, folder, environment):
-    os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), 2)
+def _run(command, log, folder, environment, output):
+    for number, path in ((1, output), (2, log)):
+        if path:
+            os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), number)
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
@@ -37,8 +43,9 @@ def _run(command, log, folder, environment):
 class Forked:
     """Behaves as the `subprocess.Popen` of a Python module or script would."""
 
-    def __init__(self, command, log, folder, environment):
-        self._process = _CONTEXT.Process(target=_run, args=(command, log, folder, environment))
+    def __init__(self, command, log, folder, environment, output=None):
+        arguments = command, log, folder, environment, output
+        self._process = _CONTEXT.Process(target=_run, args=arguments)
         self._process.start()
         self.pid = self._process.pid
 
@@ -60,3 +67,10 @@ class Forked:
 
     def kill(self):
         self.send_signal(signal.SIGKILL)
+
+
+def run_forked(command):
+    """Behaves as `subprocess.run` would, with the output captured as text."""
+    with NamedTemporaryFile("r") as output, NamedTemporaryFile("r") as log:
+        status = Forked(command, log.name, Path.cwd(), dict(os.environ), output.name).wait()
+        return subprocess.CompletedProcess(command, status, output.read(), log.read())

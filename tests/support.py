@@ -14,7 +14,7 @@ import redis
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 
 from litsift import prefix_status
-from tests.forked import Forked
+from tests.forked import Forked, run_forked
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples" / "invented_articles.jsonl"
@@ -87,9 +87,11 @@ def read_jsonl(path):
 
 
 def litsift(*arguments, status=0, command=LITSIFT, **options):
-    result = subprocess.run(
-        [*command, *map(str, arguments)], capture_output=True, text=True, check=False, **options
-    )
+    whole = [*command, *map(str, arguments)]
+    if command is LITSIFT and not options:
+        result = run_forked(whole)
+    else:
+        result = subprocess.run(whole, capture_output=True, text=True, check=False, **options)
     assert "Traceback" not in result.stderr
     assert result.returncode == status, result.stderr
     return result

@@ -15,7 +15,7 @@ from lfs import Article, LabelingFunction, Task, Voter, built_in_tasks, load_tas
 from lfs.learned.classifiers import Classifiers
 from lfs.voter import Failure
 from litsift.api.importing import FileRead, Importer, Search
-from litsift.api.imports import numbered, undoing
+from litsift.api.imports import numbered, sources_without, undoing
 from litsift.api.labelling import Decided, Labelled
 from litsift.api.results import Results
 from litsift.api.sources import BATCH_RECORDS, Batch, OnProgress, Source, read_sources
@@ -134,7 +134,11 @@ class Collection(Results):
             return None
         chunks = batched(copies, CHUNK_ROWS, strict=False)
         summary = self._take(((record.name, list(chunk), []) for chunk in chunks), [])
-        self._put_import(msgspec.structs.replace(record, undone=True))
+        with (archive := self._archive).writing():
+            archive.put_import(msgspec.structs.replace(record, undone=True))
+            for chunk in batched(copies, CHUNK_ROWS, strict=False):
+                ids = (copy.article.id for copy in chunk)
+                archive.put_sources(sources_without(archive, record, ids))
         return summary
 
     def merge(self, one: str | int, other: str | int, *, reviewer: str = "") -> None:

@@ -1,7 +1,7 @@
 """Counts a collection's records by import and by source, and finds the copies that undo one."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import combinations
 from typing import NamedTuple
 
@@ -95,6 +95,16 @@ def undoing(archive: Archive, key: str) -> tuple[list[Copy], int]:
                 copies.append(Copy(Article(article_id), deleted=True, row=Row(key, UNDO)))
                 rows += len(one.rows)
     return copies, rows
+
+
+def sources_without(archive: Archive, undone: Import, ids: Iterable[str]) -> dict[str, str]:
+    """Return the file that now counts as the first for each id that an undone import brought."""
+    provenance, sources = Provenance(archive), {}
+    for key, stored in archive.articles(ids).items():
+        if stored.imported_from == undone.name:
+            first = provenance.imports.get(provenance.of("", stored.copies)[0].key)
+            sources[key] = first.name if first else "" if stored.version.deleted else undone.name
+    return sources
 
 
 def _described(record: Import | None, source: str) -> Record:

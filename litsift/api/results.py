@@ -207,10 +207,10 @@ class Results:
     ) -> int:
         """Write articles with their predictions to a path or a binary file, and return how many.
 
-        `format` is jsonl, csv, xlsx or ris; by default the path's suffix, or jsonl. `decision`
-        keeps the relevant or irrelevant, or those that people have included, excluded, decided or
-        left undecided. `since` is on the time of import. `changed` keeps the `changes` that have
-        entered, left or done any of the two, `changed_since` some time.
+        `format` is jsonl, csv, xlsx, ris, bibtex or endnote-xml; by default the path's suffix, or
+        jsonl. `decision` keeps the relevant or irrelevant, or those that people have included,
+        excluded, decided or left undecided. `since` is on the time of import. `changed` keeps the
+        `changes` that have entered, left or done any of the two, `changed_since` some time.
         """
         ids = changed_ids(self._archive, changed, changed_since)
         selection = Selection(decision, min_probability, max_probability, since, duplicates, ids)

@@ -13,6 +13,7 @@ from starlette.background import BackgroundTask
 
 from litsift.api.importing import Search
 from litsift.review import schemas
+from litsift.review.duplicate_schemas import Duplicates
 from litsift.review.service import Review
 
 MAX_BATCH = 1000
@@ -163,7 +164,7 @@ def undo_import(review: Opened, asked: schemas.ImportNumber) -> None:
 
 
 @router.get("/duplicates")
-def duplicates(review: Opened) -> schemas.Duplicates:
+def duplicates(review: Opened) -> Duplicates:
     """Return the possible duplicates, and the articles that a merge or a split left undecided."""
     return review.duplicates()
 

@@ -9,6 +9,7 @@ from litsift.defaults import Strategy
 from litsift.review import schemas
 from litsift.review.card import card_of, opinion_of
 from litsift.review.consensus import identity
+from litsift.review.duplicate_schemas import Citation
 from litsift.review.ranking.queries import Viewer
 from litsift.review.ranking.store import Mark
 from litsift.review.session_store import HandOut
@@ -65,7 +66,7 @@ def article_card(state: ReviewState, viewer: Viewer, article_id: str) -> schemas
     card = card_of(stored.article, explanation, state.task_version)
     card.withheld, card.retracted = withheld, bool(states.retracted[0])
     card.own_note = state.sessions.note(reviewer, article_id)
-    card.records = [schemas.Citation(**one) for own in records for one in own["records"]]
+    card.records = [Citation(**one) for own in records for one in own["records"]]
     if standing and withheld != "second_opinion":
         if standing.said.last.label.conflicts_with:
             card.merge_conflict = standing.said.last.label.note

@@ -9,6 +9,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 from lfs.article import MAX_ID_LENGTH
 from litsift.api.collection import ImportCounts
 from litsift.defaults import Strategy
+from litsift.review.duplicate_schemas import Citation
 from streams.records.label import MAX_NOTE_LENGTH, MAX_REVIEWER_LENGTH
 
 MAX_SEARCH_LENGTH = 500
@@ -166,22 +167,6 @@ class Opinion(BaseModel):
     labelled_at: str
 
 
-class Citation(BaseModel):
-    """One record's own fields, and the sources that brought it."""
-
-    id: str
-    title: str
-    authors: list[str]
-    journal: str
-    date: str
-    volume: str
-    issue: str
-    pages: str
-    doi: str
-    abstract: str
-    sources: list[str]
-
-
 class Card(BaseModel):
     """An article as a reviewer sees it. What could sway them is `withheld` until they decide."""
 
@@ -303,29 +288,6 @@ class Team(BaseModel):
     reviewers: list[Tally]
     agreements: list[Agreement]
     conflicts: list[Conflict]
-
-
-class PossiblePair(BaseModel):
-    """Two records that may be one article, and the fields in which they `differ`."""
-
-    records: list[Citation]
-    differ: list[str]
-
-
-class Undecided(BaseModel):
-    """An article that a merge or a split has left without a decision."""
-
-    id: str
-    title: str
-    reason: str
-
-
-class Duplicates(BaseModel):
-    """The first of the `total` pairs that wait for an answer."""
-
-    total: int
-    pairs: list[PossiblePair]
-    look_again: list[Undecided]
 
 
 class Progress(BaseModel):

@@ -13,6 +13,7 @@ from litsift.review.background_jobs.scheduler import Scheduler
 from litsift.review.classifier import Classifier
 from litsift.review.consensus import identity
 from litsift.review.decisions import Decisions
+from litsift.review.duplicate_schemas import Duplicates
 from litsift.review.lists import Lists
 from litsift.review.ranking.scoring import RankingWriter
 from litsift.review.session_store import Step
@@ -132,7 +133,7 @@ class Review:
         self._jobs.run(jobs.UndoImport(number))
         self._scheduler.update_ranking()
 
-    def duplicates(self) -> schemas.Duplicates:
+    def duplicates(self) -> Duplicates:
         """Return the pairs that wait for an answer, and the articles to look at again."""
         return self._jobs.run(jobs.ListDuplicates())
 

@@ -22,6 +22,7 @@ from streams.state.model import has_learned_votes
 from streams.state.task_version import TaskVersion
 from streams.steps.aggregate import Change, Round, aggregate, rescore, settle
 from streams.steps.alerts import most_uncertain
+from streams.steps.best_fields import all_with_best_fields
 from streams.steps.decisions import (
     Regrouping,
     inherited_labels,
@@ -29,7 +30,7 @@ from streams.steps.decisions import (
     standing_decisions,
     to_group_again,
 )
-from streams.steps.deduplicate import all_with_best_fields, group
+from streams.steps.deduplicate import group
 from streams.steps.intake import Admitted, Arrival, intake
 from streams.steps.score import Scorer
 from streams.steps.slow_vote import CHUNK, slow_outputs, waiting_for_slow_votes

@@ -135,18 +135,13 @@ def merge_conflicts(
 ) -> Iterator[Entry]:
     """Yield labels that leave a merged article undecided, where its parts' decisions differ."""
     canonical = groups(labels, regrouping.joined)
-    group_logs = shared_logs(
-        labels, {canonical[one] for one in regrouping.joined if one in canonical}
-    )
-    for own, log in group_logs.items():
-        # A record that was a duplicate before counts with its earlier canonical article.
-        sides = {
-            one: regrouping.left.get(one, one)
-            for one in regrouping.joined
-            if canonical.get(one) == own
-        }
-        sides = {one: side for one, side in sides.items() if canonical.get(side) == own}
-        sides |= {side: side for side in sides.values()}
+    # Each part of a merged article goes by the canonical id that it had before.
+    parts: dict[str, dict[str, str]] = {}
+    for one in regrouping.joined.keys() & canonical.keys():
+        if canonical.get(side := regrouping.left.get(one, one)) == canonical[one]:
+            parts.setdefault(canonical[one], {}).update({one: side, side: side})
+    for own, log in shared_logs(labels, sorted(parts)).items():
+        sides = parts[own]
         logs: dict[str, list[Entry]] = {}
         for entry in log:
             side, rival = sides.get(entry.label.id, own), entry.label.conflicts_with

@@ -1,25 +1,20 @@
-"""Groups the records of one article that came under different ids, and gives it their best fields.
+"""Groups the records of one article that came under different ids.
 
 The groups follow from the records and from people's merges and splits, whatever their order. A
 group keeps its canonical id for as long as it can, since decisions and alerts go by that id.
 """
 
 import re
-from collections.abc import Collection, Container, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-import msgspec
-
-from lfs import Article
 from streams.duplicates.clusters import Comparer, Edge, cluster
 from streams.duplicates.comparison import Verdict
 from streams.duplicates.signature import pack, signatures, unpack
 from streams.records.pair import Pair, standing_pairs
 from streams.state.article_version import Version
-from streams.state.copies import Origins
-from streams.steps.best_copy import improvements
 from streams.steps.intake import Admitted
-from streams.storage.protocols import DuplicateIndex, MergedTexts
+from streams.storage.protocols import DuplicateIndex
 
 # Titles such as "Editorial" belong to thousands of articles, and each key holds only the first.
 MAX_CANDIDATES = 20
@@ -65,9 +60,8 @@ def group(admitted: Collection[Admitted], index: DuplicateIndex) -> Grouped:
         canonical_of |= dict.fromkeys(others, canonical)
     result = Grouped([], search.changed_keys, {}, {}, [], [])
     for article, version, copies in admitted:
-        key = article.id
-        version = Version(*version[:4], versions[key].signature, canonical_of.get(key, ""))  # noqa: PLW2901
-        result.admitted.append(Admitted(article, version, copies))
+        group_of = versions[key := article.id].signature, canonical_of.get(key, "")
+        result.admitted.append(Admitted(article, Version(*version[:4], *group_of), copies))
         if key in duplicates:
             result.duplicates[key] = duplicates[key]
         if key in search.similar:
@@ -85,52 +79,6 @@ def group(admitted: Collection[Admitted], index: DuplicateIndex) -> Grouped:
 def precedence(article_id: str) -> tuple[bool, str]:
     """Rank the ids of which one must become canonical: a PMID comes first."""
     return not PMID.fullmatch(article_id), article_id
-
-
-def all_with_best_fields(
-    grouped: Grouped, texts: MergedTexts, source: str, unseen: Container[str] = ()
-) -> list[Admitted]:
-    """Give each canonical article the fields in which its duplicates are fuller, and no others.
-
-    `texts` holds the duplicates that are not among the articles. Those that are `unseen` so far
-    keep their first revision. `source` is where they came from.
-    """
-    result = {one.article.id: one for one in grouped.admitted}
-    due = [key for key, one in result.items() if key in grouped.duplicates or one.is_filled]
-    if not due:
-        return grouped.admitted
-    others = {one for own in grouped.duplicates.values() for one in own} - result.keys()
-    stored, origins = texts.articles({*due, *others}), texts.origins(due)
-    known = {key: Admitted.of(one) for key, one in stored.items()} | result
-    for key in due:
-        own = [known[one] for one in grouped.duplicates.get(key, ()) if one in known]
-        first_source = stored[key].imported_from if key in stored else source
-        duplicates = [one.own_text() for one in own if not one.version.deleted]
-        filled = _with_best_fields(known[key], duplicates, origins.get(key, {}), first_source)
-        if key in unseen:
-            version = filled.version._replace(revision=known[key].version.revision)
-            filled = filled._replace(version=version)
-        result[key] = filled
-    return list(result.values())
-
-
-def _with_best_fields(
-    own: Admitted, duplicates: Sequence[Article], origins: Origins, source: str
-) -> Admitted:
-    copies, text = own.unpacked(origins, source), own.own_text()
-    better = improvements(text, duplicates)
-    pmids = sorted(one.id for one in duplicates if PMID.fullmatch(one.id))
-    if pmids and not PMID.fullmatch(text.id):
-        better = msgspec.structs.replace(better, extra=better.extra | {"pmid": pmids[0]})
-    if better == (copies.from_duplicates or Article(text.id)):
-        return own
-    copies.from_duplicates = better
-    article, version, packed = own.made_of(copies, own.version.stamp)
-    return Admitted(
-        article,
-        Version(version.revision, own.version.stamp, *version[2:4], *own.version[4:]),
-        packed,
-    )
 
 
 class _Search:

@@ -63,18 +63,21 @@ class Admitted(NamedTuple):
         return combined(self.article.id, self.unpacked({}, "").held).article
 
     def made_of(self, copies: Copies, stamp: Stamp) -> Admitted:
-        """Return the version that follows when the copies are these."""
+        """Return the version that follows when the copies are these. They are not packed yet."""
         copy = combined(self.article.id, copies.held)
         if copies.from_duplicates and copy.deleted:
             copies.from_duplicates = copy.article
         elif copies.from_duplicates:
             copy = Copy(improved(copy.article, copies.from_duplicates))
+        return Admitted(copy.article, _next_version(self.version, stamp, copy))
+
+    def packed(self, copies: Copies) -> Admitted:
+        """Return this version with its copies, less the texts that equal its own."""
         held = [
-            msgspec.structs.replace(one, article=None) if one.article == copy.article else one
+            msgspec.structs.replace(one, article=None) if one.article == self.article else one
             for one in copies.held
         ]
-        packed = Copies(held, copies.from_duplicates).to_bytes()
-        return Admitted(copy.article, _next_version(self.version, stamp, copy), packed)
+        return self._replace(copies=Copies(held, copies.from_duplicates).to_bytes())
 
 
 class Intake(NamedTuple):
@@ -104,7 +107,7 @@ def intake(arrivals: Sequence[Arrival], texts: MergedTexts) -> Intake:
     """
     before = texts.articles({arrival.copy.article.id for arrival in arrivals})
     admitted, origins = dict[str, Admitted](), texts.origins(before)
-    outcomes: list[tuple[str, str]] = []
+    outcomes, unpacked = list[tuple[str, str]](), dict[str, Copies]()
     for arrival in arrivals:
         copy, stamp = arrival
         stored = before.get(key := copy.article.id)
@@ -113,14 +116,17 @@ def intake(arrivals: Sequence[Arrival], texts: MergedTexts) -> Intake:
             outcomes.append((key, "unchanged" if copy.deleted else "new"))
             continue
         corrects: bool | None = True
-        if copy.row or held.copies:
-            copies = held.unpacked(origins.get(key, {}), stored.imported_from if stored else "")
-            corrects = _hold(arrival, copies, held.version)
-            admitted[key], origins[key] = held.made_of(copies, stamp), {}
+        if key not in unpacked and (copy.row or held.copies):
+            source = stored.imported_from if stored else ""
+            unpacked[key], origins[key] = held.unpacked(origins.get(key, {}), source), {}
+        if key in unpacked:
+            corrects = _hold(arrival, unpacked[key], held.version)
+            admitted[key] = held.made_of(unpacked[key], stamp)
         elif merged := _merge(arrival, held.article, held.version, origins.get(key, {})):
             copy, origins[key] = merged
             admitted[key] = Admitted(copy.article, _next_version(held.version, stamp, copy))
         outcomes.append((key, _outcome(held.version, admitted.get(key, held).version, corrects)))
+    admitted |= {key: admitted[key].packed(copies) for key, copies in unpacked.items()}
     return Intake(admitted, origins, before, outcomes)
 
 

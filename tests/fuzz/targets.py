@@ -22,7 +22,8 @@ from tests.litsift.formats import samples, vendor_samples
 from tests.support import FRUIT_TASK
 
 EMPTY_STORE = SimpleNamespace(
-    **dict.fromkeys(("articles", "origins", "candidates", "versions"), lambda _: {})
+    **dict.fromkeys(("articles", "origins", "candidates", "versions"), lambda _: {}),
+    pairs=lambda _: [],
 )
 
 _SCRATCH = tempfile.TemporaryDirectory()

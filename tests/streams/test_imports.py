@@ -116,6 +116,13 @@ def test_only_the_same_source_or_a_revision_corrects(collection, tmp_path):
     assert articles(collection)[0]["title"] == "A title with a misprint"
 
 
+def test_an_undone_file_is_no_articles_origin(collection, tmp_path):
+    collection.add(table(tmp_path / "wrong.csv", TRIAL, WALLS), table(tmp_path / "a.csv", TRIAL))
+    collection.undo_import(1)
+    collection.add(table(tmp_path / "b.csv", WALLS))
+    assert [one["imported_from"] for one in articles(collection)] == ["a.csv", "b.csv"]
+
+
 def test_a_deleted_article_comes_back_with_its_file(collection, tmp_path):
     file = table(tmp_path / "search.csv", TRIAL | {"PMID": "30000001"})
     deletion = {"id": 30000001, "deleted": True}

@@ -18,10 +18,11 @@ from litsift.api.sources import NamedSource
 from litsift.api.stopping import in_reading_order
 from litsift.formats.readers.reading import read_entries
 from litsift.formats.writers.selection import Selection
+from litsift.review.duplicate_schemas import Duplicates
 from litsift.review.ranking.scoring import RankingWriter
 from litsift.review.ranking.text_index import TextIndexer
 from litsift.review.recorder import Recorder
-from litsift.review.schemas import MAX_ROWS, Duplicates, PairAnswer, Progress, Uploaded
+from litsift.review.schemas import MAX_ROWS, PairAnswer, Progress, Uploaded
 from streams.steps.score import Record
 from streams.storage.sqlite.archive import Archive
 

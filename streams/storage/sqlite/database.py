@@ -101,7 +101,10 @@ _MIGRATIONS: tuple[Migration, ...] = (
 
 
 class Database:
-    """The open file. Every use lies inside `reading` or `writing`."""
+    """The open file. Every use lies inside `reading` or `writing`.
+
+    A writer waits for another for `patience` seconds.
+    """
 
     # A subclass may keep another file in the collection's folder.
     file_name = FILE_NAME
@@ -110,13 +113,13 @@ class Database:
     # Whether one connection keeps the file to itself. No other then waits for it.
     exclusive = False
 
-    def __init__(self, directory: Path, *, create: bool) -> None:
+    def __init__(self, directory: Path, *, create: bool, patience: float = _BUSY_SECONDS) -> None:
         self.path = directory / self.file_name
         if not create and not self.path.is_file():
             raise LitsiftError(f"{directory} holds no collection; `litsift run` makes one")
         with self._explained():
             directory.mkdir(parents=True, exist_ok=True)
-            patience = 0 if self.exclusive else _BUSY_SECONDS
+            patience = 0 if self.exclusive else patience
             self._db = sqlite3.connect(self.path, timeout=patience, isolation_level=None)
             try:
                 self._prepare(create=create)

@@ -14,7 +14,8 @@ from streams.storage.sqlite.database import AMONG, CHUNK_ROWS, Database, json_li
 
 _PUT_ARTICLE = """INSERT INTO articles VALUES (NULL, ?, ?, ?, ?, ?, ?)
     ON CONFLICT (id) DO UPDATE SET version = excluded.version, body = excluded.body,
-    copies = excluded.copies, imported_at = min(imported_at, excluded.imported_at)"""
+    copies = excluded.copies, imported_at = min(imported_at, excluded.imported_at),
+    imported_from = iif(imported_from = '', excluded.imported_from, imported_from)"""
 _decode_article = msgspec.json.Decoder(Article).decode
 _decode_origins = msgspec.json.Decoder(Origins).decode
 _encode = msgspec.json.Encoder().encode
@@ -88,6 +89,11 @@ class TextStore(Database):
                 for article, version, copies in admitted
             ),
         )
+
+    def put_sources(self, sources: Mapping[str, str]) -> None:
+        """Replace where articles first came from. An empty name is filled by the next copy."""
+        query = "UPDATE articles SET imported_from = ? WHERE id = ?"
+        self._db.executemany(query, ((source, key) for key, source in sources.items()))
 
     def texts(self, ids: Iterable[str]) -> list[Text]:
         """Return these articles' current versions, without decoding them."""

@@ -182,7 +182,7 @@ def test_one_broken_entry_in_13000_on_the_command_line(saved):
 
 @pytest.mark.parametrize("record", [ris, medline, row, xml, bioc, pubtator])
 def test_memory_does_not_grow_with_the_file(saved, record, monkeypatch):
-    monkeypatch.setattr("litsift.api.sources._BATCH_RECORDS", 20)
+    monkeypatch.setattr("litsift.api.sources.BATCH_RECORDS", 20)
 
     def peak(count):
         start, end = AROUND.get(record, ("", ""))

@@ -84,7 +84,7 @@ def test_a_review_from_upload_to_export(tmp_path, serve, visit):
     second = f"TY  - JOUR\nTI  - {first['title']}\nAB  - {first['abstract']}\nER  - \n"
     second += "TY  - JOUR\nTI  - Long COVID in invented beekeepers\nER  - \n"
     person.tab_to("Add articles")
-    assert "2 new, 1 grouped as duplicates" in upload(person, write(tmp_path / "2.ris", second))
+    assert "1 new, 1 duplicate" in upload(person, write(tmp_path / "2.ris", second))
     person.page.keyboard.press("/")
     person.page.keyboard.type("beekeeper")
     expect(person.page.locator("#rows li")).to_have_count(1)

@@ -7,7 +7,8 @@ from streams.runners.kafka.served_collection import stored_in
 from streams.runners.kafka.services import Services
 from streams.runners.kafka.workers.owned_texts import OwnedTexts
 from streams.state.article_version import Stored
-from streams.steps.deduplicate import all_with_best_fields, group
+from streams.steps.best_fields import all_with_best_fields
+from streams.steps.deduplicate import group
 from streams.steps.intake import Admitted, Intake
 
 _REPLY_SECONDS = 1

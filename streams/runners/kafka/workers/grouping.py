@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from lfs import Article
+from streams.runners.kafka.services import Services, revisiting
 from streams.state.article_version import Version
 from streams.state.copies import UNNUMBERED, Origins, Stamp
 from streams.steps.deduplicate import group
@@ -33,15 +34,14 @@ class _Reads:
 
 
 def enter(
-    index: Versions, order: Collection[str], taken: Intake, forwarded: Mapping[str, Article]
-) -> tuple[list[Admitted], list[str]]:
-    """Group articles in the `order` of their ids.
-
-    Returns those that are fit to be voted on, and the others whose owners must group them again.
+    services: Services, order: Collection[str], taken: Intake, forwarded: Mapping[str, Article]
+) -> list[Admitted]:
+    """Group articles in the `order` of their ids, and return those that are fit to be voted on.
 
     A `forwarded` article takes its place too, so that of two duplicates that were sent in order
     the first is canonical, whichever owner is quicker.
     """
+    store, index = services.store, services.store.versions
     while True:
         reads = _Reads(index, order)
         old = reads.old_versions
@@ -54,8 +54,9 @@ def enter(
             around = {*grouped.compared, *grouped.canonical_ids()}
             changed |= {key: new.get(key) or old[key] for key in around}
         if index.replace((old, reads.old_candidates), (changed, grouped.candidates)):
-            own = [one for one in grouped.admitted if one.article.id not in forwarded]
-            return own, grouped.moved
+            if grouped.moved:
+                store.execute(revisiting(services.broker, store, grouped.moved))
+            return [one for one in grouped.admitted if one.article.id not in forwarded]
 
 
 def _entering(

@@ -25,6 +25,8 @@ from streams.training.backfill import all_behind, copied_votes
 # Each transaction has a fixed cost, so a trickle is gathered for a moment first.
 _GATHER_SECONDS, _TRICKLE_RECORDS = 0.2, 500
 _WAIT_SECONDS, _BUSY_SECONDS = 0.25, 0.05
+# A process that is told to stop must not be kept waiting by a paused one that has the folder.
+_LOCK_SECONDS = 10
 _TOPICS = (TEXTS, LABELS, PREDICTIONS, ALERTS, CONTROL)
 
 
@@ -52,7 +54,7 @@ def claim_directory(archive: Archive, prefix: str, settings: Settings, *, late: 
 
 def keep_view(services: Services, directory: Path) -> None:
     """Keep a folder up to date until the process stops."""
-    with closing(Archive(directory, create=False)) as archive:
+    with closing(Archive(directory, create=False, patience=_LOCK_SECONDS)) as archive:
         while not services.stop.is_set():
             try:
                 View(services, archive).run()

@@ -129,7 +129,7 @@ class VoteWorker(Worker):
                 others.setdefault(key, arrival.copy.article)
         taken = intake(own, self._texts)
         others = {key: one for key, one in others.items() if key not in taken.admitted}
-        await self._publish(taken, self._enter(order, taken, others), order, outgoing)
+        await self._publish(taken, enter(self._services, order, taken, others), order, outgoing)
         ends = {stretch.partition: stretch.end for stretch in stretches}
         self._store.positions.advance(self.role, ends, self._task_version.number)
         for home, state in self._homes.items():
@@ -154,17 +154,9 @@ class VoteWorker(Worker):
         taken = self._texts.as_intake(ids)
         filled, waiting = await self._best_fields.of(taken, self._homes)
         taken.admitted.update(filled)
-        await self._publish(taken, self._enter(ids, taken, {}), {*changed, *filled}, [])
+        await self._publish(taken, enter(self._services, ids, taken, {}), {*changed, *filled}, [])
         self._store.execute(revisiting(self._broker, self._store, waiting))
         return not waiting
-
-    def _enter(
-        self, order: Collection[str], taken: Intake, forwarded: Mapping[str, Article]
-    ) -> list[Admitted]:
-        own, moved = enter(self._store.versions, order, taken, forwarded)
-        if moved:
-            self._store.execute(revisiting(self._broker, self._store, moved))
-        return own
 
     async def _publish(
         self, taken: Intake, grouped: list[Admitted], changed: Collection[str], more: list[Outgoing]
