@@ -23,8 +23,10 @@ def served(directory):
     command = [sys.executable, "-m", "litsift", "review", "--dir", directory, "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
-            url = server.stderr.readline().split()[-1]
-            with httpx.Client(base_url=f"{url}api/", timeout=600) as client:
+            url, _, token = server.stderr.readline().split()[-1].partition("#token=")
+            with httpx.Client(
+                base_url=f"{url}api/", timeout=600, headers={"Authorization": f"Bearer {token}"}
+            ) as client:
                 client.event_hooks["response"] = [httpx.Response.raise_for_status]
                 yield client
         finally:

@@ -4,7 +4,9 @@ import os
 import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +30,7 @@ from streams.runners.kafka.import_records import all_imports, import_message
 from streams.runners.kafka.recovery.rebuild import rebuild_prefix
 from streams.runners.kafka.recovery.recount import wrong_partitions
 from streams.runners.kafka.table_ids import TableIds
+from streams.steps.decisions import shared_logs
 from streams.steps.score import Record
 
 # Later than this, rows that a view lacks have been deleted, and are not on their way.
@@ -116,13 +119,14 @@ def publish_pairs(pairs: Iterable[Pair], prefix: str) -> None:
         broker.send(map(pair_message, pairs))
 
 
-def publish_labels(*sources: Source, prefix: str = DEFAULT_PREFIX) -> Labelled:
+def publish_labels(*sources: Source, prefix: str = DEFAULT_PREFIX, reviewer: str = "") -> Labelled:
     """Send what `Collection.label` would take to a served prefix, and wait for the broker."""
-    with client.opened(prefix) as (broker, _, task_version):
-        decided = Decided.read(sources, list(task_version.columns))
+    with client.opened(prefix) as (broker, store, task_version):
+        logs_of = partial(shared_logs, store.labels)
+        decided = Decided.read(sources, list(task_version.columns), logs_of, reviewer=reviewer)
         client.publish(broker, decided.rejections)
         client.publish_labels(broker, decided.labels)
-    return Labelled(len(decided.labels), decided.rejections, decided.conflicts(), prefix=prefix)
+    return replace(decided.report(len(decided.labels)), prefix=prefix)
 
 
 def prefix_status(prefix: str = DEFAULT_PREFIX) -> Record:

@@ -10,7 +10,7 @@ from itertools import compress
 from pathlib import Path
 
 from streams.errors import LitsiftError
-from streams.records.label import decisions_of
+from streams.records.opinions import decisions_of
 from streams.state.agreement_sums import AgreementSums
 from streams.storage.sqlite.archive import Archive
 from streams.storage.sqlite.database import FILE_NAME

@@ -12,12 +12,19 @@ from lfs.hashing import Hashes, folds, id_hashes
 from lfs.learned.linear import Array, Space, Vectors
 from lfs.learned.views import count_features, word_features
 from lfs.tasks.spec import TEXT_VIEWS, LFSpec, View
-from lfs.text import Field, Match, unfold_spans
+from lfs.text import Field, Match, fold, unfold_spans
 
 CLASSIFIERS_FORMAT = 1
 # Near 0.5, a vote of this weight adds exactly its classifier's log-likelihood ratio.
 FULL_WEIGHT = 4.0
 _WORDS_SHOWN = 5
+_FUNCTION_WORDS = frozenset(
+    b"""about after all also among an and any are as at be been before being between both but by
+    can could did do does during each for from had has have he her his how however if in into is it
+    its may more most much no nor not of on one only or other our over she should so some such than
+    that the their them then there these they this those through thus to two under up us very was
+    we were what when where whether which while who whose will with within without would""".split()
+)
 _TEXT_FIELDS: tuple[Field, ...] = ("title", "abstract")
 
 Votes = NDArray[np.float64]
@@ -84,10 +91,11 @@ class Classifiers(msgspec.Struct, frozen=True):
         found: dict[int, tuple[float, Field, tuple[int, int]]] = {}
         for field in _TEXT_FIELDS:
             spans, features = word_features(getattr(article, field))
-            columns = space.column_of[features]
+            folded, columns = fold(getattr(article, field)), space.column_of[features]
             pulls = weights[columns].mean(axis=1) * space.rarity[columns] * (2 * in_favour - 1)
             for column, pull, span in zip(columns.tolist(), pulls.tolist(), spans, strict=True):
-                found.setdefault(column, (pull, field, span))
+                if _is_telling(folded[slice(*span)]):
+                    found.setdefault(column, (pull, field, span))
         return [
             Match(field, start, end, getattr(article, field)[start:end])
             for pull, field, span in sorted(found.values(), reverse=True)[:_WORDS_SHOWN]
@@ -105,6 +113,11 @@ class Classifiers(msgspec.Struct, frozen=True):
         if classifiers.format != CLASSIFIERS_FORMAT:
             raise ValueError(f"these classifiers have format {classifiers.format}")
         return classifiers
+
+
+def _is_telling(word: bytes) -> bool:
+    """A number or a function word may carry weight, but tells a reader nothing."""
+    return len(word) > 1 and not word.isdigit() and word not in _FUNCTION_WORDS
 
 
 def out_of_fold(scores: Votes, hashes: Hashes) -> Votes:

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import date
 from functools import cached_property
 from itertools import batched
@@ -23,6 +23,7 @@ from streams.errors import LitsiftError
 from streams.records.alert import Alert
 from streams.records.article import Rejection
 from streams.records.imports import Import
+from streams.records.label import Entry
 from streams.records.pair import Answer, parse_pair
 from streams.runners.embedded import EmbeddedRunner
 from streams.state.task_version import TaskVersion
@@ -174,10 +175,11 @@ class Collection(Results):
         if is_due:
             self.add()
 
-    def label(self, *sources: Source) -> Labelled:
+    def label(self, *sources: Source, reviewer: str = "") -> Labelled:
         """Record people's decisions, from files or dicts, and train on them before returning.
 
-        A folder that `litsift serve` keeps passes them on to its prefix's labels topic.
+        `reviewer` signs those that have no name. A folder that `litsift serve` keeps passes them on
+        to its prefix's labels topic.
         """
         archive = self._archive
         with archive.reading():
@@ -186,10 +188,12 @@ class Collection(Results):
             # Kafka's clients are slow to load.
             from litsift.served import publish_labels  # noqa: PLC0415
 
-            return publish_labels(*sources, prefix=prefix)
+            return publish_labels(*sources, prefix=prefix, reviewer=reviewer)
         # Labels need no rules, so a task file that is being edited does not hold them up.
         runner = self._runner(voting=self._task is not None)
-        decided = Decided.read(sources, list(runner.task_version.columns), self._holdings)
+        decided = Decided.read(
+            sources, list(runner.task_version.columns), self._logs, self._holdings, reviewer
+        )
         self._keep_rejections(decided.rejections)
         recorded = runner.label(decided.labels, decided.sources)
         alerts = runner.finish()
@@ -199,16 +203,7 @@ class Collection(Results):
             )
             moves = archive.moves(after=position)
         unknown = [states.ids[row] for row in (~states.present).nonzero()[0]]
-        unchanged = len(decided.labels) - recorded
-        return Labelled(
-            recorded,
-            decided.rejections,
-            decided.conflicts(),
-            unchanged,
-            unknown,
-            alerts,
-            moves=moves,
-        )
+        return replace(decided.report(recorded), unknown=unknown, alerts=alerts, moves=moves)
 
     def classify(self, *sources: Source) -> Iterator[Record | Rejection]:
         """Yield predictions from the model as it stands. Nothing is stored or learned."""
@@ -279,6 +274,10 @@ class Collection(Results):
                 "without it"
             )
         return task
+
+    def _logs(self, ids: Iterable[str]) -> dict[str, list[Entry]]:
+        with self._archive.reading():
+            return self._archive.labels(ids)
 
     def _holdings(self, ids: Iterable[str]) -> dict[str, Article]:
         with self._archive.reading():

@@ -11,6 +11,7 @@ from streams.duplicates.fields import Titles
 from streams.duplicates.signature import details_of
 from streams.errors import BadRequestError
 from streams.records.label import NO_DECISION
+from streams.records.opinions import Standing
 from streams.records.pair import standing_pairs
 from streams.state.article_version import Stored
 from streams.steps.deduplicate import group
@@ -79,12 +80,13 @@ def to_look_at_again(archive: Archive) -> list[Record]:
     ids = archive.regrouped()
     canonical = archive.canonical_ids(ids)
     ids = list(dict.fromkeys(canonical.get(one, one) for one in ids))
-    states = archive.states(ids, archive.required_task_version())
+    states = archive.states(ids, task_version := archive.required_task_version())
+    criteria = list(task_version.columns)
     rows = (states.counted & (states.decisions[:, 0] == NO_DECISION)).nonzero()[0]
     stored = archive.articles(ids := states.take(rows).ids)
     logs, found = archive.labels(ids), []
     for key in filter(stored.__contains__, ids):
-        last = logs[key][-1].label if key in logs else None
+        last = Standing.of(logs[key], criteria).said.last.label if key in logs else None
         if last is None or last.conflicts_with:
             reason = last.note if last else "Its decision was made on another article."
             cause = "conflict" if last else "split"

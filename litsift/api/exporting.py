@@ -2,23 +2,29 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
 
+from lfs import Article
 from litsift.api.labelling import labelled_at
+from litsift.formats.own_table import Columns
 from litsift.formats.writers.choices import ExportFormat
 from litsift.formats.writers.export import Output, write_records
 from litsift.formats.writers.selection import Selection
 from streams.errors import LitsiftError
-from streams.records.label import NO_DECISION, Entry, decisions_of
+from streams.records.label import NO_DECISION, Entry
+from streams.records.opinions import FINAL_SPEAKERS, Said, Standing, decisions_of, identity
 from streams.state.article_version import Stored
 from streams.state.task_version import TaskVersion
 from streams.steps.score import Record, decision_fields
 from streams.storage.sqlite.archive import Archive
 
 _NO_PREDICTION = dict.fromkeys(("probability", "relevant", "source", "uncertainty"))
+_UNSCORED_FIELDS = frozenset(Article.__struct_fields__).union(
+    ("revision", "task", "duplicate_of", "retracted", "imported_from", "imported_at")
+)
 
 _log = logging.getLogger(__name__)
 
@@ -29,8 +35,12 @@ def export(
     output: Output,
     format_name: str | None,
     selection: Selection,
+    is_hidden: Callable[[Record], bool] | None = None,
 ) -> int:
-    """Write the selected records, and return how many there were."""
+    """Write the selected records, and return how many there were.
+
+    A record that `is_hidden` is written without its decision and its score.
+    """
     chosen, count = ExportFormat.chosen(format_name, output), 0
     check_output(archive, output)
 
@@ -39,7 +49,7 @@ def export(
         for record in records:
             if selection.takes(record, criteria):
                 count += 1
-                yield record
+                yield _without_decision(record) if is_hidden and is_hidden(record) else record
 
     with archive.reading():
         task_version = archive.required_task_version()
@@ -52,7 +62,9 @@ def export(
             _log.warning("There are no verdicts yet, so this only divides the ranking.")
         records = predictions(archive) if scored else _unscored(archive, task_version)
         extras = archive.extra_fields() if is_table else []
-        write_records(selected(records), output, chosen, criteria, task_version.names, extras)
+        reviewers = _reviewers(archive) if is_table else []
+        columns = Columns(criteria, task_version.names, extras, reviewers * (len(reviewers) > 1))
+        write_records(selected(records), output, chosen, columns)
     return count
 
 
@@ -70,10 +82,45 @@ def article_fields(stored: Stored) -> Record:
     return {"title": "", "abstract": "", **own, **arrival}
 
 
-def entry_fields(entry: Entry) -> Record:
-    """Return the fields that an export takes from the last entry of an article's label log."""
-    label, time, _ = entry
-    return {"reviewer": label.reviewer, "note": label.note, "labelled_at": labelled_at(time)}
+def log_fields(log: Sequence[Entry], task_version: TaskVersion) -> Record:
+    """Return what an export says of an article's label log, beside the decision."""
+    standing, fields = Standing.of(log, criteria := list(task_version.columns)), dict[str, object]()
+    if max(standing.said.decisions) != NO_DECISION:
+        last = standing.said.last.label
+        fields = {"reviewer": last.reviewer, "note": last.note}
+    fields["labelled_at"] = labelled_at(log[-1].time)
+    if standing.opinions:
+        fields["opinions"] = [opinion_fields(one, criteria) for one in standing.opinions.values()]
+    return fields | ({"conflict": True} if standing.in_conflict else {})
+
+
+def opinion_fields(said: Said, criteria: Sequence[str]) -> Record:
+    """Return a reviewer's opinion, or the decision that stands."""
+    (whole, *parts), (label, time, _) = said
+    named = zip(criteria, parts, strict=True) if len(criteria) > 1 else ()
+    return {
+        "reviewer": label.reviewer,
+        "label": None if whole == NO_DECISION else whole,
+        "labels": {name: part for name, part in named if part != NO_DECISION},
+        "note": label.note,
+        "labelled_at": labelled_at(time),
+    }
+
+
+def _reviewers(archive: Archive) -> list[str]:
+    """Return the name of each reviewer who has an opinion, as they last spelt it."""
+    if len({identity(name) for name in archive.reviewer_names()}.difference(FINAL_SPEAKERS)) < 2:
+        return []
+    criteria, names = list(archive.required_task_version().columns), dict[str, str]()
+    for log in archive.labels(archive.first_labelled()).values():
+        names |= {
+            key: one.last.label.reviewer for key, one in Standing.of(log, criteria).opinions.items()
+        }
+    return [names[key] for key in sorted(names)]
+
+
+def _without_decision(record: Record) -> Record:
+    return {key: value for key, value in record.items() if key in _UNSCORED_FIELDS} | _NO_PREDICTION
 
 
 def _can_score(archive: Archive, selection: Selection) -> bool:
@@ -109,8 +156,9 @@ def _unscored(archive: Archive, task_version: TaskVersion) -> Iterator[Record]:
 
 def _decided(log: list[Entry], task_version: TaskVersion) -> Record:
     decisions = decisions_of(log, list(task_version.columns))
+    fields = log_fields(log, task_version) if log else {}
     if max(decisions) == NO_DECISION:
-        return {}
+        return fields
     relevant = None if decisions[0] == NO_DECISION else bool(decisions[0])
-    fields: Record = {**decision_fields(decisions, task_version), "relevant": relevant}
-    return fields | entry_fields(log[-1]) | ({} if relevant is None else {"source": "human"})
+    fields |= {**decision_fields(decisions, task_version), "relevant": relevant}
+    return fields | ({} if relevant is None else {"source": "human"})

@@ -1,16 +1,26 @@
 """What is common to labelling a folder and a served prefix: reading decisions, and the report."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import NamedTuple
 
+import msgspec
+import orjson
+
+from litsift.api.handed_back import Row, kind_of_row
 from litsift.api.own_ids import Holdings
-from litsift.api.sources import PYTHON_SOURCE, Source, read_labels
+from litsift.api.sources import PYTHON_SOURCE, LabelRow, Source, read_label_rows
 from streams.records.alert import Alert
 from streams.records.article import Rejection
-from streams.records.label import Entry, Label, label_record
+from streams.records.label import (
+    MAX_REVIEWER_LENGTH,
+    NO_DECISION,
+    Entry,
+    Label,
+    label_record,
+    limited_text,
+)
+from streams.records.opinions import Standing, decisions_of, identity
 from streams.steps.score import Record
 from streams.storage.sqlite.history import Moves
 
@@ -22,7 +32,8 @@ class Labelled:
     `conflicts` are the ids that it gave differing decisions, of which the last counts. `unknown`
     are those whose article has not arrived; their labels wait for it. Labels sent to a served
     `prefix` take effect when its workers read them. `moves` holds the ids that entered and left
-    the relevant set.
+    the relevant set. It has `replaced` some articles' decisions, and left some `disputed` between
+    reviewers.
     """
 
     recorded: int
@@ -33,38 +44,98 @@ class Labelled:
     alerts: list[Alert] = field(default_factory=list)
     prefix: str | None = None
     moves: Moves | None = None
+    replaced: list[str] = field(default_factory=list)
+    disputed: list[str] = field(default_factory=list)
 
 
-class Decided(NamedTuple):
-    """The labels of some sources, each with the name of its source, and the rejected records."""
+@dataclass
+class Decided:
+    """The labels of some sources, each with the name of its source, and the rejected records.
 
-    labels: list[Label]
-    sources: list[str]
-    rejections: list[Rejection]
+    `repeated` rows of an export are left out. `logs` are those of the labels' articles, as before.
+    """
+
+    criteria: Sequence[str]
+    logs: Mapping[str, Sequence[Entry]]
+    labels: list[Label] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)
+    rejections: list[Rejection] = field(default_factory=list)
+    repeated: int = 0
 
     @classmethod
     def read(
-        cls, sources: Iterable[Source], criteria: Sequence[str], holdings: Holdings | None = None
+        cls,
+        sources: Iterable[Source],
+        criteria: Sequence[str],
+        logs_of: Callable[[set[str]], Mapping[str, Sequence[Entry]]],
+        holdings: Holdings | None = None,
+        reviewer: str = "",
     ) -> Decided:
-        """Read all sources before any is used, so that a missing file changes nothing."""
-        decided = cls([], [], [])
-        for source in sources:
-            name = Path(source).name if isinstance(source, str | Path) else PYTHON_SOURCE
-            for record in read_labels([source], criteria, holdings):
-                if isinstance(record, Rejection):
-                    decided.rejections.append(record)
-                else:
-                    decided.labels.append(record)
-                    decided.sources.append(name.encode(errors="replace").decode())
+        """Read all sources before any is used, so that a missing file changes nothing.
+
+        `reviewer` signs the labels that have no name, and those edited in an export.
+        """
+        name = limited_text({"reviewer": reviewer}, "reviewer", MAX_REVIEWER_LENGTH)
+        rows = list(read_label_rows(sources, criteria, holdings))
+        decided = cls(
+            criteria, logs_of({one.label.id for one in rows if isinstance(one, LabelRow)})
+        )
+        for row in rows:
+            if isinstance(row, Rejection):
+                decided.rejections.append(row)
+            else:
+                decided._add(row, name)
         return decided
 
+    def _add(self, row: LabelRow, reviewer: str) -> None:
+        label, seen, source, place = row
+        log, file = self.logs.get(label.id, ()), source * (source != PYTHON_SOURCE)
+        kind = kind_of_row(label, seen, file, log, self.criteria)
+        if reviewer and kind != Row.REPEATED and (not label.reviewer or (seen and log)):
+            label = msgspec.structs.replace(label, reviewer=reviewer)
+            kind = kind_of_row(label, seen, file, log, self.criteria)
+        if kind == Row.NEWS:
+            self.labels.append(label)
+            self.sources.append(source)
+        elif kind == Row.STALE:
+            reason = (
+                f"{label.id} was decided again after this was exported, and keeps that decision; "
+                "to change it, edit a new export"
+            )
+            self.rejections.append(Rejection.of(reason, place, orjson.dumps(label_record(label))))
+        else:
+            self.repeated += 1
+
+    def report(self, recorded: int) -> Labelled:
+        """Tell what the labels do, of which so many were `recorded`."""
+        added: dict[str, list[Entry]] = {}
+        for label in self.labels:
+            added.setdefault(label.id, []).append(Entry(label, 0, ""))
+        replaced, disputed = [], []
+        for key, entries in added.items():
+            if len(log := [*(before := self.logs.get(key, ())), *entries]) > 1:
+                standing = Standing.of(log, self.criteria)
+                if standing.in_conflict:
+                    disputed.append(key)
+                elif decisions_of(before, self.criteria)[0] not in (NO_DECISION, standing.decision):
+                    replaced.append(key)
+        unchanged = self.repeated + len(self.labels) - recorded
+        return Labelled(
+            recorded,
+            self.rejections,
+            self.conflicts(),
+            unchanged,
+            replaced=replaced,
+            disputed=disputed,
+        )
+
     def conflicts(self) -> list[str]:
-        """Return the ids that are both included and excluded, as a whole or on one criterion."""
-        said: dict[tuple[str, str | None], set[int | None]] = {}
+        """Return the ids that one reviewer both includes and excludes, wholly or on a criterion."""
+        said: dict[tuple[str, str, str | None], set[int | None]] = {}
         for label in self.labels:
             for part, decision in ((None, label.label), *label.labels.items()):
-                said.setdefault((label.id, part), set()).add(decision)
-        return list(dict.fromkeys(key for (key, _), values in said.items() if values >= {0, 1}))
+                said.setdefault((label.id, identity(label.reviewer), part), set()).add(decision)
+        return list(dict.fromkeys(key for (key, *_), values in said.items() if values >= {0, 1}))
 
 
 def log_records(log: Iterable[Entry]) -> Iterator[Record]:

@@ -24,7 +24,7 @@ from litsift.api.duplicates import (
     to_look_at_again,
 )
 from litsift.api.explanation import Explanation
-from litsift.api.exporting import article_fields, check_output, entry_fields, export
+from litsift.api.exporting import article_fields, check_output, export, log_fields
 from litsift.api.imports import imports_of
 from litsift.api.labelling import log_records
 from litsift.api.status import status_of
@@ -58,7 +58,7 @@ class Results:
         """Yield every article with its current prediction, in order of first arrival."""
         # A connection of its own leaves the collection free for use between predictions.
         with closing(Archive(self.directory, create=False)) as archive, archive.reading():
-            yield from _all_predictions(archive)
+            yield from all_predictions(archive)
 
     def best(self, count: int = 10) -> tuple[list[Record], int]:
         """Return the most probable of the relevant articles, and how many are relevant in all.
@@ -214,7 +214,7 @@ class Results:
         """
         ids = changed_ids(self._archive, changed, changed_since)
         selection = Selection(decision, min_probability, max_probability, since, duplicates, ids)
-        return export(self._archive, _all_predictions, output, format, selection)
+        return export(self._archive, all_predictions, output, format, selection)
 
     def report(
         self,
@@ -256,7 +256,8 @@ class Results:
         self.close()
 
 
-def _all_predictions(archive: Archive) -> Iterator[Record]:
+def all_predictions(archive: Archive) -> Iterator[Record]:
+    """Yield every article with its prediction, within the caller's reading of the archive."""
     scorer = archive.scorer()
     for chunk in archive.all_articles():
         yield from _with_predictions(chunk, archive, scorer)
@@ -269,8 +270,8 @@ def _with_predictions(articles: list[Stored], archive: Archive, scorer: Scorer) 
     for prediction in scorer.predictions(states):
         # Adding to the same dict is quicker than making another.
         record = cast("Record", prediction)
-        if "model_probability" in prediction and (log := logs.get(prediction["id"])):
-            record.update(entry_fields(log[-1]))
+        if log := logs.get(prediction["id"]):
+            record.update(log_fields(log, scorer.task_version))
         record.update(article_fields(by_id[prediction["id"]]))
         yield record
 

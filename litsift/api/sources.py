@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import msgspec
 import orjson
@@ -16,7 +16,7 @@ from litsift.api.importing import Importer, Numbering, Search
 from litsift.api.own_ids import Holdings, OwnIds
 from litsift.formats.entry import Entry, Fields
 from litsift.formats.readers.content import STANDARD_INPUT, check_readable
-from litsift.formats.readers.decisions import decision_fields
+from litsift.formats.readers.decisions import decision_fields, exported_at
 from litsift.formats.readers.reading import read_entries
 from streams.records.article import Copy, Rejection, decode_object, parse_copy
 from streams.records.label import Label, parse_label
@@ -41,6 +41,15 @@ class NamedSource:
     entries: Iterable[Entry]
     file: Path | None = None
     search: Search | None = None
+
+
+class LabelRow(NamedTuple):
+    """A label, the time of the last label that its row has `seen`, its source, and its place."""
+
+    label: Label
+    seen: int | None
+    source: str
+    place: str
 
 
 Item = Mapping[str, Any] | Article
@@ -84,10 +93,18 @@ def read_labels(
     >>> list(read_labels([[{"id": 7, "Decision": "include"}, {"id": 8, "label": ""}]], ["topic"]))
     [Label(id='7', label=1, ...)]
     """
+    rows = read_label_rows(sources, criteria, holdings)
+    return (row if isinstance(row, Rejection) else row.label for row in rows)
+
+
+def read_label_rows(
+    sources: Iterable[Source], criteria: Sequence[str], holdings: Holdings | None = None
+) -> Iterator[LabelRow | Rejection]:
+    """Return what `read_labels` does, with each label's row."""
     return (
         label
         for name, origin, entries in _opened(_listed(sources), _ignore, labels=True)
-        for label in _labels(origin or name, origin, OwnIds(holdings).guarded(entries), criteria)
+        for label in _labels(name, origin, OwnIds(holdings).guarded(entries), criteria)
     )
 
 
@@ -200,22 +217,24 @@ def _copies(
 
 def _labels(
     name: str, origin: str, entries: Iterable[Entry], criteria: Sequence[str]
-) -> Iterator[Label | Rejection]:
+) -> Iterator[LabelRow | Rejection]:
     has_records, has_decisions = False, False
     for entry in entries:
         try:
             record = _checked(entry)
             has_records = True
-            found = decision_fields(record if entry.decided is None else entry.decided, criteria)
+            found = decision_fields(
+                fields := record if entry.decided is None else entry.decided, criteria
+            )
             if found is not None:
                 has_decisions = True
                 if label := parse_label(found | {"id": _id_of(record)}, criteria):
-                    yield label
+                    yield LabelRow(label, exported_at(fields), name, _place(origin, entry))
         except InvalidRecordError as error:
             has_decisions |= not isinstance(entry.record, InvalidRecordError)
             yield _rejection(error, origin, entry)
     if has_records and not has_decisions:
-        yield Rejection(_NO_DECISIONS, name)
+        yield Rejection(_NO_DECISIONS, origin or name)
 
 
 def _id_of(record: Fields) -> object:
@@ -232,8 +251,12 @@ def _checked(entry: Entry) -> Fields:
 
 
 def _rejection(error: InvalidRecordError, origin: str, entry: Entry) -> Rejection:
+    return Rejection.of(_readable(str(error)), _place(origin, entry), entry.text)
+
+
+def _place(origin: str, entry: Entry) -> str:
     place = f"line {entry.place}" if isinstance(entry.place, int) else entry.place
-    return Rejection.of(_readable(str(error)), f"{origin} {place}".strip(), entry.text)
+    return f"{origin} {place}".strip()
 
 
 def _readable(text: str) -> str:

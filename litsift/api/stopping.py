@@ -72,10 +72,12 @@ def still_to_read(archive: Archive, unread: Sequence[str]) -> NDArray[np.bool_]:
     return still_open(screened.reading(unread, arrived))
 
 
-def in_reading_order(archive: Archive) -> Decisions:
-    """Return the whole decisions as the stopping test reads them."""
+def found_against_read(archive: Archive) -> NDArray[np.int64]:
+    """Return the articles read and found after each moment. A file's decisions have no order."""
     screened = Screened.of(archive)
-    return screened.labels[screened.cautious_order]
+    found = np.cumulative_sum(screened.labels[screened.cautious_order], include_initial=True)
+    read = np.cumulative_sum(np.unique_counts(screened.times).counts, include_initial=True)
+    return np.column_stack((read, found[read]))
 
 
 def stopping_of(archive: Archive, recall_target: float, confidence: float) -> Record:

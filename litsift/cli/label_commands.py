@@ -26,6 +26,9 @@ def label(
     ],
     directory: EitherDirectory = None,
     prefix: EitherPrefix = None,
+    reviewer: Annotated[
+        str, typer.Option(help="Whose decisions these are, if the file does not say.")
+    ] = "",
 ) -> None:
     """Record people's decisions, and train on them."""
     from litsift.api.collection import Collection
@@ -35,10 +38,14 @@ def label(
     if prefix:
         from litsift.served import publish_labels
 
-        label_display.show_labelled(done := publish_labels(*files, prefix=prefix), None)
+        label_display.show_labelled(
+            done := publish_labels(*files, prefix=prefix, reviewer=reviewer), None
+        )
     else:
         with Collection(directory or DEFAULT_DIRECTORY) as collection:
-            label_display.show_labelled(done := collection.label(*files), collection)
+            label_display.show_labelled(
+                done := collection.label(*files, reviewer=reviewer), collection
+            )
     if done.rejections:
         raise typer.Exit(EXIT_REJECTED)
 

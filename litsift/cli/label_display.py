@@ -50,6 +50,8 @@ def show_labelled(done: Labelled, results: Results | None) -> None:
             show_moves(done.moves)
         show_basis(status, MESSAGES)
     _show_ids(done.conflicts, "with conflicting decisions, of which the last counts")
+    _show_ids(done.replaced, "whose earlier decision is replaced, and stays in `litsift decisions`")
+    _show_ids(done.disputed, "on which reviewers disagree, so undecided until that is settled")
     _show_ids(done.unknown, "not in the collection, whose labels will apply when they arrive")
     if done.alerts:
         show_alerts(done.alerts[:ROWS_SHOWN], MESSAGES)

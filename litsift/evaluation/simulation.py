@@ -18,7 +18,8 @@ from litsift.api.collection import Collection, Summary
 from litsift.api.sources import Source, decision_in
 from litsift.defaults import DEFAULT_BATCH, DEFAULT_SIMULATED_TASK, Strategy
 from streams.errors import LitsiftError
-from streams.records.label import NO_DECISION, Entry, decisions_of
+from streams.records.label import NO_DECISION, Entry
+from streams.records.opinions import decisions_of
 from streams.runners.in_memory import InMemoryCollection
 from streams.state.article_state import Decisions, Rows
 from streams.steps.score import Record

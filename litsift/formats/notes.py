@@ -60,9 +60,16 @@ def readable_notes(ours: Fields) -> list[str]:
     They have no tool's marks, which would be taken for a decision.
     """
     extra = kept if isinstance(kept := ours.get("extra"), dict) else {}
-    texts = named_fields(extra).get("notes", ""), str(ours.get("note") or "")
+    texts = [named_fields(extra).get("notes", ""), str(ours.get("note") or "")]
+    if isinstance(opinions := ours.get("opinions"), list) and len(opinions) > 1:
+        texts += (_opinion(one) for one in opinions if isinstance(one, dict))
     lines = (" ".join(without_decisions(_OURS.sub("", text)).split()) for text in texts if text)
     return [line for line in lines if line and not _ANY_MARK.search(line)]
+
+
+def _opinion(fields: Fields) -> str:
+    verdict = "include" if fields.get("label") else "exclude"
+    return f"{fields.get('reviewer')}: {verdict}. {fields.get('note') or ''}"
 
 
 def added_keywords(keywords: list[str], ours: Fields) -> list[str]:

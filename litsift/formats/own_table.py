@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -13,6 +13,7 @@ from litsift.formats.locators import with_locators
 from litsift.formats.readers.citation import LIST_FIELDS
 from litsift.formats.values import as_typed
 from litsift.formats.vendor_fields import column_key
+from streams.records.opinions import identity
 
 _COLUMNS = (
     *("id", "relevant", "probability", "uncertainty", "source", "title", "abstract", "authors"),
@@ -24,7 +25,17 @@ _ADDED_COLUMNS = ("year", "duplicate_of_id", "label", "reviewer", "note", "label
 _TEXT_FIELDS = ("title", "abstract", "journal", "date", "doi")
 _DECISION_FIELDS = ("label", "reviewer", "note")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
-_OUR_KEYS = {column_key(name): name for name in (*_COLUMNS, *_ADDED_COLUMNS)}
+_OUR_KEYS = {column_key(name): name for name in (*_COLUMNS, *_ADDED_COLUMNS, "conflict")}
+_OPINION_GROUPS = ("opinion", "opinion_note")
+
+
+class Columns(NamedTuple):
+    """The names that a collection adds to a table's header. `reviewers` is empty for one alone."""
+
+    criteria: Sequence[str]
+    lfs: Sequence[str]
+    extras: Sequence[str]
+    reviewers: Sequence[str]
 
 
 def whole_decision(record: Mapping[str, Any], criteria: Sequence[str]) -> int | None:
@@ -37,10 +48,9 @@ def whole_decision(record: Mapping[str, Any], criteria: Sequence[str]) -> int | 
     return 1 if all(labels.get(name) == 1 for name in criteria) else None
 
 
-def table_rows(
-    records: Iterable[Fields], criteria: Sequence[str], lfs: Sequence[str], extras: Sequence[str]
-) -> Iterator[list[Any]]:
+def table_rows(records: Iterable[Fields], columns: Columns) -> Iterator[list[Any]]:
     """Yield the header, then a row of text, numbers, booleans and Nones for each record."""
+    criteria, lfs, extras, reviewers = columns
     several = criteria if len(criteria) > 1 else ()
     groups = (("criterion", several), ("vote", lfs), ("extra", extras))
     yield [
@@ -48,6 +58,8 @@ def table_rows(
         *(f"{group}.{name}" for group, names in groups for name in names),
         *_ADDED_COLUMNS,
         *(f"label.{name}" for name in several),
+        *["conflict"] * bool(reviewers),
+        *(f"{group}.{name}" for name in reviewers for group in _OPINION_GROUPS),
     ]
     for record in records:
         results, year = record.get("criteria") or {}, iso_date(record.get("date", "")[:100])[:4]
@@ -62,7 +74,15 @@ def table_rows(
             whole_decision(record, criteria),
             *map(record.get, ("reviewer", "note", "labelled_at")),
             *map((record.get("labels") or {}).get, several),
+            *(_opinion_cells(record, reviewers) if reviewers else ()),
         ]
+
+
+def _opinion_cells(record: Fields, reviewers: Sequence[str]) -> Iterator[object]:
+    yield record.get("conflict")
+    opinions = {identity(one["reviewer"]): one for one in record.get("opinions", ())}
+    for name in reviewers:
+        yield from map(opinions.get(identity(name), {}).get, ("label", "note"))
 
 
 def guarded(text: str) -> str:
@@ -85,7 +105,7 @@ def own_record(row: Mapping[str, str], day_first: bool | None) -> tuple[Fields, 
     for heading, cell in row.items():
         group, name = _meaning(heading)
         text = cell[1:] if cell[:1] == "'" and guarded(cell[1:]) == cell else cell
-        if group == "decided":
+        if group == "decided" or (group, name) == ("prediction", "labelled_at"):
             decided[name] = text
         if not text.strip():
             continue
@@ -106,7 +126,7 @@ def own_record(row: Mapping[str, str], day_first: bool | None) -> tuple[Fields, 
 @lru_cache(maxsize=1 << 12)
 def _meaning(heading: str) -> tuple[str, str]:
     group, dot, name = heading.partition(".")
-    if dot and group.lower() in ("extra", "vote", "criterion"):
+    if dot and group.lower() in ("extra", "vote", "criterion", *_OPINION_GROUPS):
         return group.lower(), name
     name = _OUR_KEYS.get(column_key(heading), "")
     if name in ("id", *_TEXT_FIELDS, *LIST_FIELDS):

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from litsift.report import charts
 from litsift.report.parts import Figure, Row, Section, share_of
-from litsift.review.consensus import Said, Standing, cohens_kappa, paired_answers
+from litsift.review.consensus import cohens_kappa, paired_answers
+from streams.records.opinions import Said, Standing, first_answers
 from streams.state.task_version import TaskVersion
 from streams.storage.sqlite.archive import Archive
 
@@ -15,16 +16,22 @@ Opinions = list[dict[str, Said]]
 
 
 def agreement_section(archive: Archive, task_version: TaskVersion) -> Section:
-    """Compare each named reviewer's own last decision, before any conflict was settled."""
+    """Compare each named reviewer's own first answer, before they could know another's."""
     section, criteria = (
         Section("agreement", "Agreement between reviewers"),
         list(task_version.columns),
     )
     ids = sorted(archive.first_labelled())
     states = archive.states(ids, task_version)
-    logs = archive.labels(states.take(np.flatnonzero(states.counted)).ids).values()
-    standings = (Standing.of(log, criteria) for log in logs if len(log) > 1)
-    if not (opinions := [one.opinions for one in standings if len(one.opinions) > 1]):
+    counted = states.take(np.flatnonzero(states.counted)).ids
+    logs = [log for log in archive.labels(counted).values() if len(log) > 1]
+    if disputed := sum(Standing.of(log, criteria).in_conflict for log in logs):
+        section.findings.append(
+            f"Conflicts that no one has settled: {disputed:,}. This report counts those articles "
+            "by the model's verdict."
+        )
+    answers = (first_answers(log, criteria) for log in logs)
+    if not (opinions := [one for one in answers if len(one) > 1]):
         section.needs.append("This needs articles that two named reviewers have both decided.")
         return section
     names = [_WHOLE, *criteria] if len(criteria) > 1 else [_WHOLE]

@@ -126,7 +126,7 @@ def over_time(
         _count_on(axes.yaxis)
         axes.set(ylabel=axis, ylim=(0, None))
         axes.grid(axis="y")
-        if len(series) > 1:
+        if list(series) != [axis]:
             order = -1 if stacked else 1
             legend(axes, handles[::order], list(series)[::order])
 

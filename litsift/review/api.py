@@ -12,8 +12,8 @@ from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
 from litsift.api.importing import Search
-from litsift.review import schemas
-from litsift.review.duplicate_schemas import Duplicates
+from litsift.review import replies, schemas
+from litsift.review.access import Access, Caller
 from litsift.review.service import Review
 
 MAX_BATCH = 1000
@@ -29,7 +29,34 @@ async def _review(request: Request) -> Review:
     return review
 
 
+async def _caller(request: Request) -> Caller:
+    caller: Caller = request.scope["caller"]
+    return caller
+
+
+async def _as_lead(request: Request) -> None:
+    (await _caller(request)).check_lead()
+
+
+async def _access(request: Request) -> Access:
+    access: Access = request.app.state.access
+    return access
+
+
+def _blinded[Asked: schemas.Blinded](request: Asked, caller: Caller) -> Asked:
+    """Sign a request, and decide whether its caller is shown first opinions."""
+    request = caller.signed(request)
+    if request.unblinded:
+        caller.check_lead()
+    elif request.unblinded is None:
+        return request.model_copy(update={"unblinded": caller.lead and not request.reviewer})
+    return request
+
+
 Opened = Annotated[Review, Depends(_review)]
+Who = Annotated[Caller, Depends(_caller)]
+Links = Annotated[Access, Depends(_access)]
+_LEAD = [Depends(_as_lead)]
 Record = dict[str, Any]
 router = APIRouter(prefix="/api")
 
@@ -50,10 +77,13 @@ def classify(
 @router.post("/labels")
 def label(
     review: Opened,
+    caller: Who,
     decisions: schemas.Decision | Annotated[list[schemas.Decision], Body(max_length=MAX_BATCH)],
-) -> schemas.Recorded:
+) -> replies.Recorded:
     """Record a decision, or all of a list. The reply comes once they are safe, before training."""
-    return review.decide(decisions if isinstance(decisions, list) else [decisions])
+    return review.decide(
+        list(map(caller.signed, decisions if isinstance(decisions, list) else [decisions]))
+    )
 
 
 @router.get("/alerts")
@@ -63,74 +93,112 @@ def alerts(review: Opened, limit: Annotated[int, Query(ge=1, le=MAX_BATCH)] = 20
 
 
 @router.post("/next")
-def next_article(review: Opened, asked: schemas.NextRequest) -> schemas.Next:
+def next_article(review: Opened, caller: Who, asked: schemas.NextRequest) -> replies.Next:
     """Hand a reviewer their next article, and keep it from the others."""
-    return review.next_article(asked)
+    return review.next_article(caller.signed(asked))
 
 
 @router.post("/skip", status_code=204)
-def skip(review: Opened, skipped: schemas.Skip) -> None:
+def skip(review: Opened, caller: Who, skipped: schemas.Skip) -> None:
     """Put an article aside for one reviewer."""
-    review.skip(skipped)
+    review.skip(caller.signed(skipped))
 
 
 @router.post("/unskip", status_code=204)
-def unskip(review: Opened, who: schemas.Reviewer) -> None:
+def unskip(review: Opened, caller: Who, who: schemas.Reviewer) -> None:
     """Bring back all that a reviewer has skipped."""
-    review.unskip(who.reviewer)
+    review.unskip(caller.signed(who).reviewer)
 
 
 @router.post("/release", status_code=204)
-def release(review: Opened, who: schemas.Reviewer) -> None:
+def release(review: Opened, caller: Who, who: schemas.Reviewer) -> None:
     """Let others have the article that a reviewer holds."""
-    review.release(who.reviewer)
+    review.release(caller.signed(who).reviewer)
 
 
 @router.post("/undo")
-def undo(review: Opened, asked: schemas.NextRequest) -> schemas.Card | None:
+def undo(review: Opened, caller: Who, asked: schemas.Undo) -> replies.Card | None:
     """Take back a reviewer's last decision or skip, and return its article if that is there."""
-    return review.undo(asked)
+    return review.undo(caller.signed(asked))
 
 
 @router.get("/article")
-def article(review: Opened, asked: Annotated[schemas.OneArticle, Query()]) -> schemas.Card:
+def article(
+    review: Opened, caller: Who, asked: Annotated[schemas.OneArticle, Query()]
+) -> replies.Card:
     """Return one article, with its matches, reasons and decisions."""
-    if card := review.article(asked):
+    if card := review.article(caller.signed(asked)):
         return card
     raise HTTPException(404, "the collection has no such article")
 
 
 @router.get("/articles")
-def articles(review: Opened, search: Annotated[schemas.Search, Query()]) -> schemas.Found:
+def articles(
+    review: Opened, caller: Who, search: Annotated[schemas.Search, Query()]
+) -> replies.Found:
     """Search and filter the collection."""
-    return review.search(search)
+    return review.search(caller.signed(search))
 
 
 @router.post("/visit")
-def visit(review: Opened, visitor: schemas.Visit) -> schemas.Overview:
+def visit(review: Opened, caller: Who, visitor: schemas.Visit) -> replies.Overview:
     """Return how things stand. It also notes the visit, and renews the reviewer's hand-out."""
-    return review.visit(visitor)
+    overview = review.visit(caller.signed(visitor))
+    return overview.model_copy(update={"reviewer": caller.name, "lead": caller.lead})
 
 
 @router.get("/progress")
-def progress(review: Opened) -> schemas.Progress:
+def progress(
+    review: Opened, caller: Who, viewer: Annotated[schemas.Blinded, Query()]
+) -> replies.Progress:
     """Return found against read, the stopping test, the LF table and the held-out quality."""
-    return review.progress()
+    return review.progress(_blinded(viewer, caller))
 
 
 @router.get("/team")
-def team(review: Opened) -> schemas.Team:
+def team(review: Opened, caller: Who, asked: Annotated[schemas.TeamPage, Query()]) -> replies.Team:
     """Return the reviewers, their agreement and their conflicts."""
-    return review.team()
+    return review.team(caller.signed(asked))
 
 
-@router.put("/settings", status_code=204)
+@router.post("/rename", status_code=204)
+def rename(review: Opened, caller: Who, asked: schemas.Rename) -> None:
+    """Put a reviewer's work under another name. A personal link's name is fixed."""
+    if caller.name is not None:
+        raise HTTPException(403, "a personal link has a fixed name")
+    review.rename(asked)
+
+
+@router.get("/links", dependencies=_LEAD)
+def links(access: Links) -> list[schemas.Link]:
+    """Return the reviewers who have a personal link."""
+    return access.links()
+
+
+@router.post("/links", dependencies=_LEAD)
+def grant(access: Links, link: schemas.Link) -> dict[str, str]:
+    """Return a new `token` for a reviewer. It is not shown again, and ends any earlier one."""
+    return {"token": access.grant(link)}
+
+
+@router.post("/links/revoke", status_code=204, dependencies=_LEAD)
+def revoke(access: Links, link: schemas.Link) -> None:
+    """End a reviewer's access. Their decisions stay."""
+    access.revoke(link.name)
+
+
+@router.put("/settings", status_code=204, dependencies=_LEAD)
 def configure(review: Opened, settings: schemas.Settings) -> None:
     """Turn double screening on or off."""
     review.configure(settings)
 
 
-@router.post("/upload", max_body_size=MAX_UPLOAD_BYTES, openapi_extra={"requestBody": _FILE})
+@router.post(
+    "/upload",
+    dependencies=_LEAD,
+    max_body_size=MAX_UPLOAD_BYTES,
+    openapi_extra={"requestBody": _FILE},
+)
 async def upload(
     review: Opened,
     request: Request,
@@ -139,7 +207,7 @@ async def upload(
     source: Annotated[str, Query(description="The database; by default the file's name")] = "",
     searched: Annotated[str, Query(description="The date of the search")] = "",
     strategy: Annotated[str, Query(description="The search strategy")] = "",
-) -> schemas.Uploaded:
+) -> replies.Uploaded:
     """Add the articles of a file in any format that `litsift run` reads. The body is the file."""
     search = Search.checked(source, searched, strategy)
     with tempfile.TemporaryDirectory(prefix="litsift-") as folder:
@@ -157,30 +225,30 @@ def imports(review: Opened) -> Record:
     return review.imports()
 
 
-@router.post("/imports/undo", status_code=204)
+@router.post("/imports/undo", status_code=204, dependencies=_LEAD)
 def undo_import(review: Opened, asked: schemas.ImportNumber) -> None:
     """Take an import's records out. Decisions are kept."""
     review.undo_import(asked.number)
 
 
 @router.get("/duplicates")
-def duplicates(review: Opened) -> Duplicates:
+def duplicates(review: Opened) -> replies.Duplicates:
     """Return the possible duplicates, and the articles that a merge or a split left undecided."""
     return review.duplicates()
 
 
 @router.post("/duplicates", status_code=204)
-def judge(review: Opened, answer: schemas.PairAnswer) -> None:
+def judge(review: Opened, caller: Who, answer: schemas.PairAnswer) -> None:
     """Merge or split records. The answer stands until a person gives another."""
-    review.judge(answer)
+    review.judge(caller.signed(answer))
 
 
 @router.get("/export", response_class=FileResponse, responses={200: _FILE})
-def export(review: Opened, wanted: Annotated[schemas.Export, Query()]) -> FileResponse:
+def export(review: Opened, caller: Who, wanted: Annotated[schemas.Export, Query()]) -> FileResponse:
     """Return the articles that meet a filter as a file."""
     path = Path(folder := tempfile.mkdtemp(prefix="litsift-"), f"litsift.{wanted.format}")
     try:
-        review.export(wanted, path)
+        review.export(_blinded(wanted, caller), path)
     except BaseException:
         shutil.rmtree(folder)
         raise

@@ -6,21 +6,21 @@ from itertools import islice
 from lfs.hashing import Draw, id_hashes, uniform
 from litsift.api.duplicates import groups_of
 from litsift.defaults import Strategy
-from litsift.review import schemas
+from litsift.review import replies, schemas
 from litsift.review.card import card_of, opinion_of
-from litsift.review.consensus import identity
-from litsift.review.duplicate_schemas import Citation
+from litsift.review.consensus import is_hidden, merge_conflict, state_seen
 from litsift.review.ranking.queries import Viewer
 from litsift.review.ranking.store import Mark
 from litsift.review.session_store import HandOut
 from litsift.review.state import ReviewState
 from streams.records.label import NO_DECISION
+from streams.records.opinions import identity, in_effect
 
 # The share of hand-outs that come from the audit sample, while it has undecided articles.
 _AUDIT_SHARE = 0.125
 
 
-def hand_out(state: ReviewState, request: schemas.NextRequest) -> schemas.Next:
+def hand_out(state: ReviewState, request: schemas.NextRequest) -> replies.Next:
     """Give a reviewer an article, which they keep until they decide or skip it."""
     state.check_named(request.reviewer)
     viewer, held = state.viewer(request.reviewer), state.sessions.hand_outs()
@@ -40,10 +40,10 @@ def hand_out(state: ReviewState, request: schemas.NextRequest) -> schemas.Next:
         card = article_card(state, viewer, article_id)
         without, article_id = without | {article_id}, None
     state.sessions.hand_out(viewer.reviewer, HandOut(card.id, request.strategy) if card else None)
-    return schemas.Next(article=card, skipped=len(skipped), with_others=len(with_others))
+    return replies.Next(article=card, skipped=len(skipped), with_others=len(with_others))
 
 
-def article_card(state: ReviewState, viewer: Viewer, article_id: str) -> schemas.Card | None:
+def article_card(state: ReviewState, viewer: Viewer, article_id: str) -> replies.Card | None:
     """Return an article without what could sway the viewer, if the collection has it."""
     with state.archive.reading():
         group = state.archive.groups([article_id])
@@ -56,29 +56,39 @@ def article_card(state: ReviewState, viewer: Viewer, article_id: str) -> schemas
     labels, reviewer, double = state.labels, viewer.reviewer, viewer.double_screening
     standing = labels.standings.get(article_id)
     ranked = state.ranking.articles(viewer, [article_id]).get(article_id)
-    undecided = not standing or standing.said.decisions[0] == NO_DECISION
-    withheld: schemas.Withheld | None = None
-    if double and standing and standing.only_reviewer not in (None, reviewer):
+    undecided = not standing or standing.decision == NO_DECISION
+    withheld: replies.Withheld | None = None
+    if is_hidden(standing, reviewer, double=double):
         withheld = "second_opinion"
     elif ranked and ranked.audited and undecided:
         withheld = "audit"
     explanation = None if withheld else state.results.explain(article_id)
     card = card_of(stored.article, explanation, state.task_version)
     card.withheld, card.retracted = withheld, bool(states.retracted[0])
-    card.own_note = state.sessions.note(reviewer, article_id)
-    card.records = [Citation(**one) for own in records for one in own["records"]]
+    card.state = state_seen(standing, reviewer, double=double)
+    card.records = [replies.Citation(**one) for own in records for one in own["records"]]
     if standing and withheld != "second_opinion":
-        if standing.said.last.label.conflicts_with:
-            card.merge_conflict = standing.said.last.label.note
+        card.merge_conflict = merge_conflict(standing)
         card.decision = opinion_of(standing.said, labels.criteria)
         card.opinions = [opinion_of(one, labels.criteria) for one in standing.opinions.values()]
-        card.in_conflict = double and standing.in_conflict
-    said = (entry.label for entry in reversed(labels.log(article_id)))
-    own = (one for one in said if identity(one.reviewer) == reviewer)
-    # What was typed comes back after an undo.
-    if last := next((one for one in own if one.label != NO_DECISION), None):
-        card.own_labels, card.own_note = last.labels, last.note
+        card.in_conflict, card.final = standing.in_conflict, standing.final
+        card.has_own_opinion = reviewer in standing.opinions
+    if not card.in_conflict:
+        card.own_note, card.own_labels = _typed(state, reviewer, article_id)
     return card
+
+
+def _typed(state: ReviewState, reviewer: str, article_id: str) -> tuple[str, dict[str, int]]:
+    """Return a reviewer's note and marks: from their decision, a skip, or a decision undone."""
+    log = state.labels.log(article_id)
+    standing, ever = (
+        [one.label for one in entries if identity(one.label.reviewer) == reviewer]
+        for entries in (in_effect(log), log)
+    )
+    if any(draft := state.sessions.draft(reviewer, article_id)):
+        return draft
+    decided = [one for one in (*ever, *standing) if one.label != NO_DECISION]
+    return (decided[-1].note, decided[-1].labels) if decided else ("", {})
 
 
 def _choose(

@@ -9,11 +9,11 @@ from urllib.parse import quote, urlencode
 
 from lfs import Article, Match
 from lfs.plain import bare_doi
+from lfs.tasks.spec import LFSpec
 from litsift.api.explanation import Explanation
-from litsift.api.labelling import labelled_at
-from litsift.review.consensus import Said
-from litsift.review.schemas import Card, Opinion, Paragraph, Reason, Span, Why
-from streams.records.label import NO_DECISION
+from litsift.api.exporting import opinion_fields
+from litsift.review.replies import Card, Opinion, Paragraph, Reason, Span, Why
+from streams.records.opinions import Said
 from streams.state.task_version import TaskVersion
 from streams.steps.deduplicate import PMID
 
@@ -74,15 +74,7 @@ def card_of(article: Article, explanation: Explanation | None, task_version: Tas
 
 def opinion_of(said: Said, criteria: Sequence[str]) -> Opinion:
     """Return a reviewer's decision, or the one that stands, as the API gives it."""
-    (whole, *parts), (label, time, _) = said
-    named = zip(criteria, parts, strict=True) if len(criteria) > 1 else ()
-    return Opinion(
-        label=None if whole == NO_DECISION else whole,
-        labels={name: part for name, part in named if part != NO_DECISION},
-        reviewer=label.reviewer,
-        note=label.note,
-        labelled_at=labelled_at(time),
-    )
+    return Opinion(**opinion_fields(said, criteria))
 
 
 def parts_of(abstract: str) -> list[tuple[str, int, int]]:
@@ -150,6 +142,9 @@ def _why(explanation: Explanation, task_version: TaskVersion) -> Why:
             )
             reason = reasons.setdefault(name, blank)
             reason.weight += one.weight
+            reason.absent = not (
+                one.matches or one.lf in task_version.learned
+            ) and _looks_for_words(task_version.spec.lfs[one.lf])
             words = [*reason.words, *(match.text for match in one.matches)]
             reason.words = list({word.lower(): word for word in words}.values())[:_WORDS_SHOWN]
     prediction = explanation.prediction
@@ -162,6 +157,11 @@ def _why(explanation: Explanation, task_version: TaskVersion) -> Why:
         criteria={name: part["probability"] for name, part in prediction["criteria"].items()},
         reasons=sorted(reasons.values(), key=lambda reason: -abs(reason.weight)),
     )
+
+
+def _looks_for_words(lf: LFSpec) -> bool:
+    """Such a rule describes what it looks for, and may vote because that is absent."""
+    return lf.otherwise != "abstain"
 
 
 def _links(article: Article) -> dict[str, str]:

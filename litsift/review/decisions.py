@@ -1,17 +1,22 @@
-"""Saves reviewers' decisions and undoes them, by appending to the label log."""
+"""Saves reviewers' decisions, undoes them and changes their names, by appending to the log."""
 
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from uuid import uuid4
+
+import msgspec
 
 from lfs import InvalidRecordError
-from litsift.review import consensus, schemas
+from litsift.review import consensus, replies, schemas
 from litsift.review.assignments import article_card
 from litsift.review.errors import RefusedError
-from litsift.review.recorder import Recorder
+from litsift.review.recorder import SOURCE, Recorder
 from litsift.review.session_store import HandOut, Step
 from litsift.review.state import ReviewState
-from streams.records.label import Label, label_record, parse_label
+from streams.records.label import MAX_KEYS, NO_DECISION, Label, label_record, parse_label
+from streams.records.opinions import CONSENSUS, Standing, identity, in_effect, key_of
+from streams.steps.decisions import changes_something
 
 # Labels to append, each with the canonical id of its article.
 _Appended = list[tuple[str, Label]]
@@ -28,49 +33,89 @@ class Decisions:
         self._recorder, self._state, self._on_saved = Recorder(directory), state, on_saved
         self._saving = threading.Lock()
 
-    def save(self, decisions: Sequence[schemas.Decision]) -> schemas.Recorded:
-        """Record all of these decisions or none."""
+    def save(self, decisions: Sequence[schemas.Decision]) -> replies.Recorded:
+        """Record all of these decisions or none. One whose `key` is known is not recorded again."""
         appended: _Appended = []
-        steps: list[tuple[str, Step]] = []
         with self._saving:
             with self._state.current() as state:
-                labels = [_label(one, state.labels.criteria) for one in decisions]
+                labels = _labels(decisions, state.labels.criteria)
                 state.check_named(*(one.reviewer for one in decisions))
-                with state.archive.reading():
-                    canonical_ids = state.archive.groups(label.id for label in labels)
-                for decision, label in zip(decisions, labels, strict=True):
-                    article_id = canonical_ids.get(label.id, label.id)
-                    start = len(state.labels.log(article_id))
-                    if added := _plan(state, article_id, [label]):
-                        appended += added
-                        step = Step(article_id, start, start + len(added), label.reviewer)
-                        steps.append((consensus.identity(decision.reviewer), step))
+                ids = state.canonical_ids([label.id for label in labels])
+                checked = list(
+                    map(_checked, [state] * len(ids), ids, decisions, labels, strict=True)
+                )
+                steps = []
+                for article_id, decision, label in zip(ids, decisions, checked, strict=True):
+                    log = state.labels.log(article_id)
+                    if not (is_retry := any(one.label.key == label.key for one in log)):
+                        if not changes_something(log, label, state.labels.criteria):
+                            continue
+                        state.labels.expect(article_id, label)
+                        appended.append((article_id, label))
+                    steps.append((identity(decision.reviewer), label, is_retry))
             self._write(appended)
             with self._state.current() as state, state.archive.reading():
-                for reviewer, step in steps:
-                    state.sessions.push(reviewer, step)
-                known = state.archive.versions(ids := dict(appended))
-        return schemas.Recorded(recorded=len(steps), unknown=[i for i in ids if i not in known])
+                for reviewer, label, _ in steps:
+                    state.sessions.push(reviewer, Step(label.id, label.key, is_skip=False))
+                known, standings = state.archive.versions(ids), state.labels.standings
+                decided = {
+                    key: one.label for key, one in zip(ids, labels, strict=True) if key in standings
+                }
+                return replies.Recorded(
+                    recorded=len(steps),
+                    unknown=[key for key in dict(appended) if key not in known],
+                    conflicts=[key for key in decided if standings[key].in_conflict],
+                    overruled=[
+                        key
+                        for key, own in decided.items()
+                        if {own, standings[key].decision} == {0, 1}
+                    ],
+                )
 
-    def undo(self, request: schemas.NextRequest) -> schemas.Card | None:
+    def undo(self, request: schemas.Undo) -> replies.Card | None:
         """Take back a reviewer's last decision or skip, and hand them that article."""
-        reviewer = consensus.identity(request.reviewer)
-        appended: _Appended = []
+        reviewer, key = identity(request.reviewer), request.key or uuid4().hex
         with self._saving:
             with self._state.current() as state:
+                if done := state.sessions.done(key):
+                    return article_card(state, state.viewer(reviewer), done)
                 if (step := state.sessions.last_step(reviewer)) is None:
                     raise RefusedError("there is nothing to undo")
-                state.sessions.unskip(reviewer, step.id)
-                state.sessions.hand_out(reviewer, HandOut(step.id, request.strategy))
-                if (log := state.labels.log(step.id)) and step.stop:
-                    entries, undone = range(step.start, step.stop), state.sessions.undone(step.id)
-                    labels = consensus.undoing(log, entries, undone, step.speaker)
-                    appended = _plan(state, step.id, labels)
+                (article_id,) = state.canonical_ids([step.id])
+                appended = []
+                if keys := _to_undo(state, article_id, step):
+                    label = Label(step.id, NO_DECISION, {}, request.reviewer, key=key, undoes=keys)
+                    state.labels.expect(article_id, label)
+                    appended.append((article_id, label))
             self._write(appended)
             with self._state.current() as state:
-                undoing = Step(step.id, len(log), len(log) + len(appended))
-                state.sessions.pop(reviewer, [step, undoing])
-                return article_card(state, state.viewer(reviewer), step.id)
+                state.sessions.unskip(reviewer, article_id)
+                state.sessions.hand_out(reviewer, HandOut(article_id, request.strategy))
+                state.sessions.pop(reviewer, key)
+                return article_card(state, state.viewer(reviewer), article_id)
+
+    def rename(self, request: schemas.Rename) -> None:
+        """Put a reviewer's work under another name. Without a name, that is what the page saved."""
+        old, new, appended = (
+            identity(request.reviewer),
+            identity(request.name),
+            list[tuple[str, Label]](),
+        )
+        with self._saving:
+            with self._state.current() as state:
+                state.check_named(request.name)
+                has_work = old in state.labels.names() or state.sessions.last_step(old)
+                if has_work and old != new and new in state.labels.names():
+                    raise RefusedError(
+                        f"{request.name} has decided articles already, as another reviewer"
+                    )
+                for article_id in list(state.labels.standings):
+                    for label in _claims(state, article_id, old, request.name):
+                        state.labels.expect(article_id, label)
+                        appended.append((article_id, label))
+            self._write(appended)
+            with self._state.current() as state:
+                state.sessions.rename(old, new)
 
     def _write(self, appended: _Appended) -> None:
         try:
@@ -84,19 +129,93 @@ class Decisions:
         self._on_saved()
 
 
-def _plan(state: ReviewState, article_id: str, labels: list[Label]) -> _Appended:
-    """Work out what these labels add to an article's log, and count it as pending."""
-    index, double = state.labels, state.sessions.double_screening
-    added = consensus.to_append(index.log(article_id), labels, index.criteria, double=double)
-    for label in added:
-        index.expect(article_id, label)
-    return [(article_id, label) for label in added]
+def _labels(decisions: Sequence[schemas.Decision], criteria: Sequence[str]) -> list[Label]:
+    labels = []
+    for number, decision in enumerate(decisions, 1):
+        try:
+            given = decision.model_dump() | {"key": decision.key or uuid4().hex}
+            if (label := parse_label(given, criteria)) is None:
+                raise InvalidRecordError("give a `label` or `labels`")
+            if decision.settle:
+                # Checked again, since the note has grown.
+                label = parse_label(label_record(consensus.settling(label))) or label
+            labels.append(label)
+        except InvalidRecordError as error:
+            if len(decisions) == 1:
+                raise
+            raise InvalidRecordError(f"record {number} (id {decision.id!r:.60}): {error}") from None
+    return labels
 
 
-def _label(decision: schemas.Decision, criteria: Sequence[str]) -> Label:
-    if (label := parse_label(decision.model_dump(), criteria)) is None:
-        raise InvalidRecordError("give a `label` or `labels`")
-    if decision.settle:
-        # Checked again, since the note has grown.
-        return parse_label(label_record(consensus.settling(label))) or label
+def _checked(
+    state: ReviewState, article_id: str, decision: schemas.Decision, label: Label
+) -> Label:
+    """Return a label as it is to be logged, unless its author has not seen what now stands."""
+    reviewer, double = identity(decision.reviewer), state.sessions.double_screening
+    standing = state.labels.standings.get(article_id)
+    if any(one.label.key == label.key for one in state.labels.log(article_id)):
+        return label
+    if decision.seen is None:
+        is_settled = standing and standing.final and identity(standing.said.last.label.reviewer)
+        is_stale = (
+            standing
+            and is_settled
+            and decision.settle
+            and {label.label, standing.decision} == {0, 1}
+        )
+    else:
+        is_stale = decision.seen != consensus.state_seen(standing, reviewer, double=double)
+    if is_stale:
+        change = _change(standing, reviewer, double=double)
+        raise RefusedError(f"{article_id} has changed since you opened it: {change}")
+    if decision.seen and standing and standing.opinions.keys() - {reviewer} and not decision.settle:
+        return msgspec.structs.replace(label, informed=True)
     return label
+
+
+def _change(standing: Standing | None, reviewer: str, *, double: bool) -> str:
+    if standing and standing.in_conflict:
+        return "its reviewers now disagree"
+    if (
+        not standing
+        or standing.decision == NO_DECISION
+        or consensus.is_hidden(standing, reviewer, double=double)
+    ):
+        return "a decision was taken back"
+    name, verdict = standing.said.last.label.reviewer, ("irrelevant", "relevant")[standing.decision]
+    who = {reviewer: "you have", CONSENSUS: "the team has", "": "someone has"}.get(identity(name))
+    return f"{who or f'{name} has'} decided that it is {verdict}"
+
+
+def _to_undo(state: ReviewState, article_id: str, step: Step) -> tuple[str, ...]:
+    """Return the keys of a step's entries that still count."""
+    log = state.labels.log(article_id)
+    keys = [step.key]
+    if not step.key:
+        # Format 1 knew a step by its place in the log, and its undos repeated earlier entries.
+        own = (
+            one
+            for one in log[step.start :]
+            if identity(one.label.reviewer) == identity(step.speaker)
+        )
+        keys = [key_of(one) for one in own if not one.label.key]
+    counting = set(map(key_of, in_effect(log)))
+    return () if step.is_skip else tuple(key for key in keys if key in counting)[-MAX_KEYS:]
+
+
+def _claims(state: ReviewState, article_id: str, old: str, name: str) -> list[Label]:
+    """Return a label for each id of an article under which a reviewer's entries stand."""
+    own: dict[str, list[Label]] = {}
+    for entry in in_effect(state.labels.log(article_id)):
+        label = entry.label
+        if identity(label.reviewer) == old and (old or label.key or entry.source == SOURCE):
+            own.setdefault(label.id, []).append(msgspec.structs.replace(label, key=key_of(entry)))
+    return [
+        msgspec.structs.replace(
+            labels[-1],
+            reviewer=name,
+            key=uuid4().hex,
+            claims=tuple(one.key for one in labels)[-MAX_KEYS:],
+        )
+        for labels in own.values()
+    ]

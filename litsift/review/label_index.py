@@ -4,10 +4,11 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from litsift.review.consensus import Standing, cohens_kappa, paired_answers
+from litsift.review.consensus import cohens_kappa, is_hidden, paired_answers
 from litsift.review.recorder import SOURCE
-from litsift.review.schemas import Agreement, Tally
-from streams.records.label import Entry, Label
+from litsift.review.replies import Agreement, Tally
+from streams.records.label import NO_DECISION, Entry, Label
+from streams.records.opinions import Standing, first_answers
 from streams.storage.sqlite.archive import Archive
 
 
@@ -39,7 +40,7 @@ class LabelIndex:
 
     def regroup(self, archive: Archive) -> None:
         """Read the logs of the articles that have joined or left a group of duplicates."""
-        canonical_ids = archive.groups(self._logs)
+        canonical_ids = archive.groups({*self._logs, *self.pending})
         if moved := canonical_ids.items() ^ self._canonical_ids.items():
             self._read(archive, [article_id for pair in moved for article_id in pair])
         self._canonical_ids = canonical_ids
@@ -57,22 +58,37 @@ class LabelIndex:
         """Forget the last label that was expected for an article."""
         self._update(article_id, self.pending.get(article_id, [])[:-1])
 
-    def tallies(self) -> list[Tally]:
-        """Return how many articles each named reviewer has decided."""
+    def names(self) -> dict[str, str]:
+        """Return each reviewer who has an opinion, by their identity."""
+        return {
+            reviewer: opinion.last.label.reviewer
+            for standing in self.standings.values()
+            for reviewer, opinion in standing.opinions.items()
+        }
+
+    def tallies(self, viewer: str, *, double: bool) -> list[Tally]:
+        """Return how many articles each named reviewer has decided, as far as a viewer may know."""
         counts: defaultdict[str, Counter[int]] = defaultdict(Counter)
         for standing in self.standings.values():
             for reviewer, opinion in standing.opinions.items():
-                counts[reviewer][opinion.decisions[0]] += 1
-        names = self._names()
+                hidden = is_hidden(standing, viewer, double=double)
+                counts[reviewer][NO_DECISION if hidden else opinion.decisions[0]] += 1
+        names = self.names()
         return [
-            Tally(reviewer=names[reviewer], decided=own.total(), relevant=own[1])
+            Tally(
+                reviewer=names[reviewer],
+                decided=own.total(),
+                relevant=own[1],
+                hidden=own[NO_DECISION],
+            )
             for reviewer, own in sorted(counts.items())
         ]
 
     def agreements(self) -> list[Agreement]:
-        """Return each pair's agreement on the articles that both decided, before any settling."""
-        answers = paired_answers(standing.opinions for standing in self.standings.values())
-        names = self._names()
+        """Return each pair's agreement in the answers that they gave independently."""
+        shared = (key for key, standing in self.standings.items() if len(standing.opinions) > 1)
+        answers = paired_answers(first_answers(self.log(key), self.criteria) for key in shared)
+        names = self.names()
         return [
             Agreement(
                 reviewers=(names[one], names[other]),
@@ -87,20 +103,16 @@ class LabelIndex:
         canonical_ids = archive.groups(ids)
         ids = list(dict.fromkeys((*ids, *canonical_ids.values())))
         logs = archive.labels(article_id for article_id in ids if article_id not in canonical_ids)
+        for duplicate in self.pending.keys() & canonical_ids.keys():
+            self.pending.setdefault(canonical_ids[duplicate], []).extend(
+                self.pending.pop(duplicate)
+            )
         for article_id in ids:
             log, expected = logs.get(article_id, []), self.pending.pop(article_id, [])
-            for entry in log[len(self._logs.get(article_id, ())) :]:
-                if expected and entry.label == expected[0].label:
-                    del expected[0]
+            logged = {entry.label.key for entry in log}
+            expected = [entry for entry in expected if entry.label.key not in logged]
             self._logs[article_id] = log
-            self._update(article_id, [] if article_id in canonical_ids else expected)
-
-    def _names(self) -> dict[str, str]:
-        return {
-            reviewer: opinion.last.label.reviewer
-            for standing in self.standings.values()
-            for reviewer, opinion in standing.opinions.items()
-        }
+            self._update(article_id, expected)
 
     def _update(self, article_id: str, pending: list[Entry]) -> None:
         self.pending[article_id] = pending

@@ -8,7 +8,8 @@ from pathlib import Path
 from litsift.review.connections import SharedArchive
 from litsift.review.ranking.queries import Ranked, Ranking, Viewer
 from litsift.review.ranking.search_terms import pasted_identifier
-from litsift.review.schemas import Filter, Found, Row, Search
+from litsift.review.replies import Found, Row
+from litsift.review.schemas import Export, Search
 from litsift.review.state import ReviewState
 from streams.steps.score import Record
 
@@ -41,10 +42,11 @@ class Lists:
         ]
         return Found(total=total, articles=articles)
 
-    def ids(self, wanted: Filter) -> set[str]:
+    def ids(self, wanted: Export) -> set[str]:
         """Return all the articles that meet a filter."""
         with self._reading(wanted.reviewer) as viewer:
-            return self._ranking.ids(viewer, wanted, self._named(wanted.text))
+            seeing = viewer._replace(double_screening=False) if wanted.unblinded else viewer
+            return self._ranking.ids(seeing, wanted, self._named(wanted.text))
 
     def alerts(self, limit: int) -> list[Record]:
         """Return the open alerts: retractions, then the audit sample, then by priority."""
@@ -82,5 +84,5 @@ def _shown_probability(article: Ranked) -> float | None:
 def _is_open(kind: str, article: Ranked) -> bool:
     """Tell whether an alert of this kind still needs someone's attention."""
     if kind == "retracted":
-        return article.retracted and article.decision != 0
+        return article.retracted and article.decision != 0 and not article.awaiting
     return article.decision is None

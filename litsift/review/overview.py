@@ -2,20 +2,21 @@
 
 from datetime import UTC, datetime
 
-from litsift.review import schemas
+from litsift.review import replies, schemas
 from litsift.review.card import opinion_of
+from litsift.review.consensus import merge_conflict
 from litsift.review.state import ReviewState
 
 
-def visit(state: ReviewState, request: schemas.Visit, problem: str) -> schemas.Overview:
+def visit(state: ReviewState, request: schemas.Visit, problem: str) -> replies.Overview:
     """Note that a reviewer is here, and return the counts that they may see."""
     viewer, spec = state.viewer(request.reviewer), state.task_version.spec
     labels, status, double = state.labels, state.status, viewer.double_screening
     last_seen = state.sessions.visit(viewer.reviewer)
     since = request.since or datetime.fromtimestamp(int(last_seen), UTC)
     new, unindexed = state.ranking.arrivals(since)
-    return schemas.Overview(
-        task=schemas.Task(
+    return replies.Overview(
+        task=replies.Task(
             name=spec.name,
             description=spec.description,
             guidelines=spec.guidelines,
@@ -26,7 +27,7 @@ def visit(state: ReviewState, request: schemas.Visit, problem: str) -> schemas.O
         learning=not status.learned or status.log_position < labels.position,
         articles=status.articles,
         **state.ranking.counts(viewer)._asdict(),
-        conflicts=len(labels.conflicts) * double,
+        conflicts=len(labels.conflicts),
         possible_duplicates=state.possible_duplicates(),
         double_screening=double,
         can_undo=state.sessions.last_step(viewer.reviewer) is not None,
@@ -38,23 +39,27 @@ def visit(state: ReviewState, request: schemas.Visit, problem: str) -> schemas.O
     )
 
 
-def team(state: ReviewState) -> schemas.Team:
+def team(state: ReviewState, asked: schemas.TeamPage) -> replies.Team:
     """Return who has decided how much, how well they agree, and where they do not."""
-    labels = state.labels
-    ids = list(labels.conflicts)[: schemas.MAX_ROWS * state.sessions.double_screening]
+    labels, viewer = state.labels, state.viewer(asked.reviewer)
+    ids = sorted(labels.conflicts, key=lambda key: (labels.log(key)[0].time, key))
+    ids = ids[asked.offset : asked.offset + asked.limit]
     with state.archive.reading():
         stored = state.archive.articles(ids)
     conflicts = [
-        schemas.Conflict(
+        replies.Conflict(
             id=key,
             title=stored[key].article.title,
             opinions=[
                 opinion_of(one, labels.criteria) for one in labels.standings[key].opinions.values()
             ],
+            merge_conflict=merge_conflict(labels.standings[key]),
         )
         for key in ids
         if key in stored
     ]
-    return schemas.Team(
-        reviewers=labels.tallies(), agreements=labels.agreements(), conflicts=conflicts
+    return replies.Team(
+        reviewers=labels.tallies(viewer.reviewer, double=viewer.double_screening),
+        agreements=labels.agreements(),
+        conflicts=conflicts,
     )

@@ -1,16 +1,11 @@
-"""Keeps other sites and, where there is a token, other people away from the collection."""
-
-import hmac
-from ipaddress import ip_address
-from urllib.parse import urlsplit
+"""Keeps other sites, and all who have no token, away from the collection."""
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from streams.errors import LitsiftError
+from litsift.review.access import Access
 
-MIN_TOKEN_LENGTH = 16
 # Trusted types make the browser refuse any script that would turn text into markup.
 _POLICY = (
     "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -26,29 +21,14 @@ _HEADERS = [
 ]
 
 
-def check_token(host: str, token: str | None) -> None:
-    """Raise unless it is safe to listen on this address."""
-    if token is None and not _is_loopback(host):
-        raise LitsiftError(
-            f"others could reach {host or 'every address'}, so it needs a token: set LITSIFT_TOKEN "
-            f"to a secret of {MIN_TOKEN_LENGTH} characters or more"
-        )
-    if token is not None and not (
-        len(token) >= MIN_TOKEN_LENGTH and all("!" <= character <= "~" for character in token)
-    ):
-        raise LitsiftError(
-            f"a token needs {MIN_TOKEN_LENGTH} or more ASCII letters, digits or signs, and no space"
-        )
-
-
 class SecurityMiddleware:
-    """Refuses requests from other sites, and those without the token if there is one.
+    """Refuses requests from other sites, and those without a token.
 
     The token travels in a header, never a cookie, so a browser adds it to no other request.
     """
 
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access = app, access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Answer a request that must be refused, and pass on the others."""
@@ -58,44 +38,25 @@ class SecurityMiddleware:
                 message["headers"] = [*message["headers"], *_HEADERS]
             await send(message)
 
-        refusal = self._refusal(scope) if scope["type"] == "http" else None
+        is_guarded = scope["type"] == "http" and scope["path"].startswith("/api/")
+        refusal = self._refusal(scope) if is_guarded else None
         await (refusal or self._app)(scope, receive, send_with_headers)
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)
         host = headers.get("host", "")
-        # Another site can point its own name at 127.0.0.1, and would then be of the same origin.
-        if self._token is None and not _is_loopback(_name_in(host)):
-            return _refuse(403, "without a token, the address must be 127.0.0.1 or localhost")
-        if not scope["path"].startswith("/api/"):
-            return None
         site, origin = headers.get("sec-fetch-site"), headers.get("origin")
         if site not in (None, "none", "same-origin") or (
             site is None and origin is not None and origin.partition("://")[2] != host
         ):
             return _refuse(403, "requests from other sites are refused")
         scheme, _, given = headers.get("authorization", "").partition(" ")
-        if self._token is not None and not (
-            scheme.lower() == "bearer" and hmac.compare_digest(given.encode(), self._token.encode())
-        ):
+        if scheme.lower() != "bearer" or not (caller := self._access.caller(given)):
             return _refuse(401, "the token is missing or wrong")
+        scope["caller"] = caller
         return None
 
 
 def _refuse(status: int, reason: str) -> JSONResponse:
     challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else None
     return JSONResponse({"detail": reason}, status, challenge)
-
-
-def _name_in(host: str) -> str:
-    try:
-        return urlsplit(f"//{host}").hostname or ""
-    except ValueError:
-        return ""
-
-
-def _is_loopback(name: str) -> bool:
-    try:
-        return name.lower() == "localhost" or ip_address(name).is_loopback
-    except ValueError:
-        return False

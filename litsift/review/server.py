@@ -1,13 +1,17 @@
 """Serves the page and its API on one collection."""
 
 import contextlib
+import html
 import mimetypes
 import re
 import signal
 import socket
+import threading
+import webbrowser
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
+from urllib.parse import quote
 
 import uvicorn
 from fastapi import Depends, FastAPI, Request
@@ -19,9 +23,10 @@ from starlette.requests import ClientDisconnect
 
 from lfs import InvalidRecordError, Task, TaskError
 from litsift.api.collection import Collection
+from litsift.review.access import Access, check_token, own_token, write_private
 from litsift.review.api import router
-from litsift.review.errors import RefusedError
-from litsift.review.security import SecurityMiddleware, check_token
+from litsift.review.errors import ForbiddenError, RefusedError
+from litsift.review.security import SecurityMiddleware
 from litsift.review.service import Review
 from streams.errors import BadRequestError, LitsiftError
 from streams.storage.sqlite.database import FILE_NAME
@@ -29,6 +34,7 @@ from streams.storage.sqlite.database import FILE_NAME
 MAX_BODY_BYTES = 20_000_000
 MAX_CONNECTIONS = 500
 _SHUTDOWN_SECONDS = 3
+_LINK_FILE = "review-link.html"
 # An upload has its search strategy in the address.
 _MAX_HEAD_BYTES = 1_000_000
 # An error's place also names the types that were tried.
@@ -37,6 +43,7 @@ _FIELD_NAME = r"(?!int$|str$)[a-z_]+"
 _STATUSES: dict[type[Exception], int] = {
     InvalidRecordError: 422,
     BadRequestError: 422,
+    ForbiddenError: 403,
     RefusedError: 409,
     ClientDisconnect: 400,
     LitsiftError: 503,
@@ -51,9 +58,13 @@ def serve(
     address: tuple[str, int],
     token: str | None,
     on_ready: Callable[[str], None],
+    *,
+    open_browser: bool = False,
 ) -> None:
     """Serve until SIGTERM or Ctrl-C. With a `task`, a new folder starts as an empty collection."""
-    check_token(host := address[0], token)
+    host = address[0]
+    if token is not None:
+        check_token(token)
     if task is None and not (directory / FILE_NAME).is_file():
         raise LitsiftError(
             f"{directory} holds no collection; to start one, add a task, such as --task review"
@@ -73,8 +84,9 @@ def serve(
                 collection.regroup()
         review = stack.enter_context(contextlib.closing(Review(directory.resolve())))
         review.start()
+        access = Access(directory, secret := token or own_token(directory))
         config = uvicorn.Config(
-            SecurityMiddleware(_application(review, needs_token=token is not None), token),
+            SecurityMiddleware(_application(review, access), access),
             log_level="warning",
             lifespan="off",
             ws="none",
@@ -84,11 +96,21 @@ def serve(
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
         shown = f"[{host}]" if ":" in host else host
-        on_ready(f"http://{shown}:{listener.getsockname()[1]}/")
+        page = f"http://{shown}:{listener.getsockname()[1]}/"
+        link = f"{page}#token={quote(secret, safe='')}"
+        on_ready(page if token else link)
+        if open_browser:
+            _open_in_browser(directory.resolve() / _LINK_FILE, link)
         uvicorn.Server(config).run([listener])
 
 
-def _application(review: Review, *, needs_token: bool) -> FastAPI:
+def _open_in_browser(path: Path, link: str) -> None:
+    """Other accounts can read a browser's arguments, so the link goes in a private file."""
+    write_private(path, f'<meta http-equiv="refresh" content="0; url={html.escape(link)}">')
+    threading.Thread(target=webbrowser.open, args=(path.as_uri(),), daemon=True).start()
+
+
+def _application(review: Review, access: Access) -> FastAPI:
     app = FastAPI(
         title="litsift",
         version=version("litsift"),
@@ -100,9 +122,9 @@ def _application(review: Review, *, needs_token: bool) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.review = review
+    app.state.review, app.state.access = review, access
     # `SecurityMiddleware` checks the token. This only puts it in the OpenAPI description.
-    app.include_router(router, dependencies=[Depends(HTTPBearer(auto_error=False))] * needs_token)
+    app.include_router(router, dependencies=[Depends(HTTPBearer(auto_error=False))])
     # Windows may have it registered as plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
@@ -116,7 +138,9 @@ async def _explain(_: Request, error: Exception) -> JSONResponse:
         # Of the alternatives that a body may be, the one that got furthest says most.
         worst = max(error.errors(), key=lambda one: (len(one["loc"]), "_type" not in one["type"]))
         place = [part for part in worst["loc"] if re.fullmatch(_FIELD_NAME, str(part))]
-        status, reason = 422, f"{place[-1]}: {worst['msg']}"
+        record = [f"record {part + 1}, " for part in worst["loc"][1:] if isinstance(part, int)]
+        record *= worst["type"] != "json_invalid"
+        status, reason = 422, f"{''.join(record[:1])}{place[-1]}: {worst['msg']}"
     else:
         status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
         reason = str(error)

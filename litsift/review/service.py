@@ -4,20 +4,22 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from litsift.api.importing import Search
-from litsift.review import assignments, overview, schemas
+from litsift.review import assignments, overview, replies, schemas
 from litsift.review.background_jobs import jobs
 from litsift.review.background_jobs.queue import JobQueue
 from litsift.review.background_jobs.scheduler import Scheduler
 from litsift.review.classifier import Classifier
-from litsift.review.consensus import identity
 from litsift.review.decisions import Decisions
-from litsift.review.duplicate_schemas import Duplicates
+from litsift.review.errors import RefusedError
 from litsift.review.lists import Lists
 from litsift.review.ranking.scoring import RankingWriter
 from litsift.review.session_store import Step
 from litsift.review.state import ReviewState
+from litsift.wording import counted
+from streams.records.opinions import identity
 from streams.steps.score import Record
 from streams.storage.sqlite.archive import Archive
 
@@ -49,23 +51,24 @@ class Review:
         self._scheduler.stop()
         self._jobs.close()
 
-    def next_article(self, request: schemas.NextRequest) -> schemas.Next:
+    def next_article(self, request: schemas.NextRequest) -> replies.Next:
         """Hand a reviewer their next article, and keep it from the others."""
         with self._state.current() as state:
             return assignments.hand_out(state, request)
 
-    def article(self, request: schemas.OneArticle) -> schemas.Card | None:
+    def article(self, request: schemas.OneArticle) -> replies.Card | None:
         """Return one article, if the collection counts it."""
         with self._state.current() as state:
             return assignments.article_card(state, state.viewer(request.reviewer), request.id)
 
     def skip(self, request: schemas.Skip) -> None:
         """Put an article aside for one reviewer. Others may still get it."""
-        reviewer = identity(request.reviewer)
+        reviewer, key = identity(request.reviewer), request.key or uuid4().hex
         with self._state.current() as state:
-            state.sessions.skip(reviewer, request.id, request.note)
-            state.sessions.push(reviewer, Step(request.id))
-            state.sessions.hand_out(reviewer, None)
+            if not state.sessions.done(key):
+                state.sessions.skip(reviewer, request.id, request.note, request.labels)
+                state.sessions.push(reviewer, Step(request.id, key, is_skip=True))
+                state.sessions.hand_out(reviewer, None)
 
     def unskip(self, name: str) -> None:
         """Bring back all that a reviewer has skipped."""
@@ -77,30 +80,34 @@ class Review:
         with self._state.current() as state:
             state.sessions.hand_out(identity(name), None)
 
-    def decide(self, decisions: Sequence[schemas.Decision]) -> schemas.Recorded:
+    def decide(self, decisions: Sequence[schemas.Decision]) -> replies.Recorded:
         """Record all of these decisions or none, and have them learned in the background."""
         return self._decisions.save(decisions)
 
-    def undo(self, request: schemas.NextRequest) -> schemas.Card | None:
+    def undo(self, request: schemas.Undo) -> replies.Card | None:
         """Take back a reviewer's last decision or skip, and hand them that article."""
         return self._decisions.undo(request)
 
-    def visit(self, request: schemas.Visit) -> schemas.Overview:
+    def rename(self, request: schemas.Rename) -> None:
+        """Put a reviewer's opinions, skips and steps under another name."""
+        self._decisions.rename(request)
+
+    def visit(self, request: schemas.Visit) -> replies.Overview:
         """Note that a reviewer is here, and tell them how things stand."""
         with self._state.current() as state:
             return overview.visit(state, request, self._scheduler.problem())
 
-    def team(self) -> schemas.Team:
+    def team(self, asked: schemas.TeamPage) -> replies.Team:
         """Return the reviewers, their agreement and their conflicts."""
         with self._state.current() as state:
-            return overview.team(state)
+            return overview.team(state, asked)
 
     def configure(self, settings: schemas.Settings) -> None:
         """Change what holds for the whole team."""
         with self._state.current() as state:
             state.sessions.double_screening = settings.double_screening
 
-    def search(self, search: schemas.Search) -> schemas.Found:
+    def search(self, search: schemas.Search) -> replies.Found:
         """Return one page of the articles that meet a filter."""
         return self._lists.search(search)
 
@@ -112,13 +119,17 @@ class Review:
         """Score articles without storing them."""
         return self._classifier.classify(articles)
 
-    def progress(self) -> schemas.Progress:
-        """Return the figures of the Progress page."""
+    def progress(self, viewer: schemas.Blinded) -> replies.Progress:
+        """Return the figures of the Progress page, unless they would tell a first opinion."""
+        if hidden := len(self._hidden_from(viewer)):
+            raise RefusedError(
+                f"they would give away {counted(hidden, 'first opinion')} yet to be seconded"
+            )
         return self._jobs.run(jobs.ReportProgress())
 
     def upload(
         self, path: Path, name: str, search: Search, *, with_decisions: bool
-    ) -> schemas.Uploaded:
+    ) -> replies.Uploaded:
         """Add a file, and return once its articles are ranked."""
         uploaded = self._jobs.run(jobs.Upload(path, name, with_decisions, search))
         self._scheduler.update_ranking()
@@ -133,7 +144,7 @@ class Review:
         self._jobs.run(jobs.UndoImport(number))
         self._scheduler.update_ranking()
 
-    def duplicates(self) -> Duplicates:
+    def duplicates(self) -> replies.Duplicates:
         """Return the pairs that wait for an answer, and the articles to look at again."""
         return self._jobs.run(jobs.ListDuplicates())
 
@@ -144,5 +155,17 @@ class Review:
 
     def export(self, wanted: schemas.Export, path: Path) -> None:
         """Write the articles that meet a filter. With no filter, duplicates are written too."""
-        filtered = wanted.model_dump(exclude={"reviewer", "format"}, exclude_defaults=True)
-        self._jobs.run(jobs.Export(path, self._lists.ids(wanted) if filtered else None))
+        filtered = wanted.model_dump(
+            exclude={"reviewer", "format", "unblinded"}, exclude_defaults=True
+        )
+        ids = self._lists.ids(wanted) if filtered else None
+        blind_to = None if wanted.unblinded or not self._is_double() else identity(wanted.reviewer)
+        self._jobs.run(jobs.Export(path, ids, blind_to))
+
+    def _is_double(self) -> bool:
+        with self._state.current() as state:
+            return state.sessions.double_screening
+
+    def _hidden_from(self, viewer: schemas.Blinded) -> set[str]:
+        with self._state.current() as state:
+            return set() if viewer.unblinded else state.hidden_from(viewer.reviewer)

@@ -1,7 +1,8 @@
-"""What the page remembers beside the decisions: hand-outs, skips, steps to undo, and visits."""
+"""What the page remembers beside the decisions: hand-outs, skips, steps, visits and links."""
 
+import json
 import time
-from collections.abc import Iterable
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,16 +21,20 @@ class HandOut(NamedTuple):
 
 
 class Step(NamedTuple):
-    """A decision by `speaker`, from entry `start` up to `stop` of its article's log, or a skip."""
+    """A decision, by the `key` of its label, or a skip.
+
+    Format 1 had no keys. Its decisions are by a `speaker`, from entry `start` of the article's log.
+    """
 
     id: str
+    key: str
+    is_skip: bool
     start: int = 0
-    stop: int = 0
     speaker: str = ""
 
 
 class SessionStore(SharedDatabase):
-    """The file of the reviewers' sessions, in which each goes by `consensus.identity`."""
+    """The file of the reviewers' sessions, in which each goes by their `identity`."""
 
     file_name = "review.sqlite"
     application_id = _APPLICATION_ID
@@ -51,12 +56,28 @@ class SessionStore(SharedDatabase):
             "CREATE TABLE visits (reviewer TEXT PRIMARY KEY, last_seen REAL NOT NULL)",
             f"PRAGMA application_id = {_APPLICATION_ID}",
         ),
+        (
+            "ALTER TABLE steps ADD COLUMN key TEXT NOT NULL DEFAULT ''",
+            "ALTER TABLE steps ADD COLUMN is_skip INTEGER NOT NULL DEFAULT 0",
+            "UPDATE steps SET is_skip = stop = 0",
+            "ALTER TABLE steps DROP COLUMN stop",
+            "ALTER TABLE skips ADD COLUMN labels TEXT NOT NULL DEFAULT '{}'",
+            "DROP TABLE undone",
+            "CREATE TABLE requests (key TEXT PRIMARY KEY, id TEXT NOT NULL) WITHOUT ROWID",
+            """CREATE TABLE links (
+                reviewer TEXT PRIMARY KEY, name TEXT NOT NULL, hash BLOB NOT NULL UNIQUE,
+                lead INTEGER NOT NULL)""",
+        ),
     )
 
     def __init__(self, directory: Path) -> None:
         super().__init__(directory, create=True)
         # No decision is here, so no write need wait for the disk.
         self._db.execute("PRAGMA synchronous = NORMAL")
+
+    def wait_for_disk(self) -> None:
+        """Make this connection's writes outlast a loss of power, as a revoked link must."""
+        self._db.execute("PRAGMA synchronous = FULL")
 
     @property
     def double_screening(self) -> bool:
@@ -86,10 +107,10 @@ class SessionStore(SharedDatabase):
         )
         return [article_id for (article_id,) in rows]
 
-    def skip(self, reviewer: str, article_id: str, note: str) -> None:
-        """Put an article aside, with the note that was begun."""
-        row = reviewer, article_id, note
-        self._db.execute("INSERT OR REPLACE INTO skips VALUES (?, ?, ?, 1)", row)
+    def skip(self, reviewer: str, article_id: str, note: str, labels: Mapping[str, int]) -> None:
+        """Put an article aside, with the note that was begun and the criteria that were marked."""
+        row = reviewer, article_id, note, json.dumps(labels)
+        self._db.execute("INSERT OR REPLACE INTO skips VALUES (?, ?, ?, 1, ?)", row)
 
     def unskip(self, reviewer: str, article_id: str | None = None) -> None:
         """Bring one article back, or all. Their notes stay."""
@@ -98,37 +119,64 @@ class SessionStore(SharedDatabase):
             (reviewer, article_id),
         )
 
-    def note(self, reviewer: str, article_id: str) -> str:
-        """Return the note that a reviewer left on skipping an article."""
+    def draft(self, reviewer: str, article_id: str) -> tuple[str, dict[str, int]]:
+        """Return the note and the marks that a reviewer left on skipping an article."""
         row = self._db.execute(
-            "SELECT note FROM skips WHERE reviewer = ? AND id = ?", (reviewer, article_id)
+            "SELECT note, labels FROM skips WHERE reviewer = ? AND id = ?", (reviewer, article_id)
         ).fetchone()
-        return row[0] if row else ""
+        return (row[0], json.loads(row[1])) if row else ("", {})
+
+    def done(self, key: str) -> str | None:
+        """Return the article of the request with this key, if that has been carried out."""
+        row = self._db.execute("SELECT id FROM requests WHERE key = ?", (key,)).fetchone()
+        return row[0] if row else None
 
     def push(self, reviewer: str, step: Step) -> None:
-        """Remember a step."""
-        self._db.execute("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?)", (reviewer, *step))
+        """Remember a step, unless it is a retry."""
+        if self._note_request(step.key, step.id):
+            query = """INSERT INTO steps (reviewer, id, key, is_skip, start, speaker)
+                VALUES (?, ?, ?, ?, ?, ?)"""
+            self._db.execute(query, (reviewer, *step))
+            if not step.is_skip:
+                self._db.execute(
+                    "DELETE FROM skips WHERE reviewer = ? AND id = ?", (reviewer, step.id)
+                )
 
     def last_step(self, reviewer: str) -> Step | None:
         """Return the step that an undo would take back."""
-        row = self._db.execute(
-            "SELECT * FROM steps WHERE reviewer = ? ORDER BY position DESC LIMIT 1", (reviewer,)
-        ).fetchone()
-        return Step(*row[2:]) if row else None
+        query = """SELECT id, key, is_skip, start, speaker FROM steps WHERE reviewer = ?
+            ORDER BY position DESC LIMIT 1"""
+        row = self._db.execute(query, (reviewer,)).fetchone()
+        return Step(*row) if row else None
 
-    def undone(self, article_id: str) -> set[int]:
-        """Return the entries of an article's log that were undone, or that an undo wrote."""
-        rows = self._db.execute("SELECT start, stop FROM undone WHERE id = ?", (article_id,))
-        return {entry for row in rows for entry in range(*row)}
-
-    def pop(self, reviewer: str, undone: Iterable[Step]) -> None:
-        """Forget the last step, and note the entries that no longer count."""
-        self._db.executemany("INSERT INTO undone VALUES (?, ?, ?)", (one[:3] for one in undone))
-        self._db.execute(
+    def pop(self, reviewer: str, key: str) -> None:
+        """Forget the last step, and note the request that has undone it."""
+        (article_id,) = self._db.execute(
             """DELETE FROM steps
-            WHERE position = (SELECT max(position) FROM steps WHERE reviewer = ?)""",
+            WHERE position = (SELECT max(position) FROM steps WHERE reviewer = ?) RETURNING id""",
             (reviewer,),
-        )
+        ).fetchone()
+        self._note_request(key, article_id)
+
+    def rename(self, old: str, new: str) -> None:
+        """Give one reviewer's hand-out, skips, steps and last visit to another name."""
+        for table in ("hand_outs", "skips", "steps", "visits"):
+            query = f"UPDATE OR REPLACE {table} SET reviewer = ? WHERE reviewer = ?"  # noqa: S608
+            self._db.execute(query, (new, old))
+
+    def links(self, hashed: bytes | None = None) -> list[tuple[str, bool]]:
+        """Return each link's reviewer and whether they lead, or only those of one hash."""
+        query = "SELECT name, lead FROM links WHERE hash = coalesce(?, hash) ORDER BY reviewer"
+        return [(name, bool(lead)) for name, lead in self._db.execute(query, (hashed,))]
+
+    def put_link(self, reviewer: str, name: str, hashed: bytes, *, lead: bool) -> None:
+        """Replace a reviewer's link."""
+        row = reviewer, name, hashed, lead
+        self._db.execute("INSERT OR REPLACE INTO links VALUES (?, ?, ?, ?)", row)
+
+    def remove_link(self, reviewer: str) -> None:
+        """Forget a reviewer's link."""
+        self._db.execute("DELETE FROM links WHERE reviewer = ?", (reviewer,))
 
     def visit(self, reviewer: str) -> float:
         """Note that a reviewer is here, and return when they last were."""
@@ -137,3 +185,7 @@ class SessionStore(SharedDatabase):
         self._db.execute("INSERT OR REPLACE INTO visits VALUES (?, ?)", (reviewer, now))
         self.hand_out(reviewer, self.hand_outs().get(reviewer))
         return row[1] if row else now
+
+    def _note_request(self, key: str, article_id: str) -> bool:
+        query = "INSERT OR IGNORE INTO requests VALUES (?, ?)"
+        return bool(self._db.execute(query, (key, article_id)).rowcount)

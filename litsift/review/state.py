@@ -1,18 +1,19 @@
 """What the requests share, and the lock under which each of them reads and changes it."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from litsift.api.results import Results
 from litsift.review.connections import SharedArchive
-from litsift.review.consensus import identity
+from litsift.review.consensus import is_hidden
 from litsift.review.errors import RefusedError
 from litsift.review.label_index import LabelIndex
 from litsift.review.ranking.queries import Ranking, Viewer
 from litsift.review.ranking.store import RankingStatus
 from litsift.review.session_store import SessionStore
+from streams.records.opinions import identity
 from streams.state.task_version import TaskVersion
 
 
@@ -32,6 +33,7 @@ class ReviewState:
         self.results, self.labels = Results(self.archive), LabelIndex()
         self.ranking, self.status = Ranking(directory), RankingStatus()
         self.lock, self._task_version_json = threading.Lock(), b""
+        self._grouped_at = -1, 0
         self._possible_duplicates: int | None = None
 
     @contextmanager
@@ -46,8 +48,11 @@ class ReviewState:
                     self.task_version = self.archive.required_task_version()
                     self._task_version_json = stored
                 self.labels.follow(self.archive, list(self.task_version.columns))
-                if self.ranking.status().version != self.status.version:
+                # A merge changes decisions at once, and the ranking only a moment later.
+                moment = self.ranking.status().version, self.archive.last_pair_time()
+                if moment != self._grouped_at:
                     self.labels.regroup(self.archive)
+                    self._grouped_at = moment
                     self._possible_duplicates = None
             self.status = self.ranking.follow(self.labels)
             with self.sessions.writing():
@@ -63,6 +68,18 @@ class ReviewState:
         if self._possible_duplicates is None:
             self._possible_duplicates = self.results.possible_duplicate_count()
         return self._possible_duplicates
+
+    def canonical_ids(self, ids: Sequence[str]) -> list[str]:
+        """Return the id that each of these records' articles goes by."""
+        with self.archive.reading():
+            canonical = self.archive.canonical_ids(ids)
+        return [canonical.get(one, one) for one in ids]
+
+    def hidden_from(self, name: str) -> set[str]:
+        """Return the articles whose first opinion a reviewer must not know yet."""
+        reviewer, double = identity(name), self.sessions.double_screening
+        standings = self.labels.standings.items()
+        return {key for key, one in standings if is_hidden(one, reviewer, double=double)}
 
     def check_named(self, *names: str) -> None:
         """Refuse a reviewer without a name while double screening is on."""

@@ -1,7 +1,7 @@
-"""People's decisions: the label record, and what a run of them about one article adds up to."""
+"""The label record, and what one reviewer's run of them about an article adds up to."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
@@ -13,6 +13,11 @@ RETRACT = "retract"
 NO_DECISION = -1
 MAX_REVIEWER_LENGTH = 200
 MAX_NOTE_LENGTH = 20_000
+MAX_KEY_LENGTH, MAX_KEYS = 100, 1000
+# What litsift's own log holds beside a decision.
+LOG_FIELDS = ("conflicts_with", "key", "undoes", "claims", "informed")
+
+Keys = Annotated[tuple[str, ...], msgspec.Meta(max_length=MAX_KEYS)]
 
 _YES = ("1", "1.0", "yes", "y", "true", "include", "included", "relevant")
 _NO = ("0", "0.0", "no", "n", "false", "exclude", "excluded", "irrelevant", "not relevant")
@@ -30,6 +35,9 @@ class Label(msgspec.Struct, frozen=True, omit_defaults=True):
 
     litsift itself takes a decision back when it merges two articles that were decided differently.
     That label names the article that this one `conflicts_with`, and holds while they are one.
+
+    The page gives each label a `key`. A label that `undoes` or `claims` others by their keys has
+    no effect of its own. An `informed` one was given in sight of another reviewer's.
     """
 
     id: str
@@ -38,6 +46,10 @@ class Label(msgspec.Struct, frozen=True, omit_defaults=True):
     reviewer: str = ""
     note: str = ""
     conflicts_with: str = ""
+    key: str = ""
+    undoes: tuple[str, ...] = ()
+    claims: tuple[str, ...] = ()
+    informed: bool = False
 
 
 class Entry(NamedTuple):
@@ -48,13 +60,13 @@ class Entry(NamedTuple):
     source: str
 
 
-def decisions_of(log: Sequence[Entry], criteria: Sequence[str]) -> list[int]:
-    """Return what stands after an article's labels: the whole decision, then each criterion's.
+def folded(log: Sequence[Entry], criteria: Sequence[str]) -> list[int]:
+    """Return what one speaker's labels say in the end: the whole decision, then each criterion's.
 
     A `label` replaces all that came before, and `labels` replace only the criteria that they name.
 
     >>> log = [Entry(Label("7", 1), 1, ""), Entry(Label("7", None, {"drug": 0}), 2, "")]
-    >>> decisions_of(log, ["human", "drug"])
+    >>> folded(log, ["human", "drug"])
     [0, 1, 0]
     """
     parts, excluded = dict.fromkeys(criteria, NO_DECISION), False
@@ -107,7 +119,11 @@ def parse_label(record: Mapping[str, Any], criteria: Collection[str] | None = No
     reviewer = limited_text(record, "reviewer", MAX_REVIEWER_LENGTH)
     note = limited_text(record, "note", MAX_NOTE_LENGTH)
     rival = limited_text(record, "conflicts_with", MAX_ID_LENGTH) if label == NO_DECISION else ""
-    return Label(article_id, label, labels, reviewer, note, rival)
+    if record.keys().isdisjoint(LOG_FIELDS):
+        return Label(article_id, label, labels, reviewer, note, rival)
+    key, informed = limited_text(record, "key", MAX_KEY_LENGTH), record.get("informed") is True
+    undoes, claims = _keys(record, "undoes"), _keys(record, "claims")
+    return Label(article_id, label, labels, reviewer, note, rival, key, undoes, claims, informed)
 
 
 def label_record(label: Label) -> dict[str, Any]:
@@ -119,6 +135,13 @@ def label_record(label: Label) -> dict[str, Any]:
         parts = label.labels.items()
         record["labels"] = {name: RETRACT if part == NO_DECISION else part for name, part in parts}
     return record
+
+
+def _keys(record: Mapping[str, Any], name: str) -> tuple[str, ...]:
+    try:
+        return msgspec.convert(record.get(name) or (), Keys)
+    except msgspec.ValidationError:
+        raise InvalidRecordError(f"wrong type: `{name}` must be a list of labels' keys") from None
 
 
 def limited_text(record: Mapping[str, Any], key: str, limit: int) -> str:

@@ -25,6 +25,7 @@ from streams.steps.alerts import most_uncertain
 from streams.steps.best_fields import all_with_best_fields
 from streams.steps.decisions import (
     Regrouping,
+    changes_something,
     inherited_labels,
     merge_conflicts,
     standing_decisions,
@@ -105,17 +106,18 @@ class EmbeddedRunner:
             self._vote(_as_admitted(archive.articles(sorted(ids)).values()))
 
     def label(self, labels: Sequence[Label], sources: Sequence[str]) -> int:
-        """Log labels, but for those that only repeat their article's last. Returns how many."""
+        """Log labels, but for those that add nothing. Returns how many were logged."""
         archive, now = self._archive, time.time_ns() // 1_000_000
         with archive.writing():
             logs, entries = archive.labels({label.id for label in labels}), []
-            latest = {article_id: log[-1] for article_id, log in logs.items()}
             for label, source in zip(labels, sources, strict=True):
-                last = latest.get(label.id)
-                if last is None or last.label != label:
+                log = logs.setdefault(label.id, [])
+                # The page has judged its own labels, and waits to see each in the log.
+                is_new = label.key and all(one.label.key != label.key for one in log)
+                if is_new or changes_something(log, label, list(self.task_version.columns)):
                     # The order holds even if the clock is set back.
-                    latest[label.id] = Entry(label, max(now, last.time if last else 0), source)
-                    entries.append(latest[label.id])
+                    log.append(Entry(label, max(now, log[-1].time if log else 0), source))
+                    entries.append(log[-1])
             archive.put_labels(entries)
             self._decide([entry.label.id for entry in entries])
         return len(entries)

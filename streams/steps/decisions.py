@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import msgspec
 import numpy as np
 
-from streams.records.label import NO_DECISION, Entry, Label, decisions_of
+from streams.records.label import NO_DECISION, Entry, Label
 from streams.records.lf_output import Outputs
+from streams.records.opinions import Standing, decisions_of
 from streams.state.task_version import TaskVersion
 from streams.steps.aggregate import Change
 from streams.steps.deduplicate import precedence
@@ -93,6 +94,25 @@ def shared_logs(labels: Labels, ids: Iterable[str]) -> dict[str, list[Entry]]:
         if not rival or canonical.get(rival, rival) == canonical.get(own, own):
             logs.setdefault(canonical.get(own, own), []).append(entry)
     return {one: log for one in ids if (log := logs.get(canonical.get(one, one)))}
+
+
+def changes_something(log: Sequence[Entry], label: Label, criteria: Sequence[str]) -> bool:
+    """Tell whether a label would add anything to a log: a decision, a name or a note."""
+    if not log or label.undoes or label.claims:
+        return not label.key or all(one.label.key != label.key for one in log)
+
+    def summary(standing: Standing) -> object:
+        opinions = {
+            key: (one.decisions, one.last.label.note) for key, one in standing.opinions.items()
+        }
+        last, is_own = standing.said.last.label, standing.final or not standing.opinions
+        said = is_own and max(standing.said.decisions) != NO_DECISION and (last.reviewer, last.note)
+        return standing.said.decisions, standing.in_conflict, standing.final, opinions, said
+
+    after = Standing.of([*log, Entry(label, 0, "")], criteria)
+    # One reviewer's answers on some criteria may not show in the standing yet.
+    is_partial = label.label is None and after.decision == NO_DECISION and label != log[-1].label
+    return is_partial or summary(Standing.of(log, criteria)) != summary(after)
 
 
 def standing_decisions(labels: Labels, ids: Iterable[str], task_version: TaskVersion) -> Outputs:

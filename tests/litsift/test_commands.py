@@ -14,10 +14,12 @@ from contextlib import closing
 import pytest
 
 from litsift import Collection
+from tests.streams.stored import restore_file
 from tests.support import (
     EXAMPLES,
     FRUIT_TASK,
     LITSIFT,
+    ROOT,
     eventually,
     exported,
     fruit_articles,
@@ -212,3 +214,18 @@ def test_two_runs_at_once_share_a_collection(tmp_path, task):
         recount.add(list(shared.predictions()))
         assert shared.status()["articles"] == 9000
         assert shared.status()["sums"] == recount.status()["sums"]
+
+
+def test_a_read_only_folder_can_be_read_and_exported(tmp_path):
+    (old := tmp_path / "old").mkdir()
+    restore_file(ROOT / "tests/streams/format3/collection.sql", old)
+    with Collection(new := tmp_path / "new", "longcovid") as collection:
+        collection.add(EXAMPLES)
+    # Root may write anywhere, until it gives that right up.
+    limited = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0) + LITSIFT
+    for folder, count in ((old, 60), (new, 40)):
+        (folder / "collection.sqlite").chmod(0o444)
+        folder.chmod(0o555)
+        assert litsift("export", "--dir", folder, command=limited).stdout.count("\n") == count
+        assert [file.name for file in folder.iterdir()] == ["collection.sqlite"]
+    assert "readonly" in litsift("run", EXAMPLES, "--dir", new, command=limited, status=2).stderr

@@ -11,6 +11,7 @@ from labelmodel import LabelModel
 from lfs import Article, Voter
 from litsift import Collection, LitsiftError, load_task
 from litsift.served import dead_letters
+from litsift.upkeep import verify
 from tests.streams.runners import recount
 from tests.streams.stored import restore_file, restore_prefix
 from tests.support import FRUIT_TASK, eventually, fruit_articles, read_jsonl, write
@@ -111,3 +112,16 @@ def test_a_collection_of_format_3_keeps_its_verdicts_until_it_is_calibrated(tmp_
         }
         assert {one["id"] for one in collection.changes()} == flipped != set()
         assert "50 decisions" in collection.status()["criteria"]["hints"]["verdicts"]
+
+
+def test_a_decision_that_overrode_another_reviewers_stays_after_an_upgrade(tmp_path):
+    restore_file(FIXTURES.with_name("format4") / "collection.sql", tmp_path)
+    rows = [("A", 1), ("B", 0)]
+    with closing(sqlite3.connect(tmp_path / "collection.sqlite")) as file, file:
+        for time, (reviewer, label) in enumerate(rows, 2**41):
+            given = json.dumps({"id": "abstract", "label": label, "reviewer": reviewer}).encode()
+            file.execute("INSERT INTO labels VALUES (NULL, 'abstract', ?, '', ?)", (time, given))
+    with Collection(tmp_path) as collection:
+        record = next(collection.predictions())
+    assert (record["label"], "conflict" in record, verify(tmp_path)) == (0, False, [])
+    assert [(one["reviewer"], one["label"]) for one in record["opinions"]] == rows

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from itertools import dropwhile
 from typing import Any
 
@@ -11,7 +12,7 @@ from litsift.formats.columns import ASREVIEW_COLUMN, BIOSIFT_CRITERIA, DECISION_
 from litsift.formats.entry import Fields
 from litsift.formats.own_table import whole_decision
 from litsift.formats.vendor_fields import column_key
-from streams.records.label import MAX_NOTE_LENGTH, NO_DECISION, RETRACT, parse_decision
+from streams.records.label import LOG_FIELDS, MAX_NOTE_LENGTH, NO_DECISION, RETRACT, parse_decision
 
 _REVIEWER_COLUMNS = ("asreviewusername", "reviewer", "screener", "annotator", "rater", "reviewedby")
 _NOTE_COLUMNS = ("asreviewnote", "note", "comment", "comments", "reason", "exclusionreason")
@@ -28,7 +29,7 @@ def decision_fields(fields: Mapping[str, Any], criteria: Sequence[str]) -> Field
     >>> decision_fields({"Decision": "Exclude", "Screener": "AB"}, ["topic"])
     {'label': 0, 'labels': {}, 'reviewer': 'AB', 'note': None}
     """
-    is_prediction = "probability" in fields and fields.get("source") in ("model", "human")
+    is_prediction = _is_prediction(fields)
     if isinstance(extra := fields.get("extra"), dict) and not is_prediction:
         fields = {**extra, **fields}
     keyed = {column_key(name): _with_point(value) for name, value in fields.items()}
@@ -60,8 +61,32 @@ def decision_fields(fields: Mapping[str, Any], criteria: Sequence[str]) -> Field
         parsed = {name: parse_decision(value) for name, value in labels.items()}
         if found["label"] == whole_decision({"labels": parsed}, criteria):
             found["label"] = None
+    if "labelled_from" in fields:
+        found |= {name: fields[name] for name in LOG_FIELDS if name in fields}
     # In a file, -1 means unlabelled.
     return found | {"label": RETRACT} if found["label"] == NO_DECISION else found
+
+
+def exported_at(fields: Mapping[str, Any]) -> int | None:
+    """Return the time of the last label that litsift's export of a record showed, or 0 for none.
+
+    None: the record is from no export of litsift's, or the time is gone.
+    """
+    notes_ = (str(value) for name, value in fields.items() if column_key(name) in _NOTES_COLUMNS)
+    if isinstance(extra := fields.get("extra"), dict) and not _is_prediction(fields):
+        return exported_at(extra)
+    ours = notes.litsift_note("\n".join(notes_))
+    if not (ours or _is_prediction(fields) or "labelled_at" in fields):
+        return None
+    try:
+        given = (ours or fields).get("labelled_at")
+        return round(1000 * datetime.fromisoformat(given.strip()).timestamp()) if given else 0
+    except ValueError, AttributeError, OverflowError:
+        return None
+
+
+def _is_prediction(fields: Mapping[str, Any]) -> bool:
+    return "probability" in fields and fields.get("source", "") in ("model", "human", None)
 
 
 def _abstrackr_decision(fields: Mapping[str, Any]) -> Fields:

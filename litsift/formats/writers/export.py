@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -10,7 +10,7 @@ from typing import IO
 import orjson
 
 from litsift.formats.entry import Fields
-from litsift.formats.own_table import table_rows
+from litsift.formats.own_table import Columns, table_rows
 from litsift.formats.writers.bibtex import bibtex_bytes
 from litsift.formats.writers.choices import ExportFormat
 from litsift.formats.writers.endnote_xml import XML_END, XML_START, endnote_xml_bytes
@@ -30,28 +30,23 @@ _REFERENCE_FORMATS = {
 
 
 def write_records(
-    records: Iterable[Fields],
-    output: Output,
-    chosen: ExportFormat,
-    criteria: Sequence[str],
-    lfs: Sequence[str],
-    extras: Sequence[str],
+    records: Iterable[Fields], output: Output, chosen: ExportFormat, columns: Columns
 ) -> None:
-    """Write to a path or a binary file. `criteria`, `lfs` and `extras` name a table's columns."""
+    """Write to a path or a binary file."""
     with opened_whole(output) as file:
         if chosen == ExportFormat.JSONL:
             file.writelines(orjson.dumps(one, option=orjson.OPT_APPEND_NEWLINE) for one in records)
         elif chosen in _REFERENCE_FORMATS:
             start, encode, end = _REFERENCE_FORMATS[chosen]
             file.write(start)
-            file.writelines(encode(reference_tags(record, criteria)) for record in records)
+            file.writelines(encode(reference_tags(record, columns.criteria)) for record in records)
             file.write(end)
         elif chosen == ExportFormat.XLSX:
-            write_xlsx(table_rows(records, criteria, lfs, extras), file)
+            write_xlsx(table_rows(records, columns), file)
         else:
             # Without the mark, Excel reads UTF-8 in a local code page.
             file.write(b"" if file is output else "\ufeff".encode())
-            write_csv(table_rows(records, criteria, lfs, extras), file)
+            write_csv(table_rows(records, columns), file)
 
 
 @contextmanager

@@ -13,16 +13,18 @@ from litsift.api.collection import Collection, ImportCounts
 from litsift.api.duplicates import index_view, open_pairs, side_by_side, to_look_at_again
 from litsift.api.exporting import export
 from litsift.api.importing import Search
-from litsift.api.results import Results
+from litsift.api.results import Results, all_predictions
 from litsift.api.sources import NamedSource
-from litsift.api.stopping import in_reading_order
+from litsift.api.stopping import found_against_read
 from litsift.formats.readers.reading import read_entries
 from litsift.formats.writers.selection import Selection
-from litsift.review.duplicate_schemas import Duplicates
+from litsift.review.consensus import is_hidden
 from litsift.review.ranking.scoring import RankingWriter
 from litsift.review.ranking.text_index import TextIndexer
 from litsift.review.recorder import Recorder
-from litsift.review.schemas import MAX_ROWS, PairAnswer, Progress, Uploaded
+from litsift.review.replies import Duplicates, Progress, Uploaded
+from litsift.review.schemas import MAX_ROWS, PairAnswer
+from streams.records.opinions import Standing
 from streams.steps.score import Record
 from streams.storage.sqlite.archive import Archive
 
@@ -142,6 +144,7 @@ class Upload:
             )
             for as_labels in (False, True)
         )
+        unknown: list[str] = []
         with Collection(space.directory) as collection:
             if prefix := space.recorder.prefix:
                 # Kafka's clients are slow to load.
@@ -156,11 +159,12 @@ class Upload:
                 rejections, files = list(summary.rejections), summary.files
             if self.with_decisions:
                 labelled = collection.label(labels)
-                counts["decisions"] = labelled.recorded
+                counts["decisions"], unknown = labelled.recorded, labelled.unknown[:_PROBLEMS_SHOWN]
+                counts |= {"disputed": len(labelled.disputed), "replaced": len(labelled.replaced)}
                 rejections += labelled.rejections
         told = (": ".join(filter(None, (one.place, one.reason))) for one in rejections)
         problems = list(dict.fromkeys(told))[:_PROBLEMS_SHOWN]
-        return Uploaded(repeats=files[0].repeats, problems=problems, **counts)
+        return Uploaded(repeats=files[0].repeats, problems=problems, unknown=unknown, **counts)
 
 
 class ListImports:
@@ -227,10 +231,10 @@ class ReportProgress:
     def run(self, space: Workspace) -> Progress:
         """Return found against read, the stopping test, the LF table and the held-out quality."""
         with space.archive.reading():
-            found = np.cumulative_sum(in_reading_order(space.archive), include_initial=True)
-        read = np.unique(np.linspace(0, len(found) - 1, _CURVE_POINTS).round().astype(int))
+            curve = found_against_read(space.archive)
+        shown = np.unique(np.linspace(0, len(curve) - 1, _CURVE_POINTS).round().astype(int))
         return Progress(
-            curve=list(zip(read.tolist(), found[read].tolist(), strict=True)),
+            curve=curve[shown].tolist(),
             stopping=space.results.stopping(),
             status=space.results.status(),
             evaluation=space.results.evaluate(),
@@ -239,13 +243,33 @@ class ReportProgress:
 
 @dataclass(frozen=True)
 class Export:
-    """Writes the articles with these `ids`, or all, in the format that the path's suffix names."""
+    """Writes the articles with these `ids`, or all, in the format that the path's suffix names.
+
+    A first opinion is left out if the reviewer whom it is `blind_to` may have to second it.
+    """
 
     worker: ClassVar = Worker.READER
     path: Path
     ids: Set[str] | None
+    blind_to: str | None
 
     def run(self, space: Workspace) -> None:
         """Return once the file is written."""
+        archive, reviewer = space.archive, self.blind_to
+        with archive.reading():
+            criteria = list(archive.required_task_version().columns)
+
+        def hides(record: Record) -> bool:
+            log = "labelled_at" in record and archive.labels([record["id"]]).get(record["id"])
+            standing = Standing.of(log, criteria) if log else None
+            return reviewer is not None and is_hidden(standing, reviewer, double=True)
+
         selection = Selection(ids=self.ids)
-        export(space.archive, lambda _: space.results.predictions(), self.path, None, selection)
+        export(
+            archive,
+            all_predictions,
+            self.path,
+            None,
+            selection,
+            None if reviewer is None else hides,
+        )

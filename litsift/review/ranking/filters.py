@@ -3,6 +3,9 @@
 # The conditions are joined from constants, and every value is bound.
 # ruff: noqa: S608
 
+import re
+
+from litsift.formats.dates import iso_date
 from litsift.review.errors import RefusedError
 from litsift.review.ranking.search_terms import match_expression
 from litsift.review.ranking.store import Mark
@@ -60,6 +63,8 @@ def condition_of(wanted: Filter) -> tuple[str, Parameters]:
 def _date_limit(text: str, unknown: str) -> int:
     if not text.strip():
         return int(unknown * 8)
-    if number := date_number(text, unknown):
+    # A reader of files keeps the year of "2013-13", but someone who types it has slipped.
+    is_whole = len(re.findall(r"\d+", text)) <= len(iso_date(text).split("-"))
+    if is_whole and (number := date_number(text, unknown)):
         return number
     raise RefusedError(f"{text} is no date; write it as 2021, 2021-03 or 2021-03-15")

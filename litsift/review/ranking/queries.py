@@ -30,7 +30,7 @@ _SEEN = """WITH seen AS (
     SELECT *,
         (:double AND only_reviewer != :reviewer) IS TRUE AS awaiting,
         iif(:double AND only_reviewer != :reviewer, NULL, stands) AS decision,
-        (:double AND disputed) IS TRUE AS in_conflict
+        disputed IS TRUE AS in_conflict
     FROM ranking LEFT JOIN standings USING (entry))"""
 _TO_DECIDE = "decision IS NULL AND NOT in_conflict"
 _AMONG_IDS = "IN (SELECT value FROM json_each(:ids))"
@@ -160,9 +160,9 @@ class Ranking(RankingStore):
         return {article_id for (article_id,) in self._meeting(viewer, wanted, named, "id")}
 
     def counts(self, viewer: Viewer) -> Counts:
-        """Count the decisions on ranked articles."""
-        query = f"""SELECT count(stands), count(*) FILTER (WHERE stands = 1),
-            count(*) FILTER (WHERE stands = 1 AND {marked(Mark.RETRACTED)}),
+        """Count the decisions on ranked articles, as far as the viewer may know them."""
+        query = f"""SELECT count(decision), count(*) FILTER (WHERE decision = 1),
+            count(*) FILTER (WHERE decision = 1 AND {marked(Mark.RETRACTED)}),
             count(*) FILTER (WHERE NOT ({_TO_DECIDE})) FROM seen WHERE {LABELLED}"""
         decided, included, retracted, done = self._ask(viewer, query).fetchone()
         return Counts(decided, included, retracted, self.status().articles - done)
@@ -206,6 +206,5 @@ class Ranking(RankingStore):
 def _standing_row(labels: LabelIndex, article_id: str) -> tuple[int | None, str | None, bool, str]:
     if (standing := labels.standings.get(article_id)) is None:
         return None, None, False, article_id
-    whole = standing.said.decisions[0]
-    stands = None if whole == NO_DECISION else whole
+    stands = None if standing.decision == NO_DECISION else standing.decision
     return stands, standing.only_reviewer, standing.in_conflict, article_id

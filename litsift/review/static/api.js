@@ -11,11 +11,23 @@ const stored = (storage) =>
 export const browser = stored(localStorage);
 export const tab = stored(sessionStorage);
 
-// Each tab keeps the name that it began with, so a change in another cannot sign its decisions.
-if (!tab.begun) Object.assign(tab, { begun: "yes", reviewer: browser.reviewer });
+// Each tab keeps the name and token that it began with, so a change in another cannot sign its decisions.
+if (!tab.begun) Object.assign(tab, { begun: "yes", reviewer: browser.reviewer, token: browser.token });
 
-/** `overview` is the last answer to a visit. `refresh` asks for a new one. */
-export const state = { overview: null, refresh: null };
+// A link brings its token after the "#", which no server or proxy is sent. It leaves the address at once.
+export function takeToken() {
+  const [, token] = location.hash.match(/^#token=(.+)/) ?? [];
+  if (!token) return false;
+  tab.token = browser.token = new URLSearchParams(`token=${token}`).get("token");
+  history.replaceState(null, "", location.pathname);
+  return true;
+}
+takeToken();
+
+export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).reduce((key, part) => key + part.toString(16).padStart(8, "0"), "");
+
+/** `overview` is the last answer to a visit. `refresh` asks for a new one, and `tell` shows a notice. */
+export const state = { overview: null, refresh: null, tell: null };
 
 export class ApiError extends Error {
   constructor(message, status) {
@@ -25,7 +37,7 @@ export class ApiError extends Error {
 }
 
 export async function request(path, query, options = {}) {
-  const headers = { ...options.headers, ...(browser.token && { Authorization: `Bearer ${browser.token}` }) };
+  const headers = { ...options.headers, ...(tab.token && { Authorization: `Bearer ${tab.token}` }) };
   const response = await fetch(`api/${path}?${new URLSearchParams(query)}`, { ...options, headers }).catch(
     (error) => {
       throw new ApiError(error.name === "TimeoutError" ? "litsift did not answer in time" : "litsift cannot be reached", 0);

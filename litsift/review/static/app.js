@@ -1,8 +1,9 @@
 // Routes, keys, the header, and the regular visit that brings news without a reload.
 
-import { browser, oneAtATime, send, state, tab } from "./api.js";
+import { browser, oneAtATime, send, state, tab, takeToken } from "./api.js";
 import * as collection from "./collection.js";
 import { $, capital, counted, fill, h, number, problem } from "./dom.js";
+import * as drafts from "./drafts.js";
 import * as duplicates from "./duplicates.js";
 import * as imports from "./imports.js";
 import * as progress from "./progress.js";
@@ -15,6 +16,7 @@ let view = null;
 let listRoute = "#collection";
 
 function route() {
+  if (takeToken()) return location.reload();
   if (!state.overview) return;
   const [, name, id] = location.hash.match(/^#(\w*)\/?(.*)$/) ?? [];
   const opened = name === "article" && id;
@@ -23,6 +25,8 @@ function route() {
   for (const one of Object.keys(VIEWS)) $(one).hidden = one !== section;
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === listRoute ? "page" : null;
   document.title = `${capital(listRoute.slice(1))} · ${state.overview.task.name} · litsift`;
+  // An article’s title is the heading of its own page.
+  Object.assign($("page-name"), { hidden: section === "review", textContent: capital(section) });
   view = VIEWS[section];
   view.show(opened ? { id: new URLSearchParams(`id=${id}`).get("id"), back: listRoute } : null);
 }
@@ -40,6 +44,7 @@ state.refresh = oneAtATime(async () => {
   }
   document.body.classList.remove("cut-off");
   tab.since = state.overview.since;
+  tab.reviewer = state.overview.reviewer ?? tab.reviewer;
   const changed = wasCutOff || JSON.stringify(before) !== JSON.stringify(state.overview);
   if (changed) showOverview(before);
   if (!before) route();
@@ -49,6 +54,9 @@ state.refresh = oneAtATime(async () => {
 function showOverview(before) {
   const { task, conflicts, retracted, unlogged, problem: trouble, new: added, possible_duplicates: pairs } = state.overview;
   $("task-name").textContent = task.name;
+  document.body.classList.toggle("no-lead", !state.overview.lead);
+  $("name-button").disabled = state.overview.reviewer !== null;
+  showName();
   Object.assign($("new-badge"), { hidden: !added, textContent: `${number(added)} new` });
   Object.assign($("conflict-badge"), { hidden: !conflicts, textContent: number(conflicts) });
   Object.assign($("duplicate-badge"), { hidden: !pairs, textContent: number(pairs) });
@@ -66,35 +74,57 @@ function showOverview(before) {
   );
 }
 
+state.tell = (text) => {
+  const dismiss = h("button", { class: "quiet", onclick: () => fill($("told")) }, "Dismiss");
+  fill($("told"), h("p", { class: "notice", dir: "auto" }, text, " ", dismiss));
+};
+
 function showName() {
   $("name-button").textContent = tab.reviewer || "Add your name";
 }
 
 function askForToken() {
   if ($("token-dialog").open) return;
-  if (browser.token) $("token-hint").textContent = "That token is not the right one. Ask whoever started the page.";
+  if (tab.token) $("token-hint").textContent = "That token is not the right one, or was revoked. Ask whoever started the page.";
   $("token-dialog").showModal();
 }
 
 $("token-dialog").addEventListener("submit", ({ target }) => {
-  browser.token = target.elements.token.value.trim();
+  tab.token = browser.token = target.elements.token.value.trim();
   state.refresh();
 });
 
 $("name-button").addEventListener("click", () => {
-  $("name-dialog").querySelector("input").value = tab.reviewer;
+  const { reviewer, whose } = $("name-dialog").querySelector("form").elements;
+  reviewer.value = tab.reviewer;
+  // Work under a name could be a colleague's, so only the reviewer can tell whether it moves.
+  $("whose").hidden = $("whose").disabled = !state.overview?.can_undo;
+  for (const choice of whose) choice.checked = !tab.reviewer && choice.value === "mine";
+  fill($("name-result"));
   $("name-dialog").showModal();
 });
 
-$("name-dialog").addEventListener("submit", async ({ target }) => {
-  const earlier = tab.reviewer;
-  tab.reviewer = browser.reviewer = target.elements.reviewer.value.trim();
-  if (tab.reviewer === earlier) return;
-  showName();
+$("name-dialog").addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const [earlier, name] = [tab.reviewer, event.target.elements.reviewer.value.trim()];
+  const keepsWork = name && (event.target.elements.whose.value === "mine" || (!earlier && $("whose").hidden));
+  try {
+    if (keepsWork) await send("rename", { name });
+    else if (name !== earlier) {
+      // The server checks the name. Unless it is released, the article is kept for the earlier one.
+      await send("visit", { reviewer: name });
+      await send("release");
+    }
+  } catch (error) {
+    return fill($("name-result"), problem(`Not changed: ${error.message}.`));
+  }
+  $("name-dialog").close();
+  if (name === earlier) return;
   review.putDown();
-  // Unless it is released, the article is kept for the earlier name until its time runs out.
-  await send("release", { reviewer: earlier }).catch(() => {});
-  tab.since = "";
+  tab.reviewer = browser.reviewer = name;
+  if (keepsWork) drafts.rename(earlier);
+  else tab.since = "";
+  showName();
   await state.refresh();
   route();
 });

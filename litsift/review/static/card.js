@@ -20,7 +20,7 @@ export function article(card, blind, onSplit) {
   const source = [card.journal, card.date, ...links].filter(Boolean).map((part) => h("li", { dir: "auto" }, part));
   return [
     card.retracted && h("p", { class: "notice error" }, "This article has been retracted."),
-    card.merge_conflict && h("p", { class: "notice" }, `${card.merge_conflict} Decide again, or split them below.`),
+    card.merge_conflict && h("p", { class: "notice" }, `${card.merge_conflict} Settle it, or split them below.`),
     decisions(card),
     h("h1", { tabindex: -1, dir: "auto" }, card.title.length ? marked(card.title, blind) : "(No title)"),
     authors && h("p", { class: "authors", dir: "auto" }, authors),
@@ -107,12 +107,12 @@ function marked(spans, blind) {
   });
 }
 
-function reason({ lf, criterion, description, weight, words }, several) {
+function reason({ lf, criterion, description, weight, words, absent }, several) {
   const side = weight < 0 ? "against" : "for";
   const width = `${Math.min(100, (100 * Math.abs(weight)) / FULL_BAR_LOG_ODDS)}%`;
   return h("li", { title: lf },
     h("span", { class: `weight ${side}`, title: "Log-odds added" }, signed(weight), h("i", { style: { width } })),
-    h("span", {}, description || spoken(lf),
+    h("span", {}, h("b", { class: side }, `${capital(side)}: `), absent && "Not found: ", description || spoken(lf),
       h("small", { dir: "auto" }, [several && spoken(criterion), words.join(", ")].filter(Boolean).join(": "))),
   );
 }

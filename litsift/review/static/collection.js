@@ -13,6 +13,8 @@ const OUTCOMES = {
   deleted: "deleted",
   published: "sent to Kafka",
   decisions: "decided",
+  replaced: "with an earlier decision replaced",
+  disputed: "on which reviewers disagree",
   rejected: "unreadable",
 };
 const form = $("filters");
@@ -21,6 +23,10 @@ let total = 0;
 let shown = "";
 let lastOpened = null;
 let timer;
+
+for (const [name, value] of new URLSearchParams(tab.filters)) {
+  form.elements[name][form.elements[name].type === "checkbox" ? "checked" : "value"] = value;
+}
 
 export async function show() {
   await load();
@@ -56,6 +62,7 @@ function conditions() {
 
 const load = oneAtATime(async () => {
   let found;
+  tab.filters = new URLSearchParams(new FormData(form));
   try {
     found = await get("articles", { ...conditions(), sort: form.elements.sort.value, offset, limit: PAGE_ROWS });
   } catch (error) {
@@ -92,7 +99,7 @@ function row({ id, title, journal, date, probability, decision, in_conflict: inC
 }
 
 function nothingFound(articles) {
-  const button = (text, onclick) => h("button", { class: "primary", onclick }, text);
+  const button = (text, onclick) => h("button", { class: onclick === openUpload ? "lead primary" : "primary", onclick }, text);
   if (!articles) return empty("No articles yet", "Add the results of a search to begin.", button("Choose a file", openUpload));
   const advice = "An article must hold every word, and every phrase in double quotes, and pass each filter.";
   return empty("Nothing matches", advice, button("Clear the filters", () => preset("all")));
@@ -106,7 +113,6 @@ async function turnPage(step) {
 }
 
 function openUpload() {
-  fill($("upload-result"));
   $("upload-dialog").showModal();
 }
 
@@ -115,7 +121,8 @@ async function upload(file, options) {
     const done = await (await request("upload", { name: file.name, ...options }, { method: "POST", body: file })).json();
     const counts = Object.entries(OUTCOMES).filter(([key]) => done[key]).map(([key, word]) => (key === "duplicates" ? counted(done[key], word) : `${number(done[key])} ${word}`));
     const problems = done.problems.length && h("ul", { class: "notice error" }, done.problems.map((one) => h("li", {}, one)));
-    return [h("p", {}, h("b", {}, file.name), `: ${counts.join(", ") || "it is empty"}.`, done.repeats && " It was imported before, and is counted once."), problems];
+    const unknown = done.unknown.length && muted(`Decisions wait for these ids, which the collection lacks: ${done.unknown.join(", ")}.`);
+    return [h("p", {}, h("b", {}, file.name), `: ${counts.join(", ") || "it is empty"}.`, done.repeats && " It was imported before, and is counted once."), unknown, problems];
   } catch (error) {
     return problem(`${file.name} was not added: ${error.message}.`);
   }
@@ -142,6 +149,7 @@ onSubmit($("upload-dialog"), async (fields) => {
     results.push(await upload(file, options));
   }
   fill($("upload-result"), results);
+  if (!$("upload-dialog").open) state.tell(results.flat().filter(Boolean).map((one) => one.textContent).join(" "));
   fields.reset();
   state.refresh();
 });
@@ -150,7 +158,7 @@ onSubmit($("export-dialog"), async (fields) => {
   const format = fields.elements.format.value;
   fill($("export-result"), muted("Writing the file…"));
   try {
-    const response = await request("export", { ...conditions(), reviewer: tab.reviewer, format });
+    const response = await request("export", { ...conditions(), reviewer: tab.reviewer, format, unblinded: fields.elements.unblinded.checked });
     const href = URL.createObjectURL(await response.blob());
     h("a", { href, download: `${state.overview.task.name}.${format}` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
@@ -160,12 +168,22 @@ onSubmit($("export-dialog"), async (fields) => {
   }
 });
 
+function describeExport() {
+  const { format, unblinded } = $("export-dialog").querySelector("form").elements;
+  const articles = counted(total, "article");
+  const scope = Object.keys(conditions()).length ? `the ${articles} that your filters leave, one record each` : `all ${articles}, and their duplicates marked as such`;
+  const hiding = state.overview.double_screening && !unblinded.checked ? " First opinions that you may have to second are left out." : "";
+  $("export-scope").textContent = `This writes ${scope}, with scores, decisions, and each reviewer’s opinion and note, as ${format.selectedOptions[0].text}.${hiding}`;
+}
+
+$("export-dialog").addEventListener("change", describeExport);
 $("more-filters").addEventListener("click", ({ target }) => (target.ariaExpanded = target.ariaExpanded === "false"));
 $("upload-button").addEventListener("click", openUpload);
 $("export-button").addEventListener("click", async () => {
   await load();
-  const scope = Object.keys(conditions()).length ? `The ${counted(total, "article")} that your filters leave` : "Every article";
-  $("export-scope").textContent = `${scope}, with scores, decisions and notes.`;
+  $("unblinded").hidden = !state.overview.double_screening;
+  $("unblinded").querySelector("input").checked = false;
+  describeExport();
   fill($("export-result"));
   $("export-dialog").showModal();
 });

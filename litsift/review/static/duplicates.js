@@ -58,7 +58,7 @@ function sideBySide({ records, differ }) {
       marks.map((text) => h("td", { dir: "auto" }, text)));
   });
   const head = h("tr", {}, h("td", {}), records.map((one) => h("th", { scope: "col" }, one.id)));
-  return [h("h1", {}, "Are these one article?"), h("table", {}, h("thead", {}, head), h("tbody", {}, rows))];
+  return [h("h2", {}, "Are these one article?"), h("table", {}, h("thead", {}, head), h("tbody", {}, rows))];
 }
 
 function markedAgainst(text, other) {

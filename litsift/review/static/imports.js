@@ -18,7 +18,7 @@ const load = oneAtATime(async () => {
 });
 
 function importTable({ imports, articles, duplicates }) {
-  const add = h("p", {}, h("button", { "data-key": "add", onclick: () => $("upload-button").click() }, "Add articles"));
+  const add = h("p", {}, h("button", { class: "lead", "data-key": "add", onclick: () => $("upload-button").click() }, "Add articles"));
   if (!imports.length) return [muted("Nothing has been imported."), add];
   const rows = imports.map((one) => [
     [
@@ -33,11 +33,11 @@ function importTable({ imports, articles, duplicates }) {
     one.searched || "–",
     number(one.records),
     number(one.only_here),
-    one.undone ? "Undone" : one.number && h("button", { "data-key": one.number, "aria-label": `Undo ${one.name}`, onclick: () => ask(one) }, "Undo"),
+    one.undone ? "Undone" : one.number && h("button", { class: "lead", "data-key": one.number, "aria-label": `Undo ${one.name}`, onclick: () => ask(one) }, "Undo"),
   ]);
   return [
     h("p", {}, `${counted(articles + duplicates, "record")} identified: ${counted(articles, "article")} and ${counted(duplicates, "duplicate")}.`),
-    table("Imports", ["Source", "Searched", "Records", "Articles only here", h("span", { class: "unseen" }, "Undo")], rows),
+    table("Each import", ["Source", "Searched", "Records", "Articles only here", h("span", { class: "unseen" }, "Undo")], rows),
     add,
   ];
 }

@@ -1,14 +1,17 @@
 // Found against read, the stopping test, held-out quality and the LF table.
 
 import { get, oneAtATime, state } from "./api.js";
-import { $, counted, fill, h, muted, number, panel, percent, problem, signed, spoken, svg, table } from "./dom.js";
+import { $, capital, counted, empty, fill, h, muted, number, panel, percent, problem, signed, spoken, svg, table } from "./dom.js";
 
 const SAMPLES = { audit: "The audit sample", held_out: "Held-out decisions" };
 const FIGURES = { auc: "AUC", average_precision: "Average precision", sensitivity: "Sensitivity", specificity: "Specificity", precision: "Precision" };
 const compared = new Set();
 let progress = null;
+let unblinded = false;
 
 export function show() {
+  if (unblinded) progress = null;
+  unblinded = false;
   if (!progress) fill($("progress"), muted("Counting…"));
   load();
 }
@@ -17,10 +20,13 @@ export const update = (changed) => changed && load();
 
 const load = oneAtATime(async () => {
   try {
-    progress = await get("progress");
+    progress = await get("progress", { unblinded });
     draw();
   } catch (error) {
-    fill($("progress"), problem(`No figures: ${error.message}.`));
+    progress = null;
+    const unblind = h("button", { class: "lead", "data-key": "unblind", onclick: () => load((unblinded = true)) }, "Show them anyway");
+    const hidden = error.status === 409 && empty("The figures are hidden", `${capital(error.message)}.`, unblind);
+    fill($("progress"), hidden || problem(`No figures: ${error.message}.`));
   }
 });
 

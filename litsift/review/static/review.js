@@ -1,18 +1,24 @@
 // One article at a time: the next in the queue, or one that was opened from a list.
 
-import { browser, get, send, state } from "./api.js";
+import { browser, get, newKey, send, state, tab } from "./api.js";
 import * as draw from "./card.js";
 import { $, counted, empty, fill, h, number, percent, spoken } from "./dom.js";
+import * as drafts from "./drafts.js";
 
 const KEYS = { r: "relevant", i: "irrelevant", s: "skip", u: "undo", c: "clear", b: "blind", escape: "back" };
+// A key that comes this soon after the last, or after the article appears, was not meant for it.
+const BETWEEN_SAVES_MS = 300;
+const GLANCE_MS = 120;
 let card = null;
 let opened = null;
 let answers = {};
 let busy = null;
 let choosingByKeys = false;
 let shownEmpty = "";
-// What was typed for articles that are not decided yet, so that a look elsewhere loses none of it.
-const drafts = new Map();
+// Whether a note is being typed for the article that has yet to arrive.
+let typingAhead = false;
+// A save that was not confirmed. Trying it again sends the same key, so it is carried out once.
+let unconfirmed = null;
 
 const readingOrder = () => ({ strategy: $("strategy").querySelector(":checked").value });
 const criteria = () => state.overview.task.criteria;
@@ -46,12 +52,18 @@ export function putDown() {
 
 export function press(key, held) {
   const name = Object.keys(criteria())[/^[1-9]$/.test(key) ? key - 1 : -1];
-  if (key === "n") $("note").focus();
-  else if (name && card && !$("criteria").hidden) answer(name, answers[name] === undefined ? 0 : answers[name] ? undefined : 1);
+  if (key === "n") beginNote();
+  else if (name && card && !busy && !$("criteria").hidden) answer(name, answers[name] === undefined ? 0 : answers[name] ? undefined : 1);
   else if (!Object.hasOwn(KEYS, key) || $(KEYS[key]).hidden) return false;
   // A key that is held down must not decide articles that no one has seen.
   else if (!held) $(KEYS[key]).click();
   return true;
+}
+
+function beginNote() {
+  if (busy && !opened && !typingAhead) Object.assign($("note"), { value: "", readOnly: false });
+  typingAhead = Boolean(busy) && !opened;
+  $("note").focus();
 }
 
 /** Runs one action at a time. What is pressed meanwhile was not meant for the article to come. */
@@ -78,7 +90,7 @@ async function load() {
 }
 
 function nothingLeft({ skipped, with_others: withOthers }) {
-  const add = h("button", { class: skipped ? "" : "primary", onclick: () => $("upload-button").click() }, "Add articles");
+  const add = h("button", { class: skipped ? "lead" : "lead primary", onclick: () => $("upload-button").click() }, "Add articles");
   if (!state.overview.articles) {
     return empty("No articles yet", "Add the results of a search, as PubMed, Embase, Scopus or your reference manager exports them.", add);
   }
@@ -100,24 +112,38 @@ function presentEmpty(element) {
 }
 
 function present(next) {
-  if (card) drafts.set(card.id, { note: $("note").value, answers });
+  const typed = typingAhead ? $("note").value : "";
+  const keepsFocus = document.activeElement === $("note") && !opened && (typingAhead || !card);
+  typingAhead = false;
   card = next;
   shownEmpty = "";
-  const draft = card && (drafts.get(card.id) ?? { note: card.own_note, answers: { ...card.own_labels } });
-  $("note").value = draft?.note ?? "";
+  const draft = card && drafts.draftOf(card);
+  $("note").value = [draft?.note, card && typed].filter(Boolean).join(" ");
   answers = draft?.answers ?? {};
-  for (const id of ["relevant", "irrelevant", "skip", "note"]) $(id).disabled = !card;
-  $("clear").disabled = card?.decision?.label == null;
+  for (const id of ["relevant", "irrelevant", "skip"]) $(id).disabled = !card;
+  // The field still takes the focus, so that the letters of a note never act as keys.
+  $("note").readOnly = !card;
+  $("clear").disabled = !(card?.final || card?.has_own_opinion);
   redraw();
+  noteEdit();
   if (!card || $("review").hidden) return;
   scrollTo(0, 0);
-  if (!choosingByKeys) $("article").querySelector("h1").focus({ preventScroll: true });
+  if (!choosingByKeys && !keepsFocus) $("article").querySelector("h1").focus({ preventScroll: true });
+}
+
+/** Keeps a draft. On an article that is decided already, it says that the draft is not saved. */
+function noteEdit() {
+  if (typingAhead) return;
+  const draft = { note: $("note").value, answers };
+  if (card) drafts.keep(card, draft);
+  $("unsaved").hidden = !(card?.decision?.label != null && drafts.isEdited(card, draft));
 }
 
 function redraw() {
   const blind = $("blind").checked;
   $("article").dataset.id = card?.id ?? "";
   $("why").hidden = !card;
+  $("legend").hidden = !card || blind || !card.why;
   $("criteria").hidden = !card || Object.keys(criteria()).length < 2;
   if (card || !shownEmpty) fill($("article"), card && draw.article(card, blind, splitOff));
   if (!card) return;
@@ -148,6 +174,7 @@ function drawCriteria() {
 function answer(name, value) {
   answers[name] = value;
   drawCriteria();
+  noteEdit();
 }
 
 function decide(label, word) {
@@ -155,9 +182,14 @@ function decide(label, word) {
   const failed = Object.keys(answers).find((name) => answers[name] === 0);
   if (label === 1 && failed) return fail(`“${spoken(failed)}” is marked as not met, so the article cannot be relevant`);
   const labels = label === "retract" ? {} : answers;
-  const settle = card.in_conflict || (card.decision?.reviewer === "consensus" && card.decision.label !== null);
-  const fields = { id: card.id, label, labels, note: $("note").value, settle };
+  const settle = label === "retract" ? card.final : card.in_conflict;
+  const fields = { id: card.id, label, labels, note: $("note").value, settle, seen: card.state };
   save(`Saved as ${word}: ${draw.plain(card.title)}`, "labels", fields);
+}
+
+function saveEdit() {
+  const own = card.opinions.find((one) => card.has_own_opinion && one.reviewer.toLowerCase() === tab.reviewer.toLowerCase());
+  $((own ?? card.decision).label ? "relevant" : "irrelevant").click();
 }
 
 function splitOff(id) {
@@ -168,36 +200,61 @@ function splitOff(id) {
 /** Confirms only what the server has confirmed. After a failure, the article and its note stay. */
 function save(confirmation, path, fields) {
   act(async () => {
+    const request = JSON.stringify([path, fields]);
+    const soonest = pause(opened ? 0 : BETWEEN_SAVES_MS);
+    if (unconfirmed?.request !== request) unconfirmed = { request, key: newKey() };
     let reply;
     $("saved").textContent = "Saving…";
+    $("note").readOnly = true;
     try {
-      reply = await send(path, fields);
+      reply = await send(path, { ...fields, key: unconfirmed.key });
     } catch (error) {
-      return fail(`${error.message}. Try again`);
+      return notConfirmed(error);
     }
+    unconfirmed = null;
     $("failure").hidden = true;
     $("undo").disabled = false;
     $("saved").textContent = reply?.title ? `${confirmation}: ${draw.plain(reply.title)}` : confirmation;
-    if (path === "labels") {
-      drafts.delete(card?.id);
-      card = null;
-    }
+    if (path === "labels") tellOutcome(reply);
+    if (card && ["labels", "skip"].includes(path)) drafts.keep(card, null);
     if (opened) location.hash = opened.back;
     else if (reply?.title) present(reply);
     else await load();
     state.refresh();
+    await Promise.all([soonest, pause(opened ? 0 : GLANCE_MS)]);
   });
 }
 
-function fail(reason) {
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+async function notConfirmed({ status, message }) {
+  const isRefused = status === 409 && card;
+  const draft = card && drafts.draftOf(card);
+  const now = isRefused ? await get("article", { id: card.id }).catch(() => card) : card;
+  if (now) drafts.keep(now, draft);
+  present(now);
+  // Without a reply, nobody knows whether it was saved.
+  if (status) fail(`${message}. ${isRefused ? "Look again; your note is kept" : "Try again"}`);
+  else fail(`${message}. It is safe to try again`, "Not confirmed");
+}
+
+function tellOutcome({ conflicts, overruled }) {
+  const title = `“${draw.plain(card.title)}”`;
+  if (conflicts.length) state.tell(`Your opinion on ${title} is saved, and differs from a colleague’s. Both are kept, and it waits under Team to be settled.`);
+  else if (overruled.length) state.tell(`Your opinion on ${title} is saved, but the team’s settlement stands.`);
+}
+
+function fail(reason, heading = "Not saved") {
   $("saved").textContent = "";
-  Object.assign($("failure"), { hidden: false, textContent: `Not saved: ${reason}.` });
+  Object.assign($("failure"), { hidden: false, textContent: `${heading}: ${reason}.` });
 }
 
 $("relevant").addEventListener("click", () => decide(1, "relevant"));
 $("irrelevant").addEventListener("click", () => decide(0, "irrelevant"));
 $("clear").addEventListener("click", () => decide("retract", "undecided"));
-$("skip").addEventListener("click", () => card && save(`Skipped: ${draw.plain(card.title)}`, "skip", { id: card.id, note: $("note").value }));
+$("skip").addEventListener("click", () => card && save(`Skipped: ${draw.plain(card.title)}`, "skip", { id: card.id, note: $("note").value, labels: answers }));
+$("save-edit").addEventListener("click", saveEdit);
+$("note").addEventListener("input", noteEdit);
 $("undo").addEventListener("click", () => save("Undone", "undo", readingOrder()));
 $("back").addEventListener("click", () => (location.hash = opened.back));
 // The second click of a double click would fall on the next article.
@@ -206,7 +263,8 @@ $("relevant").parentElement.addEventListener("click", (event) => event.detail > 
 $("note").addEventListener("keydown", (event) => {
   if (event.isComposing || !(event.key === "Escape" || (event.key === "Enter" && !event.shiftKey))) return;
   event.preventDefault();
-  $("article").querySelector("h1").focus({ preventScroll: true });
+  $("article").querySelector("h1, h2")?.focus({ preventScroll: true });
+  if (event.key === "Enter" && !$("unsaved").hidden) saveEdit();
 });
 
 $("blind").checked = Boolean(browser.blind);

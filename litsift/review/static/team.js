@@ -1,50 +1,67 @@
-// Double screening, the reviewers, their agreement and their conflicts.
+// Double screening, the reviewers, their links, their agreement and their conflicts.
 
 import { get, oneAtATime, send, state } from "./api.js";
 import { opinion } from "./card.js";
 import { $, articleLink, fill, h, muted, number, panel, percent, problem, table } from "./dom.js";
 
+const PAGE_ROWS = 25;
 const MEANINGS = {
   on: "Two reviewers decide each article, the second without seeing the first. Where they disagree, the article stays undecided until someone settles it.",
   off: "Each article goes to one reviewer. Turn this on to have two decide each, those already decided under a name too.",
 };
+let offset = 0;
 
 export const show = () => load();
 export const update = (changed) => changed && load();
 
 const load = oneAtATime(async () => {
-  const { double_screening: double, conflicts: count } = state.overview;
-  $("double").checked = double;
+  const { double_screening: double, conflicts: count, lead } = state.overview;
+  Object.assign($("double"), { checked: double, disabled: !lead });
   $("double-meaning").textContent = MEANINGS[double ? "on" : "off"];
+  $("links").hidden = !lead;
+  while (offset && offset >= count) offset -= PAGE_ROWS;
   try {
-    const { reviewers, agreements, conflicts } = await get("team");
+    const { reviewers, agreements, conflicts } = await get("team", { offset, limit: PAGE_ROWS });
     fill(
       $("team-panels"),
-      double && panel(count ? `Conflicts: ${number(count)}` : "Conflicts", conflictList(conflicts)),
+      (double || count) && panel(count ? `Conflicts: ${number(count)}` : "Conflicts", conflictList(conflicts, count)),
       panel("Reviewers", reviewerTable(reviewers)),
       panel("Agreement", agreementTable(agreements)),
     );
+    if (lead) fill($("link-list"), (await get("links")).map(link));
   } catch (error) {
     fill($("team-panels"), problem(`No figures: ${error.message}.`));
   }
 });
 
-function conflictList(conflicts) {
+function conflictList(conflicts, count) {
   if (!conflicts.length) return muted("None. An article appears here when its two reviewers disagree.");
+  const turn = (text, step, isAtEnd) =>
+    h("button", { "data-key": text, disabled: isAtEnd || null, onclick: () => load((offset += step * PAGE_ROWS)) }, text);
   return [
     muted("Open one to read it and settle it."),
-    h("ul", { class: "conflicts" }, conflicts.map(({ id, title, opinions }) =>
+    h("ul", { class: "conflicts" }, conflicts.map(({ id, title, opinions, merge_conflict: merged }) =>
       h("li", {},
         h("a", { href: articleLink(id), "data-key": id, dir: "auto" }, title || "(No title)"),
+        merged && muted(merged),
         h("ul", { class: "opinions" }, opinions.map(opinion))),
     )),
+    count > PAGE_ROWS && h("div", { class: "toolbar pages" },
+      turn("← Previous", -1, !offset),
+      muted(`${number(offset + 1)}–${number(offset + conflicts.length)} of ${number(count)}`),
+      turn("Next →", 1, offset + PAGE_ROWS >= count)),
   ];
 }
 
 function reviewerTable(reviewers) {
   if (!reviewers.length) return muted("No one has decided under a name yet. Add yours at the top of the page.");
-  const rows = reviewers.map((one) => [one.reviewer, number(one.decided), number(one.relevant)]);
-  return table("Reviewers", ["Name", "Decided", "Relevant"], rows);
+  const rows = reviewers.map((one) => [
+    one.reviewer,
+    number(one.decided),
+    [number(one.relevant), one.hidden && h("small", {}, `and ${number(one.hidden)} hidden`)],
+  ]);
+  const hiding = reviewers.some((one) => one.hidden) && muted("Hidden ones are first opinions that you may have to second.");
+  return [table("Reviewers", ["Name", "Decided", "Relevant"], rows), hiding];
 }
 
 function agreementTable(agreements) {
@@ -57,9 +74,35 @@ function agreementTable(agreements) {
   ]);
   return [
     table("Agreement", ["Pair", "Articles", "Agreed", "Cohen’s kappa"], rows),
-    muted("On their own decisions, whatever was settled later. A kappa of 0 is chance, and 1 is full agreement."),
+    muted("On each one’s first answer, whatever was changed or settled later. A kappa of 0 is chance, and 1 is full agreement."),
   ];
 }
+
+function link({ name, lead }) {
+  const revoke = () => changeLinks("links/revoke", { name }, () => muted(`The link of ${name} no longer works. Their decisions stay.`));
+  return h("li", {},
+    h("span", { dir: "auto" }, name, lead && h("span", { class: "muted" }, " · lead")),
+    h("button", { "data-key": name, "aria-label": `Revoke the link of ${name}`, onclick: revoke }, "Revoke"));
+}
+
+async function changeLinks(path, fields, told) {
+  try {
+    fill($("link-result"), told(await send(path, fields)));
+    $("link-form").reset();
+  } catch (error) {
+    fill($("link-result"), problem(`Not changed: ${error.message}.`));
+  }
+  load();
+}
+
+$("link-form").addEventListener("submit", (event) => {
+  event.preventDefault();
+  const { reviewer, lead } = event.target.elements;
+  const name = reviewer.value.trim();
+  changeLinks("links", { name, lead: lead.checked }, ({ token }) =>
+    h("label", {}, `Send this to ${name}. It is shown only once.`,
+      h("input", { readonly: "", value: `${location.origin}${location.pathname}#token=${token}`, onfocus: ({ target }) => target.select() })));
+});
 
 $("double").addEventListener("change", async ({ target }) => {
   try {

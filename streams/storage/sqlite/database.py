@@ -1,103 +1,23 @@
-"""A collection's SQLite file: its schema, its migrations, its transactions and its settings."""
+"""A collection's SQLite file: opening it, its transactions and its settings."""
 
+import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
 import orjson
 
 from streams.errors import LitsiftError, LockedError
-from streams.state.article_state import migrated
-from streams.state.article_version import migrated_version
-from streams.state.task_version import TaskVersion
+from streams.storage.sqlite.migrations import APPLICATION_ID, MIGRATIONS, Migration
 
 FILE_NAME = "collection.sqlite"
 CHUNK_ROWS = 4096
 # Takes `json_list` of any length as its one parameter.
 AMONG = "IN (SELECT value FROM json_each(?))"
-_APPLICATION_ID = int.from_bytes(b"LSFT")
 _BUSY_SECONDS = 60
-# Times of import are in whole seconds. The end of that second is the cautious choice.
-ARRIVALS_FROM_IMPORTS = """INSERT INTO history
-    SELECT NULL, 1000 * strftime('%s', imported_at) + 999, 'arrived', json_group_array(id)
-    FROM articles GROUP BY imported_at ORDER BY imported_at"""
-Migration = tuple[str | Callable[[sqlite3.Connection], None], ...]
-
-
-def _migrate_states(file: sqlite3.Connection) -> None:
-    """Formats 2 and 3 kept the states of format 1 as they were."""
-    for (stored,) in file.execute("SELECT value FROM settings WHERE name = 'lineup'").fetchall():
-        file.create_function(
-            "migrated", 1, partial(migrated, task_version=TaskVersion.from_json(stored))
-        )
-        file.execute("UPDATE states SET state = migrated(state) WHERE state != migrated(state)")
-
-
-def _migrate_versions(file: sqlite3.Connection) -> None:
-    file.create_function("migrated_version", 1, migrated_version)
-    file.execute(
-        "UPDATE articles SET version = migrated_version(version) "
-        "WHERE version != migrated_version(version)"
-    )
-
-
-# What brings a file from each format to the next. A new file, of format 0, takes them all.
-_MIGRATIONS: tuple[Migration, ...] = (
-    (
-        "CREATE TABLE settings (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
-        """CREATE TABLE articles (
-            position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, version BLOB NOT NULL,
-            imported_from TEXT NOT NULL, imported_at TEXT NOT NULL, body BLOB NOT NULL)""",
-        "CREATE TABLE states (id TEXT PRIMARY KEY, state BLOB NOT NULL) WITHOUT ROWID",
-        """CREATE TABLE alerts (
-            id TEXT NOT NULL, revision INTEGER NOT NULL, kind TEXT NOT NULL, record BLOB NOT NULL,
-            UNIQUE (id, revision, kind))""",
-        f"PRAGMA application_id = {_APPLICATION_ID}",
-    ),
-    (
-        """CREATE TABLE labels (
-            position INTEGER PRIMARY KEY, id TEXT NOT NULL, time INTEGER NOT NULL,
-            source TEXT NOT NULL, label BLOB NOT NULL)""",
-        "CREATE INDEX labels_by_id ON labels (id, time)",
-        # Megabytes in the settings would slow the reading of their neighbours.
-        "CREATE TABLE classifiers (only INTEGER PRIMARY KEY, packed BLOB NOT NULL)",
-        "CREATE TABLE heads (key INTEGER PRIMARY KEY, ids TEXT NOT NULL)",
-        "CREATE TABLE duplicates (id TEXT PRIMARY KEY, head TEXT NOT NULL) WITHOUT ROWID",
-        "CREATE INDEX duplicates_by_head ON duplicates (head)",
-        # Earlier articles go through intake and voting again, which finds their duplicates.
-        "INSERT OR REPLACE INTO settings SELECT 'voted_with', -1 FROM articles LIMIT 1",
-        "DELETE FROM settings WHERE name GLOB 'sent_again:*'",
-    ),
-    ("CREATE TABLE origins (id TEXT PRIMARY KEY, stamps BLOB NOT NULL) WITHOUT ROWID",),
-    (
-        """CREATE TABLE history (
-            position INTEGER PRIMARY KEY, time INTEGER NOT NULL, kind TEXT NOT NULL,
-            ids BLOB NOT NULL)""",
-        ARRIVALS_FROM_IMPORTS,
-        "INSERT INTO settings SELECT 'update_began', max(position) FROM history",
-        # Earlier formats did not keep each article's last verdict up to date.
-        "INSERT INTO settings SELECT 'verdicts_unknown', 1 FROM states LIMIT 1",
-        _migrate_states,
-    ),
-    (
-        "ALTER TABLE articles ADD COLUMN copies BLOB NOT NULL DEFAULT x''",
-        "CREATE TABLE imports (key TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID",
-        """CREATE TABLE pairs (
-            id TEXT NOT NULL, other_id TEXT NOT NULL, pair TEXT NOT NULL, reviewer TEXT NOT NULL,
-            time INTEGER NOT NULL, UNIQUE (id, other_id, pair, time))""",
-        "CREATE INDEX pairs_by_other ON pairs (other_id)",
-        """CREATE TABLE similar (
-            id TEXT NOT NULL, other_id TEXT NOT NULL, PRIMARY KEY (id, other_id)) WITHOUT ROWID""",
-        "CREATE TABLE regrouped (id TEXT PRIMARY KEY) WITHOUT ROWID",
-        "DELETE FROM heads",
-        _migrate_versions,
-        # Every article goes through grouping again.
-        "INSERT OR REPLACE INTO settings SELECT 'voted_with', -1 FROM articles LIMIT 1",
-    ),
-)
+_OWNER_ONLY = 0o700
 
 
 class Database:
@@ -108,8 +28,8 @@ class Database:
 
     # A subclass may keep another file in the collection's folder.
     file_name = FILE_NAME
-    application_id = _APPLICATION_ID
-    migrations: ClassVar[tuple[Migration, ...]] = _MIGRATIONS
+    application_id = APPLICATION_ID
+    migrations: ClassVar[tuple[Migration, ...]] = MIGRATIONS
     # Whether one connection keeps the file to itself. No other then waits for it.
     exclusive = False
 
@@ -118,11 +38,19 @@ class Database:
         if not create and not self.path.is_file():
             raise LitsiftError(f"{directory} holds no collection; `litsift run` makes one")
         with self._explained():
-            directory.mkdir(parents=True, exist_ok=True)
+            directory.mkdir(_OWNER_ONLY, parents=True, exist_ok=True)
             patience = 0 if self.exclusive else patience
-            self._db = sqlite3.connect(self.path, timeout=patience, isolation_level=None)
+            writable = not self.path.exists() or all(
+                os.access(one, os.W_OK) for one in (directory, self.path)
+            )
+            self._db = (
+                sqlite3.connect(self.path, timeout=patience, isolation_level=None)
+                if writable
+                else _read_only(self.path, len(self.migrations))
+            )
             try:
                 self._prepare(create=create)
+                self._db.execute(f"PRAGMA query_only = {not writable}")
             except BaseException:
                 self.close()
                 raise
@@ -209,6 +137,19 @@ class Database:
             locked = getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY"
             kind = LockedError if locked else LitsiftError
             raise kind(f"cannot use {self.path}: {error}") from error
+
+
+def _read_only(path: Path, latest: int) -> sqlite3.Connection:
+    """Open a file that may not be written. One of an earlier format is migrated in a copy."""
+    # Unless it is told that nothing changes, SQLite wants to write its index of the log.
+    in_use = path.with_name(f"{path.name}-wal").exists()
+    address = f"{path.resolve().as_uri()}?{'mode=ro' if in_use else 'immutable=1'}"
+    file = sqlite3.connect(address, uri=True, isolation_level=None)
+    if file.execute("PRAGMA user_version").fetchone()[0] >= latest:
+        return file
+    with closing(file):
+        file.backup(copy := sqlite3.connect("", isolation_level=None))
+    return copy
 
 
 def json_list(values: Iterable[str | int]) -> str:

@@ -65,6 +65,11 @@ class DuplicateTables(TextStore):
         """Return all merges and splits, oldest first."""
         return [Pair(*row) for row in self._db.execute("SELECT * FROM pairs ORDER BY time, rowid")]
 
+    def last_pair_time(self) -> int:
+        """Return the time of the merge or split that was logged last, or 0."""
+        row = self._db.execute("SELECT time FROM pairs ORDER BY rowid DESC LIMIT 1").fetchone()
+        return row[0] if row else 0
+
     def put_pairs(self, pairs: Iterable[Pair]) -> None:
         """Append the merges and splits that the log lacks. Nothing changes or removes one."""
         rows = map(msgspec.structs.astuple, pairs)

@@ -8,7 +8,8 @@ import numpy as np
 import orjson
 
 from streams.steps.aggregate import ENTERED, LEFT, Change
-from streams.storage.sqlite.database import ARRIVALS_FROM_IMPORTS, Database
+from streams.storage.sqlite.database import Database
+from streams.storage.sqlite.migrations import ARRIVALS_FROM_IMPORTS
 
 ARRIVED = "arrived"
 

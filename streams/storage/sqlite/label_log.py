@@ -67,6 +67,11 @@ class LabelLog(Database):
         )
         return dict(rows)
 
+    def reviewer_names(self) -> list[str]:
+        """Return each name in the log."""
+        query = "SELECT DISTINCT json_extract(CAST(label AS TEXT), '$.reviewer') FROM labels"
+        return [name for (name,) in self._db.execute(query) if name]
+
     def labelled_ids(self) -> list[str]:
         """Return the ids that have labels. A canonical id stands for its duplicates."""
         return list(self.first_labelled())

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 from litsift import Collection, LitsiftError
 from litsift.api.sources import read_labels
+from litsift.formats.own_table import Columns
 from litsift.formats.writers.choices import ExportFormat
 from litsift.formats.writers.export import write_records
 from litsift.formats.writers.selection import Selection
@@ -60,7 +61,10 @@ def written(tmp_path):
     def written(suffix, records=RECORDS):
         path = tmp_path / f"out.{suffix}"
         write_records(
-            records, path, ExportFormat.chosen(None, path), CRITERIA, ["apple"], list(EXTRA)
+            records,
+            path,
+            ExportFormat.chosen(None, path),
+            Columns(CRITERIA, ["apple"], list(EXTRA), []),
         )
         return path
 

@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from litsift.api.sources import read_labels
+from litsift.formats.own_table import Columns
 from litsift.formats.writers.choices import ExportFormat
 from litsift.formats.writers.export import write_records
 from litsift.formats.writers.selection import Selection
@@ -34,7 +35,9 @@ RECORD = ARTICLE | {"extra": EXTRA, "label": 1, "note": "Adults only"}
 
 
 def exported(name, record=RECORD):
-    write_records([record], file := io.BytesIO(), ExportFormat(name), ["topic"], [], [])
+    write_records(
+        [record], file := io.BytesIO(), ExportFormat(name), Columns(["topic"], [], [], [])
+    )
     return file.getvalue().decode()
 
 

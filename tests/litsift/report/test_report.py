@@ -10,6 +10,7 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 from litsift import Collection
+from litsift.report import charts
 from streams.errors import LitsiftError
 from tests.litsift.report import invented
 from tests.litsift.review.conftest import browser  # noqa: F401
@@ -164,6 +165,11 @@ def test_an_article_in_two_topics_is_shared_between_them(tmp_path):
     assert in_chart == sum(row["articles"] for row in figures["topics"].rows) - 24
 
 
+def test_a_chart_of_one_topic_names_it():
+    chart = charts.over_time(["2020", "2021"], {"orchards": [1, 2]}, "relevant articles")
+    assert b"orchards" in charts.svg(chart)
+
+
 def test_the_sources_topics_have_rates(full):
     rows = full.rows["topic-rates"]
     assert column(rows, "topic", "per 1,000 relevant") == {
@@ -202,6 +208,7 @@ def test_the_page_stands_alone_in_a_browser(full, browser):  # noqa: F811
         charts
     )
     assert page.evaluate("document.documentElement.scrollWidth") == 400
+    assert page.evaluate("[...document.images].every(one => one.width == one.naturalWidth)")
     for kind in ("csv", "svg"):
         with page.expect_download() as download:
             page.click(f"#figure-names a[download$={kind}]")
@@ -220,6 +227,13 @@ def test_criteria_and_reviewers(tmp_path):
             {"id": one["id"], "labels": {"apple": apple, "pear": pear}, "reviewer": reviewer}
             for reviewer, answers in (("Reviewer A", first), ("Reviewer B", second))
             for one, (apple, pear) in zip(articles, answers.tolist(), strict=True)
+        )
+        disputed = (first.all(axis=1) != second.all(axis=1)).sum()
+        findings = section(collection.report(tmp_path / "r.html"), "agreement").findings
+        assert f"no one has settled: {disputed}." in findings[0]
+        collection.label(
+            {"id": one["id"], "labels": {"apple": apple, "pear": pear}, "reviewer": "consensus"}
+            for one, (apple, pear) in zip(articles, second.tolist(), strict=True)
         )
         rows = {
             name: one.rows for name, one in collection.report(tmp_path / "r.html").figures.items()

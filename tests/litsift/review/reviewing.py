@@ -44,11 +44,15 @@ class Server:
         arguments = ["review", "--dir", self.directory, "--port", self.port, *self._options]
         with self._log.open("w") as log:
             self.process = subprocess.Popen([*LITSIFT, *map(str, arguments)], stderr=log, cwd=ROOT)
-        eventually(lambda: "/\n" in self._log.read_text() or self.process.poll() is not None)
-        found = re.search(r"http://127\.0\.0\.1:(\d+)/", self._log.read_text())
+        eventually(lambda: "\n" in self._log.read_text() or self.process.poll() is not None)
+        found = re.search(r"(http://127\.0\.0\.1:(\d+)/)(?:#token=(.+))?", self._log.read_text())
         assert found, self._log.read_text()
-        self.url, self.port = found[0], int(found[1])
-        self.http = httpx.Client(base_url=f"{self.url}api/", timeout=60)
+        self.link, self.url, self.port, self.token = found[0], found[1], int(found[2]), found[3]
+        self.http = self.client(self.token or self._options[-1])
+
+    def client(self, token):
+        headers = {"Authorization": f"Bearer {token}"}
+        return httpx.Client(base_url=f"{self.url}api/", timeout=60, headers=headers)
 
     def kill(self):
         self.http.close()
@@ -59,7 +63,7 @@ class Server:
         self.http.close()
         self.process.terminate()
         assert self.process.wait(30) == 0
-        assert self._log.read_text() == f"Review at {self.url}\n", self._log.read_text()
+        assert self._log.read_text() == f"Review at {self.link}\n", self._log.read_text()
 
     def get(self, path, status=200, **query):
         return _checked(self.http.get(path, params=query), status)
@@ -136,9 +140,11 @@ class Person:
                 return self.page.keyboard.press("Enter")
         raise AssertionError(f"Tab never reaches {name}")
 
-    def call_self(self, name):
+    def call_self(self, name, whose=None):
         self.page.click("#name-button")
-        self.page.keyboard.insert_text(name)
+        self.page.fill("#name-dialog [name=reviewer]", name)
+        if whose:
+            self.page.check(f"#whose [value={whose}]")
         self.page.keyboard.press("Enter")
         self.sees("#name-button", name)
 

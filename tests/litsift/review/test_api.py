@@ -136,17 +136,18 @@ def test_progress_agrees_with_the_python_api(server):
         expected = collection.stopping(), collection.evaluate()
     progress = server.get("progress")
     assert (progress["stopping"], progress["evaluation"]) == expected
-    assert progress["curve"] == [[0, 0], [1, 0], [2, 1]]
+    assert progress["curve"] == [[0, 0], [2, 1]]
 
 
 @pytest.mark.parametrize(
     ("path", "body", "status", "reason"),
     [
         ("labels", b'{"id": "1", "label": "perhaps"}', 422, "is no decision"),
-        ("labels", b'[{"id": "1", "label": 1}, {"id": "2"}]', 422, "give a `label`"),
+        ("labels", b'[{"id": "1", "label": 1}, {"id": "2"}]', 422, "record 2 (id '2'): give"),
+        ("labels", b'{"id": "1", "label": 1, "reviewer": " Consensus"}', 422, "choose another"),
         ("labels", b'{"id": "1", "labels": {"nuts": 1}}', 422, "no criterion nuts"),
         ("labels", b'{"label": 1}', 422, "id: Field required"),
-        ("labels", b'[{"id": "1", "label": [1]}]', 422, "label: "),
+        ("labels", b'[{"id": "1", "label": [1]}]', 422, "record 1, label: "),
         ("labels", b'{"id": "1", "label": 1, "note": "\\ud800"}', 422, "note: "),
         ("labels", b'{"id": "\\ud800", "label": 1}', 422, "id"),
         ("labels", b'{"id": "1", "label": 1', 422, "JSON"),
@@ -166,7 +167,11 @@ def test_a_bad_request_is_explained_and_changes_nothing(server, path, body, stat
 
 
 def test_a_bad_date_or_file_is_explained(server, tmp_path):
-    assert "soon is no date" in server.get("articles", published_from="soon", status=409)["detail"]
+    for date in ("soon", "2013-13", "2013-02-30"):
+        assert (
+            f"{date} is no date"
+            in server.get("articles", published_from=date, status=409)["detail"]
+        )
     name = str(tmp_path / "paper.pdf")
     done = server.http.post("upload", params={"name": name}, content=b"%PDF-1.7").json()
     assert (done["new"], done["rejected"], "it is a PDF" in done["problems"][0]) == (0, 1, True)
@@ -176,8 +181,6 @@ def test_a_bad_date_or_file_is_explained(server, tmp_path):
 @pytest.mark.parametrize(
     "headers",
     [
-        {"Host": "another.example"},
-        {"Host": "127.0.0.1.another.example"},
         {"Origin": "http://another.example"},
         {"Origin": "null"},
         {"Sec-Fetch-Site": "same-site"},
@@ -187,6 +190,15 @@ def test_a_request_on_behalf_of_another_site_is_refused(server, headers):
     assert server.http.get("articles", headers=headers).status_code == 403
     assert server.http.post("labels", json={"id": 1, "label": 1}, headers=headers).is_client_error
     assert "1" not in server.labels()
+
+
+def test_nothing_is_read_without_the_token_that_only_its_owner_can_read(server):
+    file = server.directory / "review-token"
+    assert file.read_text().strip() == server.token
+    assert (file.stat().st_mode & 0o777, server.directory.stat().st_mode & 0o777) == (0o600, 0o700)
+    for token in ("", server.token[:-1]):
+        with server.client(token or "none") as client:
+            assert client.get("articles").status_code == 401
 
 
 def test_the_description_covers_the_api(server):
@@ -199,7 +211,6 @@ def test_the_description_covers_the_api(server):
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
-        (["--host", "0.0.0.0"], "needs a token"),
         (["--token", "short"], "16 or more"),
         (["--dir", "nowhere"], "add a task"),
         ([], "cannot listen on 127.0.0.1 port"),

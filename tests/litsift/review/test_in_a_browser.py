@@ -14,6 +14,9 @@ from tests.litsift.review.reviewing import TWO_CRITERIA, collect
 from tests.support import EXAMPLES, fruit_articles, read_jsonl, write
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
+WITH_TOKEN = """const fetch = (url, given = {}) =>
+    window.fetch(url, {...given, headers: {...given.headers, Authorization: "Bearer %s"}});
+    const body"""
 TOKEN = "an-invented-token-for-a-test"
 
 
@@ -37,7 +40,7 @@ def export_csv(person):
 
 def test_a_review_from_upload_to_export(tmp_path, serve, visit):
     server = serve(tmp_path / "new", "--task", "longcovid")
-    person = visit(server.url)
+    person = visit(server.link)
     person.sees("#article", "No articles yet")
     person.tab_to("Add articles")
     assert "40 new" in upload(person, EXAMPLES)
@@ -57,7 +60,7 @@ def test_a_review_from_upload_to_export(tmp_path, serve, visit):
     assert server.labels() == decided
     person.write_note("Typed while it was down")
     unsaved = person.press("i")
-    person.sees("#failure", "Not saved: litsift cannot be reached")
+    person.sees("#failure", "Not confirmed: litsift cannot be reached")
     server.start()
     assert person.press("i") == unsaved != skipped
     expect(person.page.locator("#failure")).to_be_hidden()
@@ -104,7 +107,7 @@ def test_a_review_from_upload_to_export(tmp_path, serve, visit):
 
 def test_two_reviewers_at_once(tmp_path, serve, visit):
     server = serve(collect(tmp_path, fruit_articles(12)))
-    one, other = visit(server.url), visit(server.url, viewport={"width": 360, "height": 700})
+    one, other = visit(server.link), visit(server.link, viewport={"width": 360, "height": 700})
     one.call_self("Reviewer A")
     other.call_self("Reviewer B")
     seen = [person.press("r") for _ in range(2) for person in (one, other)]
@@ -149,7 +152,7 @@ def test_criteria_blinding_failures_and_text_that_looks_like_markup(tmp_path, se
         "doi": "javascript:alert(1)//10.1234/x",
     }
     server = serve(collect(tmp_path, [hostile], TWO_CRITERIA), "--token", TOKEN)
-    person = visit(server.url)
+    person = visit(server.link)
     page = person.page
     for token in ("wrong", TOKEN):
         page.fill("#token-dialog input", token)
@@ -218,13 +221,16 @@ def test_another_site_can_neither_read_nor_label(tmp_path, serve, visit):
     assert server.labels() == {}
     assert page.frames[1].locator("#review").count() == 0
     page.goto(server.url)
-    assert "Item 1" in page.evaluate(attempts, f"{server.url}api/")
+    assert "token is missing" in page.evaluate(attempts, f"{server.url}api/")
+    assert "Item 1" in page.evaluate(
+        attempts.replace("const body", WITH_TOKEN % server.token), f"{server.url}api/"
+    )
     assert server.labels() == {"1": 1}
 
 
 def test_imports_and_duplicates(tmp_path, serve, visit):
     server = serve(collect(tmp_path, []))
-    person = visit(server.url)
+    person = visit(server.link)
     page, heading = person.page, "PMID,Title,Author,Year,Journal,Volume,Issue,Pages,Abstract\n"
     work = "An apple a day <b>in winter</b>,Author AB,2020"
     rows = f"30000001,{work},Invented Fruit,6,3,101-109,\n"

@@ -95,6 +95,7 @@ def test_undoing_in_reverse_brings_back_each_earlier_state(tmp_path, serve):
                 continue
             step = chance.choice("ab"), state()
             decision = chance.choice(choices) | {"id": chance.choice("01"), "reviewer": step[0]}
+            decision["seen"] = server.get("article", id=decision["id"], reviewer=step[0])["state"]
             history += [step] * server.post("labels", decision)["recorded"]
         for reviewer, _ in reversed(history):
             server.post("undo", reviewer=reviewer)

@@ -13,7 +13,17 @@ from litsift import Collection
 from litsift.api import ordering
 from litsift.defaults import Strategy
 from litsift.review.ranking.scoring import RankingWriter
-from litsift.review.schemas import Decision, NextRequest, OneArticle, Search, Settings, Skip, Visit
+from litsift.review.schemas import (
+    Blinded,
+    Decision,
+    NextRequest,
+    OneArticle,
+    Search,
+    Settings,
+    Skip,
+    Undo,
+    Visit,
+)
 from litsift.review.service import Review
 from streams.records.label import Label
 from streams.runners.embedded import EmbeddedRunner
@@ -150,7 +160,7 @@ def test_killed_workers_start_again(tmp_path, opened):
     with Collection(tmp_path / "collection") as collection:
         collection.add({"id": "new", "title": "Quinces"})
     eventually(lambda: listed(review, text="quince") and not review.visit(Visit()).problem)
-    assert review.progress().curve == [(0, 0), (1, 1)]
+    assert review.progress(Blinded()).curve == [(0, 0), (1, 1)]
 
 
 def test_a_new_collection_in_the_folder_gets_a_new_index(tmp_path, opened):
@@ -175,6 +185,6 @@ def test_files_of_format_1_open_whole(tmp_path, opened):
     assert (overview.decided, overview.unindexed, overview.double_screening) == (50, 0, True)
     assert listed(review, show="skipped", reviewer="A") == ["59"]
     assert review.article(OneArticle(id="59", reviewer="A")).own_note == "An invented note."
-    assert review.undo(NextRequest(reviewer="A")).id == "59"
+    assert review.undo(Undo(reviewer="A")).id == "59"
     review.skip(Skip(id="59", reviewer="A"))
     assert review.next_article(NextRequest(reviewer="A")).skipped == 1

@@ -1,0 +1,54 @@
+"""Tells the edited rows of an export that is handed back from those that only repeat the past."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from streams.records.label import Entry, Label, folded
+from streams.records.opinions import FINAL_SPEAKERS, Log, Standing, identity
+
+
+class Row(Enum):
+    """What a row is to an article's log."""
+
+    NEWS = auto()
+    REPEATED = auto()
+    # It would replace a decision that its author has not seen.
+    STALE = auto()
+
+
+def kind_of_row(
+    label: Label, seen: int | None, source: str, log: Log, criteria: Sequence[str]
+) -> Row:
+    """Judge a row. `seen` is the time of the log's last entry when it was exported, or 0."""
+    if not log:
+        return Row.NEWS
+    if seen is None or (seen and all(entry.time != seen for entry in log)):
+        return Row.REPEATED if _was_overtaken(label, source, log) else Row.NEWS
+    then, later = [one for one in log if one.time <= seen], [one for one in log if one.time > seen]
+    if any(one.time == seen and one.label == label for one in then) or _says(label, then, criteria):
+        return Row.REPEATED
+    speaker = identity(label.reviewer)
+    replaced = (
+        one
+        for one in later
+        if speaker in FINAL_SPEAKERS or identity(one.label.reviewer) in (speaker, *FINAL_SPEAKERS)
+    )
+    if all(one.source == source for one in replaced):
+        return Row.NEWS
+    return Row.REPEATED if _says(label, log, criteria) else Row.STALE
+
+
+def _says(label: Label, log: Log, criteria: Sequence[str]) -> bool:
+    """Tell whether a label says what an export of this log would."""
+    if not log:
+        return False
+    decisions, last = Standing.of(log, criteria).said
+    texts = [(identity(one.reviewer), one.note.split()) for one in (label, last.label)]
+    return folded([Entry(label, 0, "")], criteria) == decisions and texts[0] == texts[1]
+
+
+def _was_overtaken(label: Label, source: str, log: Log) -> bool:
+    """Tell whether a file has said this before, and someone has decided on the page since."""
+    own = [at for at, one in enumerate(log) if one.source == source and one.label.id == label.id]
+    repeats = bool(source and own) and log[own[-1]].label == label
+    return repeats and any(one.label.key for one in log[own[-1] + 1 :])
