@@ -109,14 +109,14 @@ def growth(folder):
     with Collection(folder / "large", "review") as collection:
         for number, rows in enumerate(batched(citations(LARGE), STEP, strict=True), 1):
             path = write_csv(folder / f"{number}.csv", rows)
-            # The machine's speed drifts, so each file also goes into an empty collection.
-            alone = imported(path, folder / str(number))
+            # The machine's speed drifts, so the first file goes into an empty collection again.
+            alone = imported(folder / "1.csv", folder / str(number))
             seconds, summary = timed(collection.add, path)
             yield {
                 "records held": number * STEP,
                 "duplicates in the last file": summary.duplicates,
                 "CPU µs a record": round(1e6 * seconds / STEP),
-                "times its cost in an empty collection": round(seconds / alone, 2),
+                "times the first file's, just before": round(seconds / alone, 2),
             }
 
 

@@ -3,7 +3,7 @@
 import re
 from enum import IntEnum
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, product, starmap
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
@@ -156,7 +156,9 @@ def journals(one: str, other: str) -> bool | None:
     if not (one and other):
         return None
     names = _names(one), _names(other)
-    if any(_is_one_name(first, second) for first in names[0] for second in names[1]):
+    forms = list(product(*names))
+    # Two editions of a journal differ only in brackets.
+    if any(starmap(_is_one_name, forms[:-1] if "(" in one and "(" in other else forms)):
         return True
     if not (_PROCEEDINGS.search(one) and _PROCEEDINGS.search(other)):
         return False

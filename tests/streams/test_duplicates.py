@@ -127,6 +127,13 @@ def test_the_ways_in_which_databases_differ(tmp_path, file):
     assert canonical_ids(tmp_path, file).count(None) == 1 + ("conference" in file.name)
 
 
+def test_two_editions_of_a_journal_are_not_one(tmp_path):
+    editions = ("Invent Fruit (Lisb)", "Invent Fruit (Engl Ed)")
+    assert canonical_ids(
+        tmp_path, [FIRST | {"id": one, "doi": "", "journal": one} for one in editions]
+    ) == [None, None]
+
+
 def test_a_record_that_fits_an_abstract_and_its_paper_joins_neither(tmp_path):
     bare = {"id": "bare", "title": TITLE, "authors": ["Author AB"], "date": "2020"}
     other = PAPER | {"id": "other", "journal": "Invented Pomology", "volume": "40"}

@@ -3,12 +3,14 @@
 import { get, oneAtATime, send, state } from "./api.js";
 import { $, articleLink, counted, empty, fill, h, muted, panel, problem } from "./dom.js";
 
+const AUTHORS_SHOWN = 6;
 const KEYS = { m: "merge", d: "split", s: "later-pair", u: "undo-pair" };
 const FIELDS = {
   title: "Title", authors: "Authors", journal: "Journal", date: "Date", volume: "Volume", issue: "Issue",
   pages: "Pages", doi: "DOI", sources: "Found in", abstract: "Abstract",
 };
 const nameOf = (pair) => pair.records.map((one) => one.id).join("\n");
+const shortened = (names) => names.slice(0, AUTHORS_SHOWN).join("; ") + (names.length > AUTHORS_SHOWN ? `; and ${names.length - AUTHORS_SHOWN} more` : "");
 // On Kafka an answer reaches the folder a moment later, so the page remembers its own.
 const answered = [];
 const putOff = new Set();
@@ -51,7 +53,7 @@ function draw() {
 
 function sideBySide({ records, differ }) {
   const rows = Object.entries(FIELDS).map(([name, label]) => {
-    const texts = records.map((one) => [one[name]].flat().join("; "));
+    const texts = records.map((one) => (name === "authors" ? shortened(one.authors) : [one[name]].flat().join("; ")));
     const marks = name === "title" ? texts.map((text, at) => markedAgainst(text, texts[1 - at])) : texts;
     return texts.some(Boolean) && h("tr", { class: differ.includes(name) ? "differs" : null },
       h("th", { scope: "row" }, label, differ.includes(name) && h("small", {}, "differs")),

@@ -182,7 +182,7 @@ function decide(label, word) {
   const failed = Object.keys(answers).find((name) => answers[name] === 0);
   if (label === 1 && failed) return fail(`“${spoken(failed)}” is marked as not met, so the article cannot be relevant`);
   const labels = label === "retract" ? {} : answers;
-  const settle = label === "retract" ? card.final : card.in_conflict;
+  const settle = label === "retract" ? card.final && Boolean(card.decision.reviewer || card.opinions.length) : card.in_conflict;
   const fields = { id: card.id, label, labels, note: $("note").value, settle, seen: card.state };
   save(`Saved as ${word}: ${draw.plain(card.title)}`, "labels", fields);
 }
