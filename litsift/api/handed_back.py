@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from enum import Enum, auto
 
+from litsift.formats.opinions import repeats
 from streams.records.label import Entry, Label, folded
 from streams.records.opinions import FINAL_SPEAKERS, Log, Standing, identity
 
@@ -38,6 +39,16 @@ def kind_of_row(
     return Row.REPEATED if _says(label, log, criteria) else Row.STALE
 
 
+def shows_opinion(label: Label, seen: int | None, log: Log, criteria: Sequence[str]) -> bool:
+    """Tell whether an opinion that an export lists is unedited, or is its reviewer's already."""
+    for past in filter(None, (log, [one for one in log if seen and one.time <= seen])):
+        if said := Standing.of(past, criteria).opinions.get(identity(label.reviewer)):
+            exported = Label(label.id, said.decisions[0], {}, label.reviewer, said.last.label.note)
+            if repeats(label, exported, criteria):
+                return True
+    return False
+
+
 def _says(label: Label, log: Log, criteria: Sequence[str]) -> bool:
     """Tell whether a label says what an export of this log would."""
     if not log:
@@ -49,6 +60,11 @@ def _says(label: Label, log: Log, criteria: Sequence[str]) -> bool:
 
 def _was_overtaken(label: Label, source: str, log: Log) -> bool:
     """Tell whether a file has said this before, and someone has decided on the page since."""
-    own = [at for at, one in enumerate(log) if one.source == source and one.label.id == label.id]
-    repeats = bool(source and own) and log[own[-1]].label == label
-    return repeats and any(one.label.key for one in log[own[-1] + 1 :])
+    place = source, label.id, identity(label.reviewer)
+    own = [
+        at
+        for at, one in enumerate(log)
+        if (one.source, one.label.id, identity(one.label.reviewer)) == place
+    ]
+    is_repeat = bool(source and own) and log[own[-1]].label == label
+    return is_repeat and any(one.label.key for one in log[own[-1] + 1 :])

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import msgspec
 import orjson
 
-from litsift.api.handed_back import Row, kind_of_row
+from litsift.api.handed_back import Row, kind_of_row, shows_opinion
 from litsift.api.own_ids import Holdings
 from litsift.api.sources import PYTHON_SOURCE, LabelRow, Source, read_label_rows
 from streams.records.alert import Alert
@@ -88,10 +88,13 @@ class Decided:
         return decided
 
     def _add(self, row: LabelRow, reviewer: str) -> None:
-        label, seen, source, place = row
+        label, seen, source, place, is_listed = row
         log, file = self.logs.get(label.id, ()), source * (source != PYTHON_SOURCE)
+        if is_listed and shows_opinion(label, seen, log, self.criteria):
+            return
         kind = kind_of_row(label, seen, file, log, self.criteria)
-        if reviewer and kind != Row.REPEATED and (not label.reviewer or (seen and log)):
+        needs_name = not label.reviewer or (seen and log and not is_listed)
+        if reviewer and kind != Row.REPEATED and needs_name:
             label = msgspec.structs.replace(label, reviewer=reviewer)
             kind = kind_of_row(label, seen, file, log, self.criteria)
         if kind == Row.NEWS:
@@ -103,7 +106,7 @@ class Decided:
                 "to change it, edit a new export"
             )
             self.rejections.append(Rejection.of(reason, place, orjson.dumps(label_record(label))))
-        else:
+        elif not is_listed:
             self.repeated += 1
 
     def report(self, recorded: int) -> Labelled:

@@ -15,6 +15,7 @@ from lfs import Article, InvalidRecordError
 from litsift.api.importing import Importer, Numbering, Search
 from litsift.api.own_ids import Holdings, OwnIds
 from litsift.formats.entry import Entry, Fields
+from litsift.formats.opinions import opinion_labels, repeats
 from litsift.formats.readers.content import STANDARD_INPUT, check_readable
 from litsift.formats.readers.decisions import decision_fields, exported_at
 from litsift.formats.readers.reading import read_entries
@@ -50,6 +51,8 @@ class LabelRow(NamedTuple):
     seen: int | None
     source: str
     place: str
+    # One of the `opinions` that a record lists beside its own decision.
+    is_listed: bool = False
 
 
 Item = Mapping[str, Any] | Article
@@ -228,13 +231,22 @@ def _labels(
             )
             if found is not None:
                 has_decisions = True
-                if label := parse_label(found | {"id": _id_of(record)}, criteria):
-                    yield LabelRow(label, exported_at(fields), name, _place(origin, entry))
+                for label, is_listed in _labels_of(found, _id_of(record), criteria):
+                    seen, place = exported_at(fields), _place(origin, entry)
+                    yield LabelRow(label, seen, name, place, is_listed)
         except InvalidRecordError as error:
             has_decisions |= not isinstance(entry.record, InvalidRecordError)
             yield _rejection(error, origin, entry)
     if has_records and not has_decisions:
         yield Rejection(_NO_DECISIONS, origin or name)
+
+
+def _labels_of(found: Fields, key: object, criteria: Sequence[str]) -> list[tuple[Label, bool]]:
+    """Return a record's listed opinions, and then its own decision, which may settle them."""
+    own = parse_label(found | {"id": key}, criteria)
+    listed = opinion_labels(found["opinions"], key, criteria) if "opinions" in found else ()
+    others = [(one, True) for one in listed if not (own and repeats(one, own, criteria))]
+    return others + ([(own, False)] if own else [])
 
 
 def _id_of(record: Fields) -> object:

@@ -11,6 +11,8 @@ from lfs import InvalidRecordError
 from lfs.plain import plain_text
 from litsift.formats.columns import named_fields
 from litsift.formats.entry import Fields
+from litsift.formats.opinions import unanimous
+from streams.records.label import parse_decision
 
 NOTE_FORMAT = 1
 ASREVIEW_NOTES = {1: "ASReview_relevant", 0: "ASReview_irrelevant", None: "ASReview_not_seen"}
@@ -103,15 +105,16 @@ def decision_in_notes(notes: str) -> dict[str, Any] | None:
     """Return the fields of a label record, or None if no screening tool has marked these notes.
 
     >>> decision_in_notes('RAYYAN-INCLUSION: {"A"=>"Excluded"} | RAYYAN-EXCLUSION-REASONS: mice')
-    {'label': 'Excluded', 'reviewer': 'A', 'note': 'mice'}
+    {'label': 'Excluded', 'reviewer': 'A', 'note': 'mice', 'opinions': [...]}
     """
     if (rayyan := _RAYYAN.search(notes)) and (votes := dict(_RAYYAN_VOTE.findall(rayyan[1]))):
-        if len(decisions := set(votes.values())) > 1:
-            who = ", ".join(f"{reviewer}: {vote}" for reviewer, vote in votes.items())
-            raise InvalidRecordError(f"its reviewers disagree in Rayyan ({who[:300]})")
-        reasons = _RAYYAN_REASONS.search(notes)
-        note = reasons[1].strip() if reasons else ""
-        return {"label": decisions.pop(), "reviewer": ", ".join(votes), "note": note}
+        reasons = given[1].strip() if (given := _RAYYAN_REASONS.search(notes)) else ""
+        return unanimous(
+            [
+                {"label": vote, "reviewer": name, "note": reasons * (parse_decision(vote) == 0)}
+                for name, vote in votes.items()
+            ]
+        )
     if asreview := _ASREVIEW.search(notes):
         label = next(label for label, mark in ASREVIEW_NOTES.items() if mark == asreview[0])
         found: dict[str, Any] = {"label": label}

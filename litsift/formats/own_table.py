@@ -26,7 +26,7 @@ _TEXT_FIELDS = ("title", "abstract", "journal", "date", "doi")
 _DECISION_FIELDS = ("label", "reviewer", "note")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 _OUR_KEYS = {column_key(name): name for name in (*_COLUMNS, *_ADDED_COLUMNS, "conflict")}
-_OPINION_GROUPS = ("opinion", "opinion_note")
+_OPINION_GROUPS = {"opinion": "label", "opinion_note": "note"}
 
 
 class Columns(NamedTuple):
@@ -82,7 +82,7 @@ def _opinion_cells(record: Fields, reviewers: Sequence[str]) -> Iterator[object]
     yield record.get("conflict")
     opinions = {identity(one["reviewer"]): one for one in record.get("opinions", ())}
     for name in reviewers:
-        yield from map(opinions.get(identity(name), {}).get, ("label", "note"))
+        yield from map(opinions.get(identity(name), {}).get, _OPINION_GROUPS.values())
 
 
 def guarded(text: str) -> str:
@@ -102,6 +102,7 @@ def own_record(row: Mapping[str, str], day_first: bool | None) -> tuple[Fields, 
     """Return a row's article, and the cells that may hold a person's decision."""
     record: Fields = {"extra": {}}
     decided: Fields = {"label": ""}
+    opinions: dict[str, Fields] = {}
     for heading, cell in row.items():
         group, name = _meaning(heading)
         text = cell[1:] if cell[:1] == "'" and guarded(cell[1:]) == cell else cell
@@ -109,7 +110,9 @@ def own_record(row: Mapping[str, str], day_first: bool | None) -> tuple[Fields, 
             decided[name] = text
         if not text.strip():
             continue
-        if group == "extra" or (group == "decided" and name not in _DECISION_FIELDS):
+        if group in _OPINION_GROUPS:
+            opinions.setdefault(name, {"reviewer": name})[_OPINION_GROUPS[group]] = text
+        elif group == "extra" or (group == "decided" and name not in _DECISION_FIELDS):
             record["extra"][name] = text
         elif group == "article":
             record[name] = text.split("; ") if name in LIST_FIELDS else text
@@ -120,7 +123,7 @@ def own_record(row: Mapping[str, str], day_first: bool | None) -> tuple[Fields, 
     with_locators(record["extra"], named_fields(record["extra"]))
     if decided["label"].strip():
         record["extra"].setdefault("label", decided["label"])
-    return record, decided
+    return record, decided | ({"opinions": list(opinions.values())} if opinions else {})
 
 
 @lru_cache(maxsize=1 << 12)

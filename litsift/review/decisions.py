@@ -47,15 +47,15 @@ class Decisions:
                 steps = []
                 for article_id, decision, label in zip(ids, decisions, checked, strict=True):
                     log = state.labels.log(article_id)
-                    if not (is_retry := any(one.label.key == label.key for one in log)):
+                    if all(one.label.key != label.key for one in log):
                         if not changes_something(log, label, state.labels.criteria):
                             continue
                         state.labels.expect(article_id, label)
                         appended.append((article_id, label))
-                    steps.append((identity(decision.reviewer), label, is_retry))
+                    steps.append((identity(decision.reviewer), label))
             self._write(appended)
             with self._state.current() as state, state.archive.reading():
-                for reviewer, label, _ in steps:
+                for reviewer, label in steps:
                     state.sessions.push(reviewer, Step(label.id, label.key, is_skip=False))
                 known, standings = state.archive.versions(ids), state.labels.standings
                 decided = {
@@ -96,11 +96,8 @@ class Decisions:
 
     def rename(self, request: schemas.Rename) -> None:
         """Put a reviewer's work under another name. Without a name, that is what the page saved."""
-        old, new, appended = (
-            identity(request.reviewer),
-            identity(request.name),
-            list[tuple[str, Label]](),
-        )
+        old, new = identity(request.reviewer), identity(request.name)
+        appended: _Appended = []
         with self._saving:
             with self._state.current() as state:
                 state.check_named(request.name)

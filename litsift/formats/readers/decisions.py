@@ -10,9 +10,11 @@ from lfs import InvalidRecordError
 from litsift.formats import notes
 from litsift.formats.columns import ASREVIEW_COLUMN, BIOSIFT_CRITERIA, DECISION_COLUMNS
 from litsift.formats.entry import Fields
+from litsift.formats.opinions import unanimous
 from litsift.formats.own_table import whole_decision
 from litsift.formats.vendor_fields import column_key
 from streams.records.label import LOG_FIELDS, MAX_NOTE_LENGTH, NO_DECISION, RETRACT, parse_decision
+from streams.records.opinions import CONSENSUS
 
 _REVIEWER_COLUMNS = ("asreviewusername", "reviewer", "screener", "annotator", "rater", "reviewedby")
 _NOTE_COLUMNS = ("asreviewnote", "note", "comment", "comments", "reason", "exclusionreason")
@@ -50,9 +52,13 @@ def decision_fields(fields: Mapping[str, Any], criteria: Sequence[str]) -> Field
         "reviewer": _first(keyed, _REVIEWER_COLUMNS) or ours.get("reviewer"),
         "note": _first(keyed, _NOTE_COLUMNS) or ours.get("note"),
     }
+    if (is_prediction or "labelled_at" in fields or ours) and (
+        opinions := (ours or fields).get("opinions")
+    ):
+        found["opinions"] = opinions
     if found["label"] is None and (noted := notes.decision_in_notes(text)) is not None:
         found |= noted
-    elif not (columns or labels):
+    elif not (columns or labels or "opinions" in found):
         return None
     elif not (ours or ASREVIEW_COLUMN in keyed):
         found["note"] = found["note"] or text[:MAX_NOTE_LENGTH] or None
@@ -90,7 +96,7 @@ def _is_prediction(fields: Mapping[str, Any]) -> bool:
 
 
 def _abstrackr_decision(fields: Mapping[str, Any]) -> Fields:
-    """Return the consensus, or else the votes in the screeners' columns that follow it."""
+    """Return the consensus, and the opinions in the screeners' columns that follow it."""
     names = list(dropwhile(lambda name: column_key(name) != "consensus", fields))
     remarks = [name for name in names if "notes (" in name.lower()]
     votes = {
@@ -99,16 +105,20 @@ def _abstrackr_decision(fields: Mapping[str, Any]) -> Fields:
         if (vote := _ABSTRACKR_VOTES.get(re.sub(r"[.,]0+$", "", str(fields[name]))))
         and name not in remarks
     }
-    decisions = {votes.pop(names[0])} if names[0] in votes else set(votes.values())
-    if len(decisions) > 1:
-        who = ", ".join(f"{reviewer}: {vote}" for reviewer, vote in votes.items())
-        raise InvalidRecordError(f"its reviewers disagree in Abstrackr ({who[:300]})")
-    label = next(iter(decisions), None)
-    return {
-        "label": label,
-        "reviewer": ", ".join(name for name, vote in votes.items() if vote == label),
-        "note": "\n".join(str(fields[name]) for name in remarks if fields[name]),
-    }
+    consensus = votes.pop(names[0], None)
+    notes_of = {name: str(fields[name]) for name in remarks if fields[name]}
+    opinions: list[Fields] = [
+        {
+            "label": vote,
+            "reviewer": name,
+            "note": "\n".join(text for key, text in notes_of.items() if key.endswith(f"({name})")),
+        }
+        for name, vote in votes.items()
+    ]
+    if consensus is None or set(votes.values()) == {consensus}:
+        return unanimous(opinions)
+    settled = {"label": consensus, "reviewer": CONSENSUS if votes else ""}
+    return settled | {"note": "\n".join(notes_of.values()), "opinions": opinions}
 
 
 def _decision_columns(keyed: Fields, criteria: Sequence[str]) -> Fields:

@@ -78,15 +78,16 @@ def test_asreview_and_rayyan_notes_under_the_articles_ids(labels, articles):
         'RAYYAN-INCLUSION: {"A"=>"Excluded", "B"=>"Excluded"} | RAYYAN-EXCLUSION-REASONS: mice',
         'RAYYAN-INCLUSION: {"A"=>"Excluded", "B"=>"Included"}',
     )
-    *found, disagreement = labels(text)
-    read = articles(text)
+    found, read = labels(text), articles(text)
     assert found == [
         Label(read[0].id, 1),
         Label(read[1].id, 0),
-        Label(read[3].id, 0, {}, "A, B", "mice"),
+        Label(read[3].id, 0, {}, "A", "mice"),
+        Label(read[3].id, 0, {}, "B", "mice"),
+        Label(read[4].id, 0, {}, "A"),
+        Label(read[4].id, 1, {}, "B"),
     ]
-    assert "disagree in Rayyan (A: Excluded, B: Included)" in disagreement.reason
-    assert [decision_in(one, ["topic"]) for one in read] == [*found[:2], None, found[2], None]
+    assert [decision_in(one, ["topic"]) for one in read] == [*found[:2], None, found[3], None]
 
 
 def test_screening_does_not_change_an_id(labels, articles):

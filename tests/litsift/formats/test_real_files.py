@@ -13,7 +13,6 @@ import rispy
 from Bio import Medline
 
 from litsift.api.sources import read_labels
-from streams.records.label import Label
 from tests.litsift.formats.samples import read_path
 
 
@@ -125,9 +124,11 @@ def test_every_file_has_its_count_and_its_whole_texts(data):
 
 @pytest.mark.parametrize(
     ("name", "included", "excluded", "disputed"),
-    [("rayyan_decisions.ris", 4, 7, 1), ("asreview_labels.ris", 10, 10, 0)],
+    [("rayyan_decisions.ris", 4, 7, 1), ("asreview_labels.ris", 9, 9, 0)],
 )
 def test_real_decisions(data, name, included, excluded, disputed):
-    found = read_labels([data / "formats" / name], ["topic"])
-    labels = [one.label if isinstance(one, Label) else None for one in found]
-    assert [labels.count(one) for one in (1, 0, None)] == [included, excluded, disputed]
+    said = {}
+    for one in read_labels([data / "formats" / name], ["topic"]):
+        said.setdefault(one.id, set()).add(one.label)
+    counts = [list(said.values()).count(one) for one in ({1}, {0}, {0, 1})]
+    assert counts == [included, excluded, disputed]

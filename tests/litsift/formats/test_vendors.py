@@ -217,13 +217,18 @@ def test_the_files_of_a_zip_share_one_limit(read, monkeypatch, pack):
     assert "500 times its size" in rejection.reason
 
 
-def test_abstrackrs_consensus_or_else_its_screeners(saved, articles):
+def test_abstrackrs_screeners_and_their_consensus(saved, articles):
     header = ["(internal) id", "pubmed id", "title", "consensus", "a", "b", "general notes (a)"]
     votes = [(-1, 1, -1, "mice"), ("o", "o", 1, ""), ("x", 1, -1, ""), ("o", 0, "o", "")]
     text = table([header, *([n, n, "Tea", *row] for n, row in enumerate(votes, 1))])
-    settled, alone, disputed = read_labels([saved(text)], ["topic"])
-    assert (settled, alone) == (Label("1", 0, {}, "b", "mice"), Label("2", 1, reviewer="b"))
-    assert "disagree in Abstrackr" in disputed.reason
+    assert list(read_labels([saved(text)], ["topic"])) == [
+        Label("1", 1, {}, "a", "mice"),
+        Label("1", 0, {}, "b"),
+        Label("1", 0, {}, "consensus", "mice"),
+        Label("2", 1, {}, "b"),
+        Label("3", 1, {}, "a"),
+        Label("3", 0, {}, "b"),
+    ]
     assert decision_in(articles(text)[1], ["topic"]).label == 1
 
 

@@ -97,6 +97,14 @@ def opinions(record):
     return [(one["reviewer"], one["label"], one["note"]) for one in record.get("opinions", ())]
 
 
+def sheet(rows, folder):
+    with (path := folder / "sheet.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, next(iter(rows.values())))
+        writer.writeheader()
+        writer.writerows(rows.values())
+    return path
+
+
 def test_a_save_is_refused_if_its_author_has_not_seen_what_stands(team):
     seen = team.card("A", "0")["state"]
     team.decide("B", "0", 1, note="Fits")
@@ -120,15 +128,24 @@ def test_a_sheet_that_is_handed_back_reverts_nothing(team, tmp_path):
     team.decide("", "3", 0)
     for key, label in (("2", "0"), ("3", "1"), ("4", "1"), ("twin", "0")):
         rows[key]["label"] = label
-    with (sheet := tmp_path / "sheet.csv").open("w", newline="") as file:
-        writer = csv.DictWriter(file, rows["1"])
-        writer.writeheader()
-        writer.writerows(rows.values())
-    done = team.label(sheet)
+    done = team.label(sheet(rows, tmp_path))
     assert (done.recorded, sorted(done.replaced)) == (3, ["2", "twin"])
     assert ["3 was decided again" in one.reason for one in done.rejections] == [True]
     labels = [team.record(key)["label"] for key in ("1", "2", "3", "4", "twin", "twin2")]
     assert (labels, team.record("1")["note"]) == ([0, 0, 0, 1, 0, 0], "Newer")
+
+
+def test_an_opinion_that_is_edited_in_a_sheet_counts(team, tmp_path):
+    for key in ("5", "6", "7"):
+        team.decide("A", key, 1)
+        team.decide("B", key, 0, note="Mice")
+    rows = team.exported("csv")
+    team.decide("B", "6", 1)
+    team.decide("B", "7", 0, note="Rats")
+    rows["5"]["opinion.A"], rows["7"]["opinion.B"] = "exclude", "1"
+    done = team.label(sheet(rows, tmp_path))
+    assert (done.recorded, len(done.rejections)) == (1, 1)
+    assert [team.record(key).get("label") for key in ("5", "6", "7")] == [0, 1, None]
 
 
 def test_two_reviewers_files_make_a_conflict_everywhere(team, tmp_path):
