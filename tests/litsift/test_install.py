@@ -4,8 +4,6 @@ import shutil
 import subprocess
 import sys
 
-import pytest
-
 from tests.support import EXAMPLES, ROOT, litsift, read_jsonl
 
 
@@ -35,15 +33,15 @@ def as_git_url(source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("package", [as_wheel, as_git_url])
-def test_an_install_runs_and_serves(package, tmp_path, served):
-    target = package(copy_of_checkout(tmp_path / "source"))
+def test_an_install_runs_and_serves(tmp_path, served):
     run(sys.executable, "-m", "venv", tmp_path / "env")
-    run(tmp_path / "env/bin/pip", "install", "--no-compile", target)
-    shutil.rmtree(tmp_path / "source")
+    install = [tmp_path / "env/bin/pip", "install", "--no-compile"]
     command = [tmp_path / "env/bin/litsift"]
-    result = litsift("run", EXAMPLES, "--task", "longcovid", command=command, cwd=tmp_path)
-    assert "40 new" in result.stderr
+    for package, options in ((as_git_url, []), (as_wheel, ["--force-reinstall", "--no-deps"])):
+        run(*install, *options, package(copy_of_checkout(tmp_path / "source")))
+        shutil.rmtree(tmp_path / "source")
+        arguments = ["run", EXAMPLES, "--task", "longcovid", "--dir", package.__name__]
+        assert "40 new" in litsift(*arguments, command=command, cwd=tmp_path).stderr
     served.start("longcovid", command=command)
     served.send(read_jsonl(EXAMPLES))
     assert served.drained()["articles"] == len(served.predictions()) == 40

@@ -158,7 +158,7 @@ def test_criteria_blinding_failures_and_text_that_looks_like_markup(tmp_path, se
         page.fill("#token-dialog input", token)
         page.keyboard.press("Enter")
         person.sees("#token-hint", "not the right one")
-    person.sees("h1", hostile["title"])
+    person.sees("h1:not(#page-name)", hostile["title"])
     person.call_self(MARKUP)
     expect(page.locator("#article mark")).to_have_text(["apples", "pear", "94.2%"])
     expect(page.locator(".abstract h2")).to_have_text(["BACKGROUND", "RESULTS"])
@@ -190,7 +190,7 @@ def test_criteria_blinding_failures_and_text_that_looks_like_markup(tmp_path, se
 
     with Collection(server.directory) as collection:
         collection.add({"id": "later", "title": "Added by another program"})
-    person.sees("h1", "Added by another program")
+    person.sees("h1:not(#page-name)", "Added by another program")
     person.go("Team")
     person.sees("[aria-label=Reviewers]", MARKUP)
     person.go("Collection")

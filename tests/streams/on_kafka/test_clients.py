@@ -127,7 +127,8 @@ def test_kcat_and_a_shell_script_follow_the_manual(served, tmp_path):
     served.send([b"{", {"id": "invented-01", "publication_types": ["Retracted Publication"]}])
     eventually(lambda: any(alert["kind"] == "retracted" for alert in served.read("alerts")))
     for topic, schema in schemas().items():
-        assert json.loads((ROOT / "docs" / "schemas" / f"{topic}.json").read_text()) == schema
+        saved = (ROOT / "docs" / "schemas" / f"{topic}.json").read_text()
+        assert saved == json.dumps(schema, indent=2) + "\n"
         validator = jsonschema.Draft202012Validator(schema)
         known = schema["$defs"][schema["$ref"].rpartition("/")[2]]["properties"]
         values = [message.value for message in served.messages(topic)]
