@@ -7,6 +7,7 @@ import random
 import sys
 import tempfile
 import time
+from collections import Counter
 from itertools import islice
 from pathlib import Path
 
@@ -108,11 +109,10 @@ def soak(served, workers, articles, minutes):
 def sizes(served):
     count = served.drained()["articles"]
     assert not verify_prefix(served.prefix)
-    held = dict.fromkeys(("versions", "states", "other"), 0)
+    kinds = Counter()
     for key in served.redis.scan_iter(f"{served.prefix}:*"):
-        kind = key.decode().split(":")[1]
-        held[kind if kind in held else "other"] += served.redis.memory_usage(key, samples=0) or 0
-    held = {f"Redis {kind}": size for kind, size in held.items()}
+        kinds[key.decode().split(":")[1]] += served.redis.memory_usage(key, samples=0) or 0
+    held = {f"Redis {kind}": size for kind, size in kinds.most_common() if size >= count}
     held["SQLite"] = (served.directory / "collection.sqlite").stat().st_size
     for topic in ("articles", "lf-outputs", "predictions"):
         held[topic] = sum(len(message.value) for message in served.messages(topic))
