@@ -2,14 +2,18 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint benchmarks faults browser tools services-up services-down
+# Packages are installed uncompiled, so without a cache every process would compile them again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint programs benchmarks faults tools services-up services-down
 
 demo: .venv/has-litsift
 	rm -rf .demo
 	$(BIN)/litsift run examples/invented_articles.jsonl --task longcovid --dir .demo
 	@echo "Next, try:  $(BIN)/litsift explain invented-03 --dir .demo"
 
-test: lint services-up browser tools
+test:
+	$(MAKE) --jobs 2 lint programs
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 3 --dist worksteal
 
 lint: .venv/has-dev
@@ -24,8 +28,11 @@ benchmarks: .venv/has-benchmarks .venv/peers/ready services-up
 faults: .venv/has-dev services-up tools
 	$(BIN)/python -m tests.streams.faults
 
-browser:
+# One at a time, since each may need the system's package manager.
+programs:
+	services/local.sh up
 	services/local.sh browser
+	services/local.sh tools
 
 tools:
 	services/local.sh tools
