@@ -20,7 +20,7 @@ def serve():
 @pytest.fixture(scope="module")
 def browser():
     program = shutil.which(os.environ.get("LITSIFT_BROWSER", "chromium"))
-    assert program, "run `make browser`, or set LITSIFT_BROWSER to Chromium's or Chrome's path"
+    assert program, "run `make programs`, or set LITSIFT_BROWSER to Chromium's or Chrome's path"
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
