@@ -137,6 +137,10 @@ def refuse_sends(topic, trial):
     limit("70")
     trial.until(one_has_ended, restart=False)
     limit("16000000")
+    # Another worker may have been refused too, and would end in the middle of the next fault.
+    for worker in trial.workers:
+        worker.terminate()
+        worker.wait(60)
 
 
 def poison(trial):
