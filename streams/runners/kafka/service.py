@@ -132,7 +132,8 @@ async def _run(
     loop, signalled = asyncio.get_running_loop(), asyncio.Event()
     loop.set_default_executor(ThreadPoolExecutor(_THREADS))
     for kind in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(kind, lambda *_: loop.call_soon_threadsafe(signalled.set))
+        # A signal may come after a failure has closed the loop, while the process is ending.
+        signal.signal(kind, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(signalled.set))
     spec, number = services.task_version.spec, services.task_version.number
     log.info("Serving %s as %s, model %d", spec.name, services.broker.prefix, number)
     with ExitStack() as stack:

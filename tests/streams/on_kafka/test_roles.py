@@ -41,7 +41,8 @@ def test_without_a_view_all_gives_the_embedded_result(served, task, tmp_path):
     served.send(articles)
     served.drained()
     served.send(updates)
-    served.send(labels[:80], "labels")
+    # Calibration reads the labels' times. In one batch they share one, as a file's do in a folder.
+    served.send(labels[:80], "labels", partition=0, linger_ms=5000)
     assert_as_embedded(task, *articles, *updates)
 
     for worker in workers:
