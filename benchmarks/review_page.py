@@ -70,6 +70,33 @@ def screen(client, decisions):
     return handing, saving
 
 
+def assess(client, count):
+    """One reviewer tags and decides full texts, with the page's regular visit in between."""
+    times = {"next full text": [], "tagging": [], "saving a full-text decision": [], "a visit": []}
+    for number in range(count):
+        who = {"reviewer": "reviewer 0", "stage": "full_text"}
+        seconds, reply = wall(post, client, "next", who)
+        who["id"] = reply["article"]["id"]
+        time.sleep(READING_SECONDS)
+        tagging, _ = wall(lambda who=who: client.post("tags", json=who | {"name": "seen"}))
+        saving, _ = wall(post, client, "labels", who | {"label": number % 2, "reason": "Mice"})
+        steps = seconds, tagging, saving, wall(post, client, "visit", who)[0]
+        for own, step in zip(times.values(), steps, strict=True):
+            own.append(step)
+    return [row(name, seconds) for name, seconds in times.items()]
+
+
+def update(client, directory):
+    """Close the round, add 2,000 articles, and read among them."""
+    rows = [row("the PRISMA page", [wall(client.get, "prisma")[0] for _ in range(3)])]
+    client.post("rounds", json={"step": "close"})
+    with Collection(directory) as collection:
+        collection.add(real_articles()[:2000])
+    wait_for(client, lambda overview: overview["articles"] > LARGE + 1000)
+    handing, saving = screen(client, 100)
+    return [*rows, row("next article of an update", handing), row("saving in an update", saving)]
+
+
 def large(directory, articles):
     seconds_to_start = -time.perf_counter()
     with served(directory) as client:
@@ -82,12 +109,14 @@ def large(directory, articles):
         first = post(client, "visit", {})["model"]
         handing, saving = screen(client, 400)
         models = post(client, "visit", {})["model"] - first
+        later = assess(client, 150) + update(client, directory)
     rows = [
         row("next article, while training", handing),
         row("saving a decision, while training", saving),
         row("search", searches),
         row("the Progress page", progress),
         row("classify one article", classifying),
+        *later,
     ]
     print_table(f"The review page on {LARGE:,} articles", rows)
     with Collection(directory) as collection:

@@ -6,6 +6,8 @@ from pathlib import Path
 DEFAULT_DIRECTORY = Path("litsift-collection")
 DEFAULT_PREFIX = "litsift"
 DEFAULT_PARTITIONS = 4
+# A review that has no rules yet.
+BLANK_TASK = "review"
 DEFAULT_SIMULATED_TASK = "review"
 DEFAULT_BATCH = 10
 # PubMedBERT, under its present name, and the second paper's number of epochs.

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from lfs.article import Article
 from streams.records.alert import Alert
 from streams.records.article import Id, Rejection, Revision
-from streams.records.label import MAX_NOTE_LENGTH, MAX_REVIEWER_LENGTH, Keys
+from streams.records.label import ABSTRACT, MAX_NOTE_LENGTH, MAX_REVIEWER_LENGTH, Keys, Stage
 from streams.records.lf_output import MAX_TITLE_LENGTH
 from streams.records.pair import Answer
 from streams.records.prediction import Prediction
@@ -41,15 +41,18 @@ class Label(Struct):
     """
 
     id: Id | int
-    label: _Given | None = None
+    label: Literal[0, 1, "maybe", "not retrieved", "retract"] | None = None
     labels: dict[str, _Given] = {}
     reviewer: Annotated[str, Meta(max_length=MAX_REVIEWER_LENGTH)] = ""
     note: Annotated[str, Meta(max_length=MAX_NOTE_LENGTH)] = ""
+    stage: Stage = ABSTRACT
+    reason: str = ""
     conflicts_with: str = ""
     key: str = ""
     undoes: Keys = ()
     claims: Keys = ()
     informed: bool = False
+    bulk: str = ""
     other_id: Id | int | None = None
     pair: Answer | None = None
 

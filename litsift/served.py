@@ -20,12 +20,15 @@ from litsift.api.status import status_of
 from litsift.defaults import DEFAULT_DIRECTORY, DEFAULT_PARTITIONS, DEFAULT_PREFIX, Role
 from streams.errors import LitsiftError
 from streams.records.article import Copy, Rejection
+from streams.records.events import Event, FilePart
 from streams.records.imports import Import
+from streams.records.label import ABSTRACT
 from streams.records.pair import Pair
 from streams.runners.kafka import client
 from streams.runners.kafka import dead_letters as letters
 from streams.runners.kafka.broker import Broker
 from streams.runners.kafka.codec import pair_message
+from streams.runners.kafka.event_records import event_message
 from streams.runners.kafka.import_records import all_imports, import_message
 from streams.runners.kafka.recovery.rebuild import rebuild_prefix
 from streams.runners.kafka.recovery.recount import wrong_partitions
@@ -119,11 +122,26 @@ def publish_pairs(pairs: Iterable[Pair], prefix: str) -> None:
         broker.send(map(pair_message, pairs))
 
 
-def publish_labels(*sources: Source, prefix: str = DEFAULT_PREFIX, reviewer: str = "") -> Labelled:
+def publish_copies(copies: Iterable[Copy], prefix: str) -> None:
+    """Send copies of articles to a served prefix, and wait for the broker."""
+    with client.opened(prefix) as (broker, _, _):
+        for copy in copies:
+            client.publish(broker, [copy])
+
+
+def publish_events(records: Iterable[Event | FilePart], prefix: str) -> None:
+    """Send a review's events to a served prefix, and wait for the broker."""
+    with closing(Broker(prefix)) as broker:
+        broker.send(map(event_message, records))
+
+
+def publish_labels(
+    *sources: Source, prefix: str = DEFAULT_PREFIX, reviewer: str = "", stage: str = ABSTRACT
+) -> Labelled:
     """Send what `Collection.label` would take to a served prefix, and wait for the broker."""
     with client.opened(prefix) as (broker, store, task_version):
         logs_of = partial(shared_logs, store.labels)
-        decided = Decided.read(sources, list(task_version.columns), logs_of, reviewer=reviewer)
+        decided = Decided.read(sources, list(task_version.columns), logs_of, None, reviewer, stage)
         client.publish(broker, decided.rejections)
         client.publish_labels(broker, decided.labels)
     return replace(decided.report(len(decided.labels)), prefix=prefix)

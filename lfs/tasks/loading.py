@@ -2,7 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from lfs.tasks.checking import checked_spec, converted, hint, with_criterion
 from lfs.tasks.spec import TEXT_VIEWS, LFSpec, TaskSpec
 
 _BUILT_IN = Path(__file__).parent
-_MAX_FILE_BYTES = 5_000_000
+MAX_FILE_BYTES = 5_000_000
 # tomllib's time and memory grow with the square of a key's parts.
 _MAX_KEY_PARTS = 50
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
@@ -71,29 +72,66 @@ def load_task(source: str | Path) -> Task:
     >>> load_task("longcovid").spec.prevalence
     0.03
     """
+    path = task_path(source)
+    with _explained(source):
+        text = _text(path)
+    task = task_of(text, path, source)
+    return Task(task.spec, path.stem if path.parent == _BUILT_IN else task.source, task.functions)
+
+
+def task_path(source: str | Path) -> Path:
+    """Return the file of a built-in task or of any other, or raise `TaskError`."""
     built_in = str(source).lower() in built_in_tasks()
     path = _BUILT_IN / f"{str(source).lower()}.toml" if built_in else Path(source)
     if not path.is_file():
         names, nearest = ", ".join(built_in_tasks()), hint(str(source), built_in_tasks())
         raise TaskError(f"{source} is neither a task file nor a built-in task ({names}){nearest}")
-    try:
-        if path.stat().st_size > _MAX_FILE_BYTES:
-            raise TaskError(f"a task file may hold at most {_MAX_FILE_BYTES:,} bytes")
-        spec = checked_spec(_document(path), default_name=path.stem)
-        spec = replace(spec, lfs={name: _located(lf, path.parent) for name, lf in spec.lfs.items()})
-        task = Task(spec, path.stem if built_in else str(path.resolve()))
+    return path
+
+
+def task_of(text: str, path: Path, name: object) -> Task:
+    """Return the task that a text would be as the file at a path. Its Python files are run."""
+    spec = spec_of(text, path, name)
+    spec = replace(spec, lfs={key: _located(lf, path.parent) for key, lf in spec.lfs.items()})
+    task = Task(spec, str(path.resolve()))
+    with _explained(name):
         for file in spec.python:
             task = task.with_lfs(*_load_functions(path.parent / file))
-    except UnicodeDecodeError:
-        raise TaskError(f"{source}: a task file must be saved as UTF-8") from None
-    except (TaskError, tomllib.TOMLDecodeError, OSError, RecursionError) as error:
-        raise TaskError(f"{source}: {error}") from None
     return task
 
 
-def _document(path: Path) -> dict[str, Any]:
+def spec_of(text: str, path: Path, name: object) -> TaskSpec:
+    """Check the text of a task file, and run nothing. Errors start with its `name`."""
+    with _explained(name):
+        return checked_spec(_document(text), default_name=path.stem)
+
+
+def python_files(path: Path) -> list[Path]:
+    """Return the files that loading a task file would run."""
+    with _explained(path):
+        text = _text(path)
+    return [path.parent / file for file in spec_of(text, path, path).python]
+
+
+@contextmanager
+def _explained(name: object) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise TaskError(f"{name}: a task file must be saved as UTF-8") from None
+    except (TaskError, tomllib.TOMLDecodeError, OSError, RecursionError) as error:
+        raise TaskError(f"{name}: {error}") from None
+
+
+def _text(path: Path) -> str:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise TaskError(f"a task file may hold at most {MAX_FILE_BYTES:,} bytes")
+    return path.read_text("utf-8-sig")
+
+
+def _document(text: str) -> dict[str, Any]:
     """Read a task file, laid over the built-in task that it `extends`."""
-    if _ENDLESS_KEY.search(text := path.read_text("utf-8-sig")):
+    if _ENDLESS_KEY.search(text):
         raise TaskError(f"a dotted key may have at most {_MAX_KEY_PARTS} parts")
     document = tomllib.loads(text)
     if (base := document.pop("extends", None)) is None:
@@ -102,7 +140,7 @@ def _document(path: Path) -> dict[str, Any]:
         raise TaskError(
             f"extends: no built-in task is named {base}{hint(str(base), built_in_tasks())}"
         )
-    inherited = _document(_BUILT_IN / f"{base}.toml")
+    inherited = _document(_text(task_path(base)))
     # A built-in task's thresholds go together, and are set for the default method's probabilities.
     other_method = str(document.get("method", "covariance")).strip().lower() != "covariance"
     if other_method or document.keys() & {"threshold", "target_recall"}:

@@ -47,9 +47,26 @@ def verdicts_rest_on(scorer: Scorer, criterion: str) -> str:
 
 def stopping_advice(test: Record) -> Record:
     """Return the stopping test's `verdict` in one sentence, its `details` and its `caveats`."""
+    advice = _advice(test)
+    if test["in_bulk"]:
+        decided = counted(test["in_bulk"], "article")
+        advice["details"].append(f"This leaves out {decided} that a bulk action has decided.")
+    if since := test["since_round"]:
+        advice["details"].append(
+            f"This covers only what came after {since[:10]}, when a round was closed that had "
+            "not passed the test."
+        )
+    return advice
+
+
+def _advice(test: Record) -> Record:
     read, unread, later = test["read"], test["unread"], test["arrived_later"]
     if not unread or not read:
-        verdict = "Go on: no article has been decided yet." if unread else _ALL_READ[bool(read)]
+        verdict = (
+            "Go on: no article has been decided yet."
+            if unread
+            else _ALL_READ[bool(read or test["in_bulk"])]
+        )
         found = [f"You found {test['found']:,} relevant in {read:,} read."] * bool(read)
         return {"verdict": verdict, "details": found, "caveats": []}
     target = f"at least {percent(test['recall_target'])} of the relevant articles"
@@ -80,7 +97,7 @@ def stopping_advice(test: Record) -> Record:
         )
     published = (
         "The test as Callaghan and Müller-Hansen published it gives "
-        f"{_p(test['published_p_value'])}."
+        f"{p_value(test['published_p_value'])}."
         + " It does not apply here, since it takes all articles to be there from the start."
         * bool(later)
         + " It holds only if your file lists the decisions in the order of reading."
@@ -98,7 +115,7 @@ def stopping_advice(test: Record) -> Record:
             "A file does not say when each decision was made, so its finds count as its last."
         )
     return {
-        "verdict": f"{verdict} ({_p(test['p_value'])}).",
+        "verdict": f"{verdict} ({p_value(test['p_value'])}).",
         "details": details,
         "caveats": [*caveats, published],
     }
@@ -106,9 +123,10 @@ def stopping_advice(test: Record) -> Record:
 
 _ALL_READ = {
     True: "You may stop: every article has been decided.",
-    False: "There is nothing to read: the collection has no articles.",
+    False: "There is nothing to read: no article has arrived.",
 }
 
 
-def _p(value: float) -> str:
+def p_value(value: float) -> str:
+    """Return a p-value as a paper would print it."""
     return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"

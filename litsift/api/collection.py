@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 from datetime import date
 from functools import cached_property
@@ -11,19 +11,34 @@ from pathlib import Path
 
 import msgspec
 
-from lfs import Article, LabelingFunction, Task, Voter, built_in_tasks, load_task
+from lfs import Article, LabelingFunction, Task, Voter, load_task
 from lfs.learned.classifiers import Classifiers
 from lfs.voter import Failure
+from litsift.api.duplicates import index_view
 from litsift.api.importing import FileRead, Importer, Search
 from litsift.api.imports import numbered, sources_without, undoing
 from litsift.api.labelling import Decided, Labelled
-from litsift.api.results import Results
-from litsift.api.sources import BATCH_RECORDS, Batch, OnProgress, Source, read_sources
-from streams.errors import LitsiftError
+from litsift.api.own_task import remembered_task, stored_source
+from litsift.api.sources import (
+    BATCH_RECORDS,
+    Batch,
+    OnProgress,
+    Source,
+    listed_sources,
+    read_sources,
+)
+from litsift.api.workflow import Workflow
+from litsift.formats.readers.asreview import is_asreview_project
+from litsift.workflow.event_log import log_event
+from litsift.workflow.full_texts import Attached, Attacher, attachments, pdf_files, pdf_of
+from litsift.workflow.known import known_labels
+from litsift.workflow.settings import MAX_KNOWN, distinct_lines
+from streams.errors import BadRequestError, LitsiftError
 from streams.records.alert import Alert
-from streams.records.article import Rejection
+from streams.records.article import Copy, Rejection
+from streams.records.events import Settings
 from streams.records.imports import Import
-from streams.records.label import Entry
+from streams.records.label import ABSTRACT, Entry, Stage
 from streams.records.pair import Answer, parse_pair
 from streams.runners.embedded import EmbeddedRunner
 from streams.state.task_version import TaskVersion
@@ -65,6 +80,7 @@ class Summary(ImportCounts):
     """What one `add` did. `rejections` has the first few; the rejects file has them all.
 
     `moves` holds the ids that entered and left the relevant set, and `files` what each one held.
+    The decisions of an ASReview project, and on the review's known articles, are in `labelled`.
     """
 
     rejections: list[Rejection]
@@ -72,9 +88,10 @@ class Summary(ImportCounts):
     lf_failures: dict[str, Failure]
     moves: Moves
     files: list[FileRead]
+    labelled: Labelled | None = None
 
 
-class Collection(Results):
+class Collection(Workflow):
     """Articles, and their predictions for one task, kept in a folder.
 
     `task` is a built-in name, a task file or a `Task`, and is needed only the first time. `lfs`
@@ -117,8 +134,15 @@ class Collection(Results):
         """
         search = Search.checked(source, searched, strategy)
         importer = Importer(self._known_imports, search, self._put_import)
+        sources = tuple(listed_sources(sources))
         batches = read_sources(sources, on_progress, self._holdings, importer, self._batch_size)
-        return self._take(batches, importer.read)
+        summary = self._take(batches, importer.read)
+        with self._archive.reading():
+            known = known_labels(self._archive, summary.moves.arrived)
+        projects = [one for one in sources if isinstance(one, Path) and is_asreview_project(one)]
+        if not (known or projects):
+            return summary
+        return replace(summary, labelled=self.label(known, *projects))
 
     def undo_import(self, number: int) -> Summary | None:
         """Take back the import with a number of `imports`. Decisions stay in the log.
@@ -175,11 +199,11 @@ class Collection(Results):
         if is_due:
             self.add()
 
-    def label(self, *sources: Source, reviewer: str = "") -> Labelled:
+    def label(self, *sources: Source, reviewer: str = "", stage: str = ABSTRACT) -> Labelled:
         """Record people's decisions, from files or dicts, and train on them before returning.
 
-        `reviewer` signs those that have no name. A folder that `litsift serve` keeps passes them on
-        to its prefix's labels topic.
+        `reviewer` and `stage` are for those that name none. A folder that `litsift serve` keeps
+        passes them on to its prefix's labels topic.
         """
         archive = self._archive
         with archive.reading():
@@ -188,11 +212,11 @@ class Collection(Results):
             # Kafka's clients are slow to load.
             from litsift.served import publish_labels  # noqa: PLC0415
 
-            return publish_labels(*sources, prefix=prefix, reviewer=reviewer)
+            return publish_labels(*sources, prefix=prefix, reviewer=reviewer, stage=stage)
         # Labels need no rules, so a task file that is being edited does not hold them up.
         runner = self._runner(voting=self._task is not None)
         decided = Decided.read(
-            sources, list(runner.task_version.columns), self._logs, self._holdings, reviewer
+            sources, list(runner.task_version.columns), self._logs, self._holdings, reviewer, stage
         )
         self._keep_rejections(decided.rejections)
         recorded = runner.label(decided.labels, decided.sources)
@@ -204,6 +228,38 @@ class Collection(Results):
             moves = archive.moves(after=position)
         unknown = [states.ids[row] for row in (~states.present).nonzero()[0]]
         return replace(decided.report(recorded), unknown=unknown, alerts=alerts, moves=moves)
+
+    def set_known(self, names: Iterable[str]) -> None:
+        """Name relevant articles by id, DOI or title. Each is included once it has arrived."""
+        known = distinct_lines(names, "known articles", MAX_KNOWN)
+        log_event(self._archive, Settings(known=known))
+        with self._archive.reading():
+            labels = known_labels(self._archive, None)
+        if labels:
+            self.label(labels)
+
+    def attach(
+        self, *pdfs: str | os.PathLike[str], to: str | int | None = None, reviewer: str = ""
+    ) -> list[Attached]:
+        """Attach PDFs, or folders of them, by their DOIs or titles; or one PDF `to` an article."""
+        files, key = pdf_files(pdfs), None if to is None else self._articles_named([to])[0]
+        if key and len(files) != 1:
+            raise BadRequestError(f"an article takes one PDF, and these are {len(files):,}")
+        index_view(self._archive)
+        attacher = Attacher(self._archive, reviewer)
+        self._revise(lambda: attacher.attach(files, key))
+        return attacher.done
+
+    def detach(self, article: str | int, *, reviewer: str = "") -> None:
+        """Take an article's PDF and its text away."""
+        (key,) = self._articles_named([article])
+        self._revise(lambda: [Attacher(self._archive, reviewer).detach(key)])
+
+    def pdf(self, article: str | int) -> bytes:
+        """Return the PDF that is attached to an article."""
+        (key,) = self._articles_named([article])
+        with self._archive.reading():
+            return pdf_of(self._archive, attachments(self._archive).get(key))
 
     def classify(self, *sources: Source) -> Iterator[Record | Rejection]:
         """Yield predictions from the model as it stands. Nothing is stored or learned."""
@@ -230,7 +286,19 @@ class Collection(Results):
         alerts = runner.finish()
         with self._archive.reading():
             moves = self._archive.moves(after=position)
-        return Summary(shown, alerts, self._voter.take_failures(), moves, files, **outcomes)
+        return Summary(shown, alerts, self._voter.take_failures(), moves, files, None, **outcomes)
+
+    def _revise(self, copies: Callable[[], Iterable[Copy]]) -> None:
+        """Take in copies that are no records. They are made only once they can be taken in."""
+        with self._archive.reading():
+            prefix = self._archive.view.prefix
+        if prefix:
+            from litsift.served import publish_copies  # noqa: PLC0415
+
+            publish_copies(copies(), prefix)
+        else:
+            self._runner(voting=True)
+            self._take((("", [copy], []) for copy in copies()), [])
 
     def _batch_size(self) -> int:
         """A commit rewrites much of each index, so batches grow with the collection."""
@@ -248,36 +316,18 @@ class Collection(Results):
 
     @cached_property
     def _voter(self) -> Voter:
-        return Voter((self._task or self._remembered_task()).with_lfs(*self._functions))
+        task = self._task or remembered_task(self._archive, [one.name for one in self._functions])
+        task = replace(task, source=stored_source(task, self.directory))
+        return Voter(task.with_lfs(*self._functions))
 
     def _runner(self, *, voting: bool) -> EmbeddedRunner:
         if self._runner_in_use is None or (voting and self._runner_in_use.voter is None):
             self._runner_in_use = EmbeddedRunner(self._archive, self._voter if voting else None)
         return self._runner_in_use
 
-    def _remembered_task(self) -> Task:
-        """Return the last task as its file now stands, or as stored if the file is gone."""
+    def _logs(self, ids: Iterable[str], stage: Stage) -> dict[str, list[Entry]]:
         with self._archive.reading():
-            spec, source = (
-                self._archive.required_task_version().spec,
-                self._archive.embedded.task_source,
-            )
-        if source in built_in_tasks() or Path(source).is_file():
-            task = load_task(source)
-        else:
-            without_code = {name: lf for name, lf in spec.lfs.items() if not lf.code}
-            task = Task(msgspec.structs.replace(spec, lfs=without_code), source)
-        at_hand = task.spec.lfs.keys() | {function.name for function in self._functions}
-        if lost := [name for name, lf in spec.lfs.items() if lf.code and name not in at_hand]:
-            raise LitsiftError(
-                f"the Python LF {lost[0]} is not at hand; pass it again, or name the task to go on "
-                "without it"
-            )
-        return task
-
-    def _logs(self, ids: Iterable[str]) -> dict[str, list[Entry]]:
-        with self._archive.reading():
-            return self._archive.labels(ids)
+            return self._archive.labels(ids, stage)
 
     def _holdings(self, ids: Iterable[str]) -> dict[str, Article]:
         with self._archive.reading():

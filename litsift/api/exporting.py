@@ -8,14 +8,15 @@ from pathlib import Path
 import msgspec
 
 from lfs import Article
-from litsift.api.labelling import labelled_at
+from litsift.api.labelling import labelled_at, opinion_fields
 from litsift.formats.own_table import Columns
 from litsift.formats.writers.choices import ExportFormat
 from litsift.formats.writers.export import Output, write_records
 from litsift.formats.writers.selection import Selection
+from litsift.workflow.export_fields import review_fields
 from streams.errors import LitsiftError
-from streams.records.label import NO_DECISION, Entry
-from streams.records.opinions import FINAL_SPEAKERS, Said, Standing, decisions_of, identity
+from streams.records.label import ABSTRACT, FULL_TEXT, NO_DECISION, Entry, Stage
+from streams.records.opinions import FINAL_SPEAKERS, Standing, decisions_of, identity
 from streams.state.article_version import Stored
 from streams.state.task_version import TaskVersion
 from streams.steps.score import Record, decision_fields
@@ -35,11 +36,11 @@ def export(
     output: Output,
     format_name: str | None,
     selection: Selection,
-    is_hidden: Callable[[Record], bool] | None = None,
+    hidden_stage: Callable[[Record], Stage | None] = lambda _: None,
 ) -> int:
     """Write the selected records, and return how many there were.
 
-    A record that `is_hidden` is written without its decision and its score.
+    A record is written without what would tell its decision at the `hidden_stage`.
     """
     chosen, count = ExportFormat.chosen(format_name, output), 0
     check_output(archive, output)
@@ -49,7 +50,7 @@ def export(
         for record in records:
             if selection.takes(record, criteria):
                 count += 1
-                yield _without_decision(record) if is_hidden and is_hidden(record) else record
+                yield _without(stage, record) if (stage := hidden_stage(record)) else record
 
     with archive.reading():
         task_version = archive.required_task_version()
@@ -63,7 +64,13 @@ def export(
         records = predictions(archive) if scored else _unscored(archive, task_version)
         extras = archive.extra_fields() if is_table else []
         reviewers = _reviewers(archive) if is_table else []
-        columns = Columns(criteria, task_version.names, extras, reviewers * (len(reviewers) > 1))
+        columns = Columns(
+            criteria,
+            task_version.names,
+            extras,
+            reviewers * (len(reviewers) > 1),
+            is_table and archive.has_review_fields(),
+        )
         write_records(selected(records), output, chosen, columns)
     return count
 
@@ -88,23 +95,11 @@ def log_fields(log: Sequence[Entry], task_version: TaskVersion) -> Record:
     if max(standing.said.decisions) != NO_DECISION:
         last = standing.said.last.label
         fields = {"reviewer": last.reviewer, "note": last.note}
+        fields |= {"maybe": True} if standing.is_maybe else {}
     fields["labelled_at"] = labelled_at(log[-1].time)
     if standing.opinions:
         fields["opinions"] = [opinion_fields(one, criteria) for one in standing.opinions.values()]
     return fields | ({"conflict": True} if standing.in_conflict else {})
-
-
-def opinion_fields(said: Said, criteria: Sequence[str]) -> Record:
-    """Return a reviewer's opinion, or the decision that stands."""
-    (whole, *parts), (label, time, _) = said
-    named = zip(criteria, parts, strict=True) if len(criteria) > 1 else ()
-    return {
-        "reviewer": label.reviewer,
-        "label": None if whole == NO_DECISION else whole,
-        "labels": {name: part for name, part in named if part != NO_DECISION},
-        "note": label.note,
-        "labelled_at": labelled_at(time),
-    }
 
 
 def _reviewers(archive: Archive) -> list[str]:
@@ -112,14 +107,16 @@ def _reviewers(archive: Archive) -> list[str]:
     if len({identity(name) for name in archive.reviewer_names()}.difference(FINAL_SPEAKERS)) < 2:
         return []
     criteria, names = list(archive.required_task_version().columns), dict[str, str]()
-    for log in archive.labels(archive.first_labelled()).values():
+    for log in archive.stage_logs(ABSTRACT).values():
         names |= {
             key: one.last.label.reviewer for key, one in Standing.of(log, criteria).opinions.items()
         }
     return [names[key] for key in sorted(names)]
 
 
-def _without_decision(record: Record) -> Record:
+def _without(stage: Stage, record: Record) -> Record:
+    if stage == FULL_TEXT:
+        return {key: value for key, value in record.items() if key not in (FULL_TEXT, "tags")}
     return {key: value for key, value in record.items() if key in _UNSCORED_FIELDS} | _NO_PREDICTION
 
 
@@ -139,6 +136,7 @@ def _can_score(archive: Archive, selection: Selection) -> bool:
 
 def _unscored(archive: Archive, task_version: TaskVersion) -> Iterator[Record]:
     """Yield each article with its decision but no prediction, for when the model is damaged."""
+    reviewed = review_fields(archive)
     for chunk in archive.all_articles():
         present = {one.article.id: one for one in chunk if not one.version.deleted}
         logs, canonical_ids = archive.labels(present), archive.groups(present)
@@ -151,7 +149,7 @@ def _unscored(archive: Archive, task_version: TaskVersion) -> Iterator[Record]:
             )
             if canonical_id := canonical_ids.get(key):
                 record["duplicate_of"] = canonical_id
-            yield record | article_fields(stored)
+            yield record | reviewed.get(canonical_id or key, {}) | article_fields(stored)
 
 
 def _decided(log: list[Entry], task_version: TaskVersion) -> Record:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from litsift.formats.opinions import repeats
+from litsift.formats.opinions import has_same_remark, repeats
 from streams.records.label import Entry, Label, folded
 from streams.records.opinions import FINAL_SPEAKERS, Log, Standing, identity
 
@@ -44,7 +44,7 @@ def shows_opinion(label: Label, seen: int | None, log: Log, criteria: Sequence[s
     for past in filter(None, (log, [one for one in log if seen and one.time <= seen])):
         if said := Standing.of(past, criteria).opinions.get(identity(label.reviewer)):
             exported = Label(label.id, said.decisions[0], {}, label.reviewer, said.last.label.note)
-            if repeats(label, exported, criteria):
+            if repeats(label, exported, criteria) and label.maybe == said.last.label.maybe:
                 return True
     return False
 
@@ -53,9 +53,17 @@ def _says(label: Label, log: Log, criteria: Sequence[str]) -> bool:
     """Tell whether a label says what an export of this log would."""
     if not log:
         return False
-    decisions, last = Standing.of(log, criteria).said
-    texts = [(identity(one.reviewer), one.note.split()) for one in (label, last.label)]
-    return folded([Entry(label, 0, "")], criteria) == decisions and texts[0] == texts[1]
+    standing = Standing.of(log, criteria)
+    decisions, last = standing.said
+    reasons = {
+        identity(one.last.label.reason) for one in (standing.said, *standing.opinions.values())
+    }
+    return (
+        folded([Entry(label, 0, "")], criteria) == decisions
+        and has_same_remark(label, last.label)
+        and label.maybe == standing.is_maybe
+        and identity(label.reason) in {"", *reasons}
+    )
 
 
 def _was_overtaken(label: Label, source: str, log: Log) -> bool:

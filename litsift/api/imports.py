@@ -9,7 +9,7 @@ from lfs import Article
 from litsift.api.labelling import labelled_at
 from streams.errors import BadRequestError
 from streams.records.article import Copy
-from streams.records.imports import UNDO, Import, Row
+from streams.records.imports import ATTACHED, UNDO, Import, Row
 from streams.state.copies import Copies
 from streams.steps.score import Record
 from streams.storage.sqlite.archive import Archive
@@ -27,13 +27,21 @@ class Provenance:
     """Tells which imports and sources an id's records are from."""
 
     def __init__(self, archive: Archive) -> None:
-        self.imports = {one.key: one for one in archive.imports()}
+        self._archive, self.imports = archive, {one.key: one for one in archive.imports()}
+
+    def all_records(self) -> Iterator[tuple[str, str, Brought]]:
+        """Yield what each import has brought of each id, after its canonical id and its own."""
+        canonical_ids = self._archive.all_canonical_ids()
+        for key, version, imported_from, copies in self._archive.all_copies():
+            for brought in () if version.deleted else self.of(imported_from, copies):
+                yield canonical_ids.get(key, key), key, brought
 
     def of(self, imported_from: str, copies: bytes) -> list[Brought]:
         """Return an id's records, in the order in which their imports came."""
         if not copies:
             return [Brought("", imported_from, 1)]
-        held, brought, names = Copies.from_bytes(copies).held, [], set()
+        held = [one for one in Copies.from_bytes(copies).held if one.import_key != ATTACHED]
+        brought, names = [], set()
         for one in held:
             if count := sum(row > 0 for row in one.rows):
                 # A view may have an import's copies before its description.
@@ -52,11 +60,9 @@ def imports_of(archive: Archive) -> Record:
     """Return what `litsift imports --json` prints."""
     provenance, records = Provenance(archive), Counter[tuple[str, str]]()
     of_article: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
-    canonical_ids = archive.all_canonical_ids()
-    for article_id, version, imported_from, copies in archive.all_copies():
-        for key, source, count in () if version.deleted else provenance.of(imported_from, copies):
-            records[key, source] += count
-            of_article[canonical_ids.get(article_id, article_id)].add((key, source))
+    for article_id, _, (key, source, count) in provenance.all_records():
+        records[key, source] += count
+        of_article[article_id].add((key, source))
     kinds = Counter(map(frozenset, of_article.values()))
     listed = [_described(None, source) for key, source in records if not key]
     listed += [

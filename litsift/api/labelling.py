@@ -13,14 +13,18 @@ from litsift.api.sources import PYTHON_SOURCE, LabelRow, Source, read_label_rows
 from streams.records.alert import Alert
 from streams.records.article import Rejection
 from streams.records.label import (
+    ABSTRACT,
     MAX_REVIEWER_LENGTH,
     NO_DECISION,
+    STAGES,
     Entry,
     Label,
+    Stage,
     label_record,
     limited_text,
+    parse_stage,
 )
-from streams.records.opinions import Standing, decisions_of, identity
+from streams.records.opinions import Said, Standing, decisions_of, identity
 from streams.steps.score import Record
 from streams.storage.sqlite.history import Moves
 
@@ -33,7 +37,7 @@ class Labelled:
     are those whose article has not arrived; their labels wait for it. Labels sent to a served
     `prefix` take effect when its workers read them. `moves` holds the ids that entered and left
     the relevant set. It has `replaced` some articles' decisions, and left some `disputed` between
-    reviewers.
+    reviewers. So many of its labels are on `full_texts`, and teach the model nothing.
     """
 
     recorded: int
@@ -46,6 +50,7 @@ class Labelled:
     moves: Moves | None = None
     replaced: list[str] = field(default_factory=list)
     disputed: list[str] = field(default_factory=list)
+    full_texts: int = 0
 
 
 @dataclass
@@ -56,7 +61,7 @@ class Decided:
     """
 
     criteria: Sequence[str]
-    logs: Mapping[str, Sequence[Entry]]
+    logs: Mapping[Stage, Mapping[str, Sequence[Entry]]]
     labels: list[Label] = field(default_factory=list)
     sources: list[str] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
@@ -67,19 +72,20 @@ class Decided:
         cls,
         sources: Iterable[Source],
         criteria: Sequence[str],
-        logs_of: Callable[[set[str]], Mapping[str, Sequence[Entry]]],
+        logs_of: Callable[[set[str], Stage], Mapping[str, Sequence[Entry]]],
         holdings: Holdings | None = None,
         reviewer: str = "",
+        stage: str = ABSTRACT,
     ) -> Decided:
         """Read all sources before any is used, so that a missing file changes nothing.
 
         `reviewer` signs the labels that have no name, and those edited in an export.
         """
         name = limited_text({"reviewer": reviewer}, "reviewer", MAX_REVIEWER_LENGTH)
-        rows = list(read_label_rows(sources, criteria, holdings))
-        decided = cls(
-            criteria, logs_of({one.label.id for one in rows if isinstance(one, LabelRow)})
-        )
+        rows = list(read_label_rows(sources, criteria, holdings, parse_stage(stage)))
+        labels = [one.label for one in rows if isinstance(one, LabelRow)]
+        logs = {at: logs_of({one.id for one in labels if one.stage == at}, at) for at in STAGES}
+        decided = cls(criteria, logs)
         for row in rows:
             if isinstance(row, Rejection):
                 decided.rejections.append(row)
@@ -89,7 +95,7 @@ class Decided:
 
     def _add(self, row: LabelRow, reviewer: str) -> None:
         label, seen, source, place, is_listed = row
-        log, file = self.logs.get(label.id, ()), source * (source != PYTHON_SOURCE)
+        log, file = self.logs[label.stage].get(label.id, ()), source * (source != PYTHON_SOURCE)
         if is_listed and shows_opinion(label, seen, log, self.criteria):
             return
         kind = kind_of_row(label, seen, file, log, self.criteria)
@@ -111,12 +117,12 @@ class Decided:
 
     def report(self, recorded: int) -> Labelled:
         """Tell what the labels do, of which so many were `recorded`."""
-        added: dict[str, list[Entry]] = {}
+        added: dict[tuple[Stage, str], list[Entry]] = {}
         for label in self.labels:
-            added.setdefault(label.id, []).append(Entry(label, 0, ""))
+            added.setdefault((label.stage, label.id), []).append(Entry(label, 0, ""))
         replaced, disputed = [], []
-        for key, entries in added.items():
-            if len(log := [*(before := self.logs.get(key, ())), *entries]) > 1:
+        for (stage, key), entries in added.items():
+            if len(log := [*(before := self.logs[stage].get(key, ())), *entries]) > 1:
                 standing = Standing.of(log, self.criteria)
                 if standing.in_conflict:
                     disputed.append(key)
@@ -130,14 +136,17 @@ class Decided:
             unchanged,
             replaced=replaced,
             disputed=disputed,
+            full_texts=sum(label.stage != ABSTRACT for label in self.labels),
         )
 
     def conflicts(self) -> list[str]:
         """Return the ids that one reviewer both includes and excludes, wholly or on a criterion."""
-        said: dict[tuple[str, str, str | None], set[int | None]] = {}
+        said: dict[tuple[str, Stage, str, str | None], set[int | None]] = {}
         for label in self.labels:
             for part, decision in ((None, label.label), *label.labels.items()):
-                said.setdefault((label.id, identity(label.reviewer), part), set()).add(decision)
+                said.setdefault((label.id, label.stage, identity(label.reviewer), part), set()).add(
+                    decision
+                )
         return list(dict.fromkeys(key for (key, *_), values in said.items() if values >= {0, 1}))
 
 
@@ -150,3 +159,16 @@ def log_records(log: Iterable[Entry]) -> Iterator[Record]:
 def labelled_at(milliseconds: int) -> str:
     """Return a log entry's time in ISO form."""
     return datetime.fromtimestamp(milliseconds / 1000, UTC).isoformat(timespec="milliseconds")
+
+
+def opinion_fields(said: Said, criteria: Sequence[str]) -> Record:
+    """Return a reviewer's opinion, or the decision that stands."""
+    (whole, *parts), (label, time, _) = said
+    named = zip(criteria, parts, strict=True) if len(criteria) > 1 else ()
+    return {
+        "reviewer": label.reviewer,
+        "label": None if whole == NO_DECISION else whole,
+        "labels": {name: part for name, part in named if part != NO_DECISION},
+        "note": label.note,
+        "labelled_at": labelled_at(time),
+    } | {name: value for name in ("maybe", "reason") if (value := getattr(label, name))}

@@ -32,7 +32,10 @@ from litsift.api.stopping import stopping_of
 from litsift.evaluation.held_out import evaluate
 from litsift.formats.writers.export import Output
 from litsift.formats.writers.selection import Selection
+from litsift.prisma.flow import Flow
 from litsift.report.parts import Report
+from litsift.workflow.export_fields import review_fields
+from litsift.workflow.tags import Tags
 from streams.errors import LitsiftError
 from streams.records.label import NO_DECISION
 from streams.state.agreement_sums import AgreementSums
@@ -204,6 +207,8 @@ class Results:
         duplicates: bool = True,
         changed: str | None = None,
         changed_since: str | date | None = None,
+        box: str | None = None,
+        tag: str | None = None,
     ) -> int:
         """Write articles with their predictions to a path or a binary file, and return how many.
 
@@ -211,8 +216,14 @@ class Results:
         jsonl. `decision` keeps the relevant or irrelevant, or those that people have included,
         excluded, decided or left undecided. `since` is on the time of import. `changed` keeps the
         `changes` that have entered, left or done any of the two, `changed_since` some time.
+        `box` keeps the articles in a box of the `prisma` flow, and `tag` those with a tag.
         """
-        ids = changed_ids(self._archive, changed, changed_since)
+        chosen = [changed_ids(self._archive, changed, changed_since)]
+        with self._archive.reading():
+            chosen.append(Flow(self._archive).members(box) if box else None)
+            chosen.append(Tags(self._archive).tagged(tag) if tag else None)
+        given = [one for one in chosen if one is not None]
+        ids = set.intersection(*given) if given else None
         selection = Selection(decision, min_probability, max_probability, since, duplicates, ids)
         return export(self._archive, all_predictions, output, format, selection)
 
@@ -258,9 +269,12 @@ class Results:
 
 def all_predictions(archive: Archive) -> Iterator[Record]:
     """Yield every article with its prediction, within the caller's reading of the archive."""
-    scorer = archive.scorer()
+    scorer, reviewed = archive.scorer(), review_fields(archive)
     for chunk in archive.all_articles():
-        yield from _with_predictions(chunk, archive, scorer)
+        for record in _with_predictions(chunk, archive, scorer):
+            if reviewed:
+                record.update(reviewed.get(record.get("duplicate_of") or record["id"], ()))
+            yield record
 
 
 def _with_predictions(articles: list[Stored], archive: Archive, scorer: Scorer) -> Iterator[Record]:

@@ -17,10 +17,10 @@ from litsift.api.own_ids import Holdings, OwnIds
 from litsift.formats.entry import Entry, Fields
 from litsift.formats.opinions import opinion_labels, repeats
 from litsift.formats.readers.content import STANDARD_INPUT, check_readable
-from litsift.formats.readers.decisions import decision_fields, exported_at
+from litsift.formats.readers.decisions import decision_fields, exported_at, full_text_fields
 from litsift.formats.readers.reading import read_entries
 from streams.records.article import Copy, Rejection, decode_object, parse_copy
-from streams.records.label import Label, parse_label
+from streams.records.label import ABSTRACT, Label, Stage, parse_label
 
 PYTHON_SOURCE = "python"
 BATCH_RECORDS = 2000
@@ -75,7 +75,7 @@ def read_sources(
     A missing file raises here, before anything is read. With an `importer`, the copies have
     their rows, and each batch must be stored before the next is asked for.
     """
-    own_ids, listed = OwnIds(holdings), _listed(sources)
+    own_ids, listed = OwnIds(holdings), listed_sources(sources)
     opened = zip(_opened(listed, on_progress or _ignore), listed, strict=True)
     return (
         batch
@@ -101,13 +101,16 @@ def read_labels(
 
 
 def read_label_rows(
-    sources: Iterable[Source], criteria: Sequence[str], holdings: Holdings | None = None
+    sources: Iterable[Source],
+    criteria: Sequence[str],
+    holdings: Holdings | None = None,
+    stage: Stage = ABSTRACT,
 ) -> Iterator[LabelRow | Rejection]:
-    """Return what `read_labels` does, with each label's row."""
+    """Return what `read_labels` does, with each label's row. `stage` is for rows that name none."""
     return (
         label
-        for name, origin, entries in _opened(_listed(sources), _ignore, labels=True)
-        for label in _labels(name, origin, OwnIds(holdings).guarded(entries), criteria)
+        for name, origin, entries in _opened(listed_sources(sources), _ignore, labels=True)
+        for label in _labels(name, origin, OwnIds(holdings).guarded(entries), criteria, stage)
     )
 
 
@@ -121,12 +124,14 @@ def decision_in(article: Article, criteria: Sequence[str]) -> Label | None:
         found = decision_fields(article.extra, criteria) or {}
         # A file that was labelled for more criteria than the task has can still be simulated.
         known = {name: one for name, one in found.get("labels", {}).items() if name in criteria}
-        return parse_label(found | {"id": article.id, "labels": known}, criteria)
+        label = parse_label(found | {"id": article.id, "labels": known}, criteria)
+        return label if label and label.stage == ABSTRACT else None
     except InvalidRecordError:
         return None
 
 
-def _listed(sources: Iterable[Source]) -> list[Path | NamedSource]:
+def listed_sources(sources: Iterable[Source]) -> list[Path | NamedSource]:
+    """Return each file and each run of records by itself. A missing file raises."""
     listed = [part for source in sources for part in _files_or_items(source)]
     for source in listed:
         if isinstance(source, Path):
@@ -219,21 +224,20 @@ def _copies(
 
 
 def _labels(
-    name: str, origin: str, entries: Iterable[Entry], criteria: Sequence[str]
+    name: str, origin: str, entries: Iterable[Entry], criteria: Sequence[str], stage: Stage
 ) -> Iterator[LabelRow | Rejection]:
     has_records, has_decisions = False, False
     for entry in entries:
         try:
             record = _checked(entry)
             has_records = True
-            found = decision_fields(
-                fields := record if entry.decided is None else entry.decided, criteria
-            )
-            if found is not None:
-                has_decisions = True
-                for label, is_listed in _labels_of(found, _id_of(record), criteria):
-                    seen, place = exported_at(fields), _place(origin, entry)
-                    yield LabelRow(label, seen, name, place, is_listed)
+            fields = record if entry.decided is None else entry.decided
+            own, in_full = decision_fields(fields, criteria, stage), full_text_fields(fields)
+            for found, dated in ((own, fields), (in_full, in_full or {})):
+                if found is not None:
+                    has_decisions, seen, place = True, exported_at(dated), _place(origin, entry)
+                    for label, is_listed in _labels_of(found, _id_of(record), criteria):
+                        yield LabelRow(label, seen, name, place, is_listed)
         except InvalidRecordError as error:
             has_decisions |= not isinstance(entry.record, InvalidRecordError)
             yield _rejection(error, origin, entry)
@@ -244,7 +248,8 @@ def _labels(
 def _labels_of(found: Fields, key: object, criteria: Sequence[str]) -> list[tuple[Label, bool]]:
     """Return a record's listed opinions, and then its own decision, which may settle them."""
     own = parse_label(found | {"id": key}, criteria)
-    listed = opinion_labels(found["opinions"], key, criteria) if "opinions" in found else ()
+    shared = {"id": key, "stage": found["stage"]}
+    listed = opinion_labels(found["opinions"], shared, criteria) if "opinions" in found else ()
     others = [(one, True) for one in listed if not (own and repeats(one, own, criteria))]
     return others + ([(own, False)] if own else [])
 

@@ -1,6 +1,6 @@
 """Whether the people who screen a collection may stop."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from itertools import compress
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from labelmodel.stopping import Reading, published_p_value, reading_left, still_open, stopping_test
 from labelmodel.votes import Floats
 from litsift.api.advice import stopping_advice
+from litsift.api.labelling import labelled_at
+from litsift.workflow.rounds import Rounds
 from streams.errors import LitsiftError
 from streams.records.label import NO_DECISION
 from streams.state.article_state import Decisions
@@ -29,9 +31,10 @@ class Screened(NamedTuple):
     times: NDArray[np.int64]
 
     @classmethod
-    def of(cls, archive: Archive) -> Screened:
-        """Return a collection's decided articles, from its label log."""
-        first = archive.first_labelled()
+    def of(cls, archive: Archive, among: Container[str] | None = None) -> Screened:
+        """Return the articles that people have decided one by one, of all or `among` some."""
+        first = archive.first_labelled(in_bulk=False)
+        first = {key: at for key, at in first.items() if among is None or key in among}
         states = archive.states(first, archive.required_task_version())
         decided = states.counted & (states.decisions[:, 0] != NO_DECISION)
         states = states.take(np.flatnonzero(decided))
@@ -81,8 +84,14 @@ def found_against_read(archive: Archive) -> NDArray[np.int64]:
 
 
 def stopping_of(archive: Archive, recall_target: float, confidence: float) -> Record:
-    """Return what `litsift stopping --json` prints."""
-    screened, (unread, probability) = Screened.of(archive), _unread(archive)
+    """Return what `litsift stopping --json` prints.
+
+    If a round was closed without passing the test, only the articles that came later count.
+    """
+    since = Rounds.of(archive).tested_since
+    among = archive.arrivals(since) if since else None
+    screened = Screened.of(archive, among)
+    unread, probability, decided = _unread(archive, among)
     arrived = screened.arrived_later(archive)
     reading = screened.reading(unread, arrived)
     try:
@@ -103,14 +112,21 @@ def stopping_of(archive: Archive, recall_target: float, confidence: float) -> Re
         "in_order": bool(np.unique_counts(screened.times).counts.max(initial=0) <= _MOST_AT_ONCE),
         "recall_target": recall_target,
         "confidence": confidence,
+        "in_bulk": decided - len(screened.ids),
+        "since_round": labelled_at(since) if since else None,
     }
     return record | stopping_advice(record)
 
 
-def _unread(archive: Archive) -> tuple[list[str], Floats]:
-    scorer, ids, parts = archive.scorer(), list[str](), [np.zeros(0)]
+def _unread(archive: Archive, among: Container[str] | None) -> tuple[list[str], Floats, int]:
+    """Return the undecided articles and their probabilities, and how many others there are."""
+    scorer, ids, parts, decided = archive.scorer(), list[str](), [np.zeros(0)], 0
     for states in archive.all_states(scorer.task_version):
-        unread = states.counted & (states.decisions[:, 0] == NO_DECISION)
+        counted = states.counted
+        if among is not None:
+            counted = counted & np.array([one in among for one in states.ids])
+        unread = counted & (states.decisions[:, 0] == NO_DECISION)
+        decided += int(counted.sum() - unread.sum())
         ids += [states.ids[row] for row in np.flatnonzero(unread).tolist()]
         parts.append(scorer.score(states.votes[unread], states.decisions[unread]).probability)
-    return ids, np.concatenate(parts)
+    return ids, np.concatenate(parts), decided

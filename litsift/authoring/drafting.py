@@ -2,14 +2,16 @@
 
 import json
 import re
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from lfs import TaskError, load_task
+import tomlkit
+
+from lfs import TaskError
 from lfs.rules.query import QueryError, parse_query
+from lfs.tasks.loading import spec_of
 from lfs.text import fold
-from streams.errors import LitsiftError
+from streams.errors import BadRequestError
 
 # Words of review titles that say nothing of the topic.
 _EMPTY_WORDS = {
@@ -26,7 +28,7 @@ _START = """\
 format = 1
 name = {name}
 description = {description}
-# The share of articles that you expect to be relevant. Your decisions correct it.
+{guidelines}# The share of articles that you expect to be relevant. Your decisions correct it.
 prevalence = 0.1
 # To have litsift mark enough articles to keep 95% of the relevant ones, as for an update:
 # target_recall = 0.95
@@ -65,6 +67,7 @@ def draft_task(
     query: str = "",
     *,
     semantic: bool = False,
+    guidelines: str = "",
 ) -> str:
     """Return the text of a commented task file. Each keyword may hold synonyms, set apart by |.
 
@@ -89,15 +92,28 @@ def draft_task(
         try:
             parse_query(query)
         except QueryError as error:
-            raise LitsiftError(str(error)) from None
+            raise BadRequestError(str(error)) from None
         rules["query"] = [f"query = {toml(' '.join(query.split()))}", "weight = 2"]
     if not rules:
-        raise LitsiftError("give a topic with some telling words, keywords or a PubMed query")
+        raise BadRequestError("give a topic with some telling words, keywords or a PubMed query")
     view = "semantic" if semantic else "text_and_mesh"
-    text = _START.format(name=toml(name), description=toml(topic), view=view)
+    shown = (
+        f"guidelines = {tomlkit.string(guidelines.strip(), multiline=True).as_string()}\n"
+        * bool(guidelines.strip())
+    )
+    text = _START.format(name=toml(name), description=toml(topic), guidelines=shown, view=view)
     text += "".join(f"\n[lfs.{key}]\n" + "\n".join(lines) + "\n" for key, lines in rules.items())
-    _check(text := text + _END)
+    text = (text + _END).encode(errors="replace").decode()
+    try:
+        spec_of(text, Path(name), "the task")
+    except TaskError as error:
+        raise BadRequestError(str(error).removeprefix("the task: ")) from None
     return text
+
+
+def split_keywords(text: str) -> list[str]:
+    """Return the keywords that commas, semicolons or lines set apart."""
+    return re.split("[,;\n]", text)
 
 
 def toml(value: str | list[str]) -> str:
@@ -124,12 +140,3 @@ def _stems(topic: str) -> list[str]:
         if word.lower() not in empty or (word.isupper() and not topic.isupper())
     )
     return list(dict.fromkeys(stems))[:_MAX_TOPIC_WORDS]
-
-
-def _check(text: str) -> None:
-    with tempfile.TemporaryDirectory(prefix="litsift-") as folder:
-        (path := Path(folder, "task.toml")).write_text(text, "utf-8", "replace")
-        try:
-            load_task(path)
-        except TaskError as error:
-            raise LitsiftError(str(error).removeprefix(f"{path}: ")) from None

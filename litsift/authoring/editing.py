@@ -12,7 +12,7 @@ import numpy as np
 from lfs import Task
 from lfs.text import fold
 from litsift.api.collection import Collection
-from litsift.upkeep import copy_file
+from litsift.backups import copy_file
 from streams.records.label import NO_DECISION
 from streams.steps.score import Record
 from streams.storage.sqlite.archive import Archive

@@ -22,6 +22,7 @@ from litsift.cli import (
     report_commands,
     review_commands,
     task_commands,
+    workflow_commands,
 )
 from litsift.cli.options import EXIT_FAILED
 
@@ -35,6 +36,7 @@ for _group in (
     collection_commands,
     review_commands,
     label_commands,
+    workflow_commands,
     task_commands,
     file_commands,
     report_commands,
@@ -44,7 +46,7 @@ for _group in (
 ):
     for _command in _group.COMMANDS:
         app.command()(_command)
-for _commands in record_commands.GROUPS:
+for _commands in (*record_commands.GROUPS, *workflow_commands.GROUPS):
     app.add_typer(_commands)
 
 

@@ -47,6 +47,10 @@ def export(
     changed_since: Annotated[
         str | None, typer.Option(metavar="DATE", help="By default, since before the last update.")
     ] = None,
+    box: Annotated[
+        str | None, typer.Option(help="Only those in a box of `litsift prisma --json`.")
+    ] = None,
+    tag: Annotated[str | None, typer.Option(help="Only those with this tag.")] = None,
 ) -> None:
     """Write every article with its current prediction and its decision."""
     if file_format == ExportFormat.XLSX and not output and sys.stdout.isatty():
@@ -62,6 +66,8 @@ def export(
             duplicates=duplicates,
             changed=changed,
             changed_since=changed_since,
+            box=box,
+            tag=tag,
         )
     if output:
         from litsift.cli.display import say

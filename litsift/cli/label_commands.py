@@ -29,6 +29,9 @@ def label(
     reviewer: Annotated[
         str, typer.Option(help="Whose decisions these are, if the file does not say.")
     ] = "",
+    stage: Annotated[
+        str, typer.Option(metavar="abstract|full_text", help="If the file does not say.")
+    ] = "abstract",
 ) -> None:
     """Record people's decisions, and train on them."""
     from litsift.api.collection import Collection
@@ -39,12 +42,12 @@ def label(
         from litsift.served import publish_labels
 
         label_display.show_labelled(
-            done := publish_labels(*files, prefix=prefix, reviewer=reviewer), None
+            done := publish_labels(*files, prefix=prefix, reviewer=reviewer, stage=stage), None
         )
     else:
         with Collection(directory or DEFAULT_DIRECTORY) as collection:
             label_display.show_labelled(
-                done := collection.label(*files, reviewer=reviewer), collection
+                done := collection.label(*files, reviewer=reviewer, stage=stage), collection
             )
     if done.rejections:
         raise typer.Exit(EXIT_REJECTED)

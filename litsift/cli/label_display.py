@@ -38,6 +38,9 @@ def show_labelled(done: Labelled, results: Results | None) -> None:
     else:
         repeated = f"; {done.unchanged:,} were there already" * bool(done.unchanged)
         say(f"Recorded {counted(done.recorded, 'label')}{repeated}.", "bold")
+    if done.full_texts:
+        say(f"Full-text labels, which teach the model nothing: {done.full_texts:,}.")
+    if results and not done.prefix and done.recorded + done.unchanged > done.full_texts:
         status, (_, relevant) = results.status(), results.best(0)
         trained = (status["trained_on"] or {}).get("labels", 0)
         kept = "; the others are kept for evaluation" * (trained < status["labels"])

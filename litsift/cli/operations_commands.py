@@ -1,6 +1,7 @@
 """Commands for whoever keeps a collection or a served prefix running."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -41,29 +42,50 @@ def verify(directory: EitherDirectory = None, prefix: EitherPrefix = None) -> No
 
 
 def backup(
-    target: Annotated[Path, typer.Argument(metavar="FOLDER", help="A new or empty folder.")],
+    target: Annotated[
+        Path, typer.Argument(metavar="TARGET", help="A new folder, or a file named NAME.litsift.")
+    ],
     directory: Directory = DEFAULT_DIRECTORY,
 ) -> None:
-    """Copy a collection, even while it is in use. For a prefix, copy a view's folder."""
-    from litsift import upkeep
+    """Copy a collection with its task and PDFs, even while it is in use."""
+    from litsift.backups import back_up
     from litsift.cli import display
 
-    upkeep.back_up(directory, target)
+    left_out = back_up(directory, target)
     display.say(f"Backed up {directory} to {target}.")
+    if left_out:
+        display.say(
+            f"No task file names these Python LFs, so they are left out: {', '.join(left_out)}."
+        )
 
 
 def restore(
-    source: Annotated[Path, typer.Argument(metavar="FOLDER", help="What `backup` made.")],
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="What `backup` made.")],
     directory: Directory = DEFAULT_DIRECTORY,
+    trust: Annotated[bool, typer.Option("--trust", help="Run its Python LFs.")] = False,
 ) -> None:
-    """Copy a backup into a new or empty folder."""
+    """Make a new collection from a backup or a colleague's file. It asks before running Python."""
     from litsift import upkeep
+    from litsift.api.collection import Collection
+    from litsift.api.own_task import OWN_TASK
     from litsift.cli import display
 
-    upkeep.back_up(source, directory)
+    files = upkeep.restore(source, directory)
     display.say(f"Restored {source} to {directory}.")
     if prefix := upkeep.served_prefix(directory):
         display.say(f"If Redis has lost {prefix} too, run:  litsift rebuild --dir {directory}")
+    elif files:
+        display.say(
+            f"It has Python, which could do anything that you can: {', '.join(map(str, files))}"
+        )
+        if trust or (sys.stdin.isatty() and typer.confirm("Run it?", err=True)):
+            with Collection(directory, directory / OWN_TASK) as collection:
+                collection.add()
+        else:
+            display.say(
+                "It was not run. You can read, decide and export. To run it and add articles, "
+                f"name the task once with --task {directory / OWN_TASK}"
+            )
 
 
 def rebuild(

@@ -8,7 +8,7 @@ import typer
 from litsift.defaults import DEFAULT_DIRECTORY
 
 if TYPE_CHECKING:
-    from litsift.api.results import Results
+    from litsift.api.workflow import Workflow
 
 EXIT_REJECTED = 1
 EXIT_FAILED = 2
@@ -35,6 +35,8 @@ Searched = Annotated[str | None, typer.Option(metavar="DATE", help="When it was 
 Strategy = Annotated[
     str | None, typer.Option(metavar="TEXT|@FILE", help="The search strategy, or a file with it.")
 ]
+Id = Annotated[str, typer.Argument(metavar="ID", help="A record's id or DOI.")]
+Reviewer = Annotated[str, typer.Option(help="Who decides; it is kept in the log.")]
 TASK_HELP = "A built-in task (longcovid, biosift, review) or a task file."
 
 
@@ -50,6 +52,13 @@ def chosen_folder(directory: Path | None, prefix: str | None) -> Path | None:
     return directory or (DEFAULT_DIRECTORY if not prefix and DEFAULT_DIRECTORY.exists() else None)
 
 
+def passes_on(context: typer.Context, directory: Path) -> bool:
+    """Tell whether a subcommand follows. A `--dir` before it counts as its own."""
+    if context.invoked_subcommand:
+        context.default_map = {context.invoked_subcommand: {"directory": directory}}
+    return bool(context.invoked_subcommand)
+
+
 def strategy_text(given: str | None) -> str | None:
     """Return a search strategy, from the file that it names if it starts with "@"."""
     if not given or not given.startswith("@"):
@@ -61,9 +70,9 @@ def strategy_text(given: str | None) -> str | None:
         return content.text(content.encoding()).read(_LONGEST_READ)
 
 
-def open_results(directory: Path) -> Results:
-    """Open a collection for reading."""
-    from litsift.api.results import Results
+def open_results(directory: Path) -> Workflow:
+    """Open a collection without its LFs."""
+    from litsift.api.workflow import Workflow
     from streams.storage.sqlite.archive import Archive
 
-    return Results(Archive(directory, create=False))
+    return Workflow(Archive(directory, create=False))

@@ -5,14 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from litsift.cli.options import AsJson, Directory, open_results
+from litsift.cli.options import AsJson, Directory, Id, Reviewer, open_results, passes_on
 from litsift.defaults import DEFAULT_DIRECTORY
 
 if TYPE_CHECKING:
     from streams.records.pair import Answer
 
-Id = Annotated[str, typer.Argument(metavar="ID", help="A record's id or DOI.")]
-Reviewer = Annotated[str, typer.Option(help="Who decides; it is kept in the log.")]
 
 imports = typer.Typer(name="imports", rich_markup_mode=None)
 duplicates = typer.Typer(name="duplicates", rich_markup_mode=None)
@@ -23,7 +21,7 @@ def list_imports(
     context: typer.Context, directory: Directory = DEFAULT_DIRECTORY, as_json: AsJson = False
 ) -> None:
     """List the imports, each source's records, and the sources' overlap; or undo an import."""
-    if _passes_on(context, directory):
+    if passes_on(context, directory):
         return
     from litsift.cli import display, record_display
 
@@ -54,7 +52,7 @@ def list_duplicates(
     as_json: AsJson = False,
 ) -> None:
     """List the possible duplicates or the merged ones; or merge or split two records."""
-    if _passes_on(context, directory):
+    if passes_on(context, directory):
         return
     from litsift.api.collection import Collection
     from litsift.cli import display, record_display
@@ -94,13 +92,6 @@ def retract(
 ) -> None:
     """Take back a merge or a split, and leave the two records to litsift again."""
     _judge(directory, one, other, "retract", reviewer)
-
-
-def _passes_on(context: typer.Context, directory: Path) -> bool:
-    """Tell whether a subcommand follows. A `--dir` before it counts as its own."""
-    if context.invoked_subcommand:
-        context.default_map = {context.invoked_subcommand: {"directory": directory}}
-    return bool(context.invoked_subcommand)
 
 
 def _judge(directory: Path, one: str, other: str, answer: Answer, reviewer: str) -> None:

@@ -20,7 +20,9 @@ def review(
         ),
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the page, if this is a terminal.")] = True,
-    task: Annotated[str | None, typer.Option(help=f"{TASK_HELP} A new folder needs one.")] = None,
+    task: Annotated[
+        str | None, typer.Option(help=f"{TASK_HELP} Without one, the page asks.")
+    ] = None,
 ) -> None:
     """Serve the review page and its JSON API, until Ctrl-C."""
     from litsift.cli.display import say

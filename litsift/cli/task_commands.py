@@ -25,11 +25,11 @@ def init(
     ] = False,
 ) -> None:
     """Write a commented task file for your own review."""
-    from litsift.authoring.drafting import draft_task
+    from litsift.authoring.drafting import draft_task, split_keywords
     from litsift.cli import display
     from streams.errors import LitsiftError
 
-    words = [word for listed in keywords or () for word in listed.replace(";", ",").split(",")]
+    words = [word for listed in keywords or () for word in split_keywords(listed)]
     text = draft_task(
         "my-review" if output.stem == "task" else output.stem,
         topic,

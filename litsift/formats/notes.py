@@ -11,7 +11,7 @@ from lfs import InvalidRecordError
 from lfs.plain import plain_text
 from litsift.formats.columns import named_fields
 from litsift.formats.entry import Fields
-from litsift.formats.opinions import unanimous
+from litsift.formats.opinions import decision_word, unanimous
 from streams.records.label import parse_decision
 
 NOTE_FORMAT = 1
@@ -70,7 +70,7 @@ def readable_notes(ours: Fields) -> list[str]:
 
 
 def _opinion(fields: Fields) -> str:
-    verdict = "include" if fields.get("label") else "exclude"
+    verdict = decision_word(fields)
     return f"{fields.get('reviewer')}: {verdict}. {fields.get('note') or ''}"
 
 

@@ -10,9 +10,11 @@ from litsift.formats.columns import named_fields
 from litsift.formats.dates import iso_date
 from litsift.formats.entry import Fields
 from litsift.formats.locators import with_locators
+from litsift.formats.opinions import decision_word
 from litsift.formats.readers.citation import LIST_FIELDS
 from litsift.formats.values import as_typed
 from litsift.formats.vendor_fields import column_key
+from streams.records.label import MAYBE
 from streams.records.opinions import identity
 
 _COLUMNS = (
@@ -26,16 +28,25 @@ _TEXT_FIELDS = ("title", "abstract", "journal", "date", "doi")
 _DECISION_FIELDS = ("label", "reviewer", "note")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 _OUR_KEYS = {column_key(name): name for name in (*_COLUMNS, *_ADDED_COLUMNS, "conflict")}
+FULL_TEXT_FIELDS = ("label", "reason", "reviewer", "note", "labelled_at")
+_REVIEW_COLUMNS = (
+    *("review.maybe", "review.tags", "review.study"),
+    *(f"full_text.{name}" for name in (*FULL_TEXT_FIELDS, "opinions")),
+)
 _OPINION_GROUPS = {"opinion": "label", "opinion_note": "note"}
 
 
 class Columns(NamedTuple):
-    """The names that a collection adds to a table's header. `reviewers` is empty for one alone."""
+    """The names that a collection adds to a table's header. `reviewers` is empty for one alone.
+
+    A table has the columns for full texts, maybes, tags and studies only `with_review`.
+    """
 
     criteria: Sequence[str]
     lfs: Sequence[str]
     extras: Sequence[str]
     reviewers: Sequence[str]
+    with_review: bool = False
 
 
 def whole_decision(record: Mapping[str, Any], criteria: Sequence[str]) -> int | None:
@@ -50,7 +61,7 @@ def whole_decision(record: Mapping[str, Any], criteria: Sequence[str]) -> int | 
 
 def table_rows(records: Iterable[Fields], columns: Columns) -> Iterator[list[Any]]:
     """Yield the header, then a row of text, numbers, booleans and Nones for each record."""
-    criteria, lfs, extras, reviewers = columns
+    criteria, lfs, extras, reviewers, with_review = columns
     several = criteria if len(criteria) > 1 else ()
     groups = (("criterion", several), ("vote", lfs), ("extra", extras))
     yield [
@@ -60,6 +71,7 @@ def table_rows(records: Iterable[Fields], columns: Columns) -> Iterator[list[Any
         *(f"label.{name}" for name in several),
         *["conflict"] * bool(reviewers),
         *(f"{group}.{name}" for name in reviewers for group in _OPINION_GROUPS),
+        *_REVIEW_COLUMNS * with_review,
     ]
     for record in records:
         results, year = record.get("criteria") or {}, iso_date(record.get("date", "")[:100])[:4]
@@ -75,6 +87,7 @@ def table_rows(records: Iterable[Fields], columns: Columns) -> Iterator[list[Any
             *map(record.get, ("reviewer", "note", "labelled_at")),
             *map((record.get("labels") or {}).get, several),
             *(_opinion_cells(record, reviewers) if reviewers else ()),
+            *(_review_cells(record) if with_review else ()),
         ]
 
 
@@ -82,7 +95,22 @@ def _opinion_cells(record: Fields, reviewers: Sequence[str]) -> Iterator[object]
     yield record.get("conflict")
     opinions = {identity(one["reviewer"]): one for one in record.get("opinions", ())}
     for name in reviewers:
-        yield from map(opinions.get(identity(name), {}).get, _OPINION_GROUPS.values())
+        own = opinions.get(identity(name), {})
+        yield from (MAYBE if own.get(MAYBE) else own.get("label"), own.get("note"))
+
+
+def _review_cells(record: Fields) -> Iterator[object]:
+    yield from (record.get(MAYBE), _cell(record.get("tags")), record.get("study"))
+    full_text = record.get("full_text", {})
+    yield from map(full_text.get, FULL_TEXT_FIELDS)
+    yield "; ".join(
+        " ".join(
+            filter(
+                None, (f"{one['reviewer']}: {decision_word(one)}", one.get("reason"), one["note"])
+            )
+        )
+        for one in full_text.get("opinions", ())
+    )
 
 
 def guarded(text: str) -> str:
@@ -106,7 +134,7 @@ def own_record(row: Mapping[str, str], day_first: bool | None) -> tuple[Fields, 
     for heading, cell in row.items():
         group, name = _meaning(heading)
         text = cell[1:] if cell[:1] == "'" and guarded(cell[1:]) == cell else cell
-        if group == "decided" or (group, name) == ("prediction", "labelled_at"):
+        if group in ("decided", "review") or (group, name) == ("prediction", "labelled_at"):
             decided[name] = text
         if not text.strip():
             continue
@@ -128,6 +156,8 @@ def own_record(row: Mapping[str, str], day_first: bool | None) -> tuple[Fields, 
 
 @lru_cache(maxsize=1 << 12)
 def _meaning(heading: str) -> tuple[str, str]:
+    if heading.lower() in _REVIEW_COLUMNS:
+        return "review", heading
     group, dot, name = heading.partition(".")
     if dot and group.lower() in ("extra", "vote", "criterion", *_OPINION_GROUPS):
         return group.lower(), name

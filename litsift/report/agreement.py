@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from litsift.report import charts
 from litsift.report.parts import Figure, Row, Section, share_of
-from litsift.review.consensus import cohens_kappa, paired_answers
+from litsift.workflow.agreement import cohens_kappa, paired_answers
 from streams.records.opinions import Said, Standing, first_answers
 from streams.state.task_version import TaskVersion
 from streams.storage.sqlite.archive import Archive

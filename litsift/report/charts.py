@@ -1,4 +1,4 @@
-"""The kinds of chart that several sections use, and their drawing as SVG."""
+"""The kinds of chart that several sections use, and their drawing."""
 
 import io
 import textwrap
@@ -40,8 +40,8 @@ _STYLE: dict[Any, Any] = {
 Series = Mapping[str, Sequence[float]]
 
 
-def svg(chart: Chart) -> bytes:
-    """Draw a chart. The same data always gives the same bytes."""
+def picture(chart: Chart, kind: str = "svg") -> bytes:
+    """Draw a chart as SVG or PNG. The same data always gives the same bytes."""
     # The user's own matplotlib settings, such as LaTeX for all text, must not reach the page.
     defaults: dict[Any, Any] = {
         key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"
@@ -51,7 +51,8 @@ def svg(chart: Chart) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure((chart.width, chart.height), layout="constrained")
         chart.draw(figure.add_subplot())
-        figure.savefig(file, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type")))
+        unset = dict.fromkeys(("Date", "Creator", "Type") if kind == "svg" else ("Software",))
+        figure.savefig(file, format=kind, metadata=unset, dpi=300 if kind == "png" else "figure")
         return file.getvalue()
 
 

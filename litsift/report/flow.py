@@ -14,7 +14,7 @@ _SOURCES_DRAWN = 6
 
 
 class Flow:
-    """The counts of a PRISMA flow diagram."""
+    """Counts records by source, and articles by verdict."""
 
     def __init__(self, provenance: Provenance, *, provisional: bool) -> None:
         self._provenance, self._provisional = provenance, provisional
@@ -69,8 +69,9 @@ class Flow:
         section.figures += [
             Figure(
                 "flow",
-                "PRISMA flow",
-                "A person's decision overrides the model's. Deleted records are not counted.",
+                "From records to verdicts",
+                "A person's decision on an abstract overrides the model's. For a review's PRISMA "
+                "flow, use `litsift prisma`.",
                 [{"step": step, "records": count} for step, count in steps.items()],
                 _diagram(steps, identified),
             ),

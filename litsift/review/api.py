@@ -1,62 +1,19 @@
-"""The JSON API's routes."""
+"""The JSON API's routes for screening, the team, and articles in and out."""
 
-import re
-import shutil
-import tempfile
-from pathlib import Path
+from functools import partial
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, HTTPException, Query, Request
+from fastapi import APIRouter, Body, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
-from starlette.background import BackgroundTask
 
 from litsift.api.importing import Search
 from litsift.review import replies, schemas
-from litsift.review.access import Access, Caller
-from litsift.review.service import Review
+from litsift.review.requests import FILE, LEAD, Links, Opened, Who, blinded, download, received
 
 MAX_BATCH = 1000
 MAX_UPLOAD_BYTES = 2_000_000_000
 _ARTICLE = {"id": "1", "title": "An invented title", "abstract": "An invented abstract."}
-_FILE = {
-    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-}
-
-
-async def _review(request: Request) -> Review:
-    review: Review = request.app.state.review
-    return review
-
-
-async def _caller(request: Request) -> Caller:
-    caller: Caller = request.scope["caller"]
-    return caller
-
-
-async def _as_lead(request: Request) -> None:
-    (await _caller(request)).check_lead()
-
-
-async def _access(request: Request) -> Access:
-    access: Access = request.app.state.access
-    return access
-
-
-def _blinded[Asked: schemas.Blinded](request: Asked, caller: Caller) -> Asked:
-    """Sign a request, and decide whether its caller is shown first opinions."""
-    request = caller.signed(request)
-    if request.unblinded:
-        caller.check_lead()
-    elif request.unblinded is None:
-        return request.model_copy(update={"unblinded": caller.lead and not request.reviewer})
-    return request
-
-
-Opened = Annotated[Review, Depends(_review)]
-Who = Annotated[Caller, Depends(_caller)]
-Links = Annotated[Access, Depends(_access)]
-_LEAD = [Depends(_as_lead)]
 Record = dict[str, Any]
 router = APIRouter(prefix="/api")
 
@@ -137,7 +94,7 @@ def articles(
     review: Opened, caller: Who, search: Annotated[schemas.Search, Query()]
 ) -> replies.Found:
     """Search and filter the collection."""
-    return review.search(caller.signed(search))
+    return review.search(blinded(search, caller))
 
 
 @router.post("/visit")
@@ -152,7 +109,7 @@ def progress(
     review: Opened, caller: Who, viewer: Annotated[schemas.Blinded, Query()]
 ) -> replies.Progress:
     """Return found against read, the stopping test, the LF table and the held-out quality."""
-    return review.progress(_blinded(viewer, caller))
+    return review.progress(blinded(viewer, caller))
 
 
 @router.get("/team")
@@ -169,35 +126,29 @@ def rename(review: Opened, caller: Who, asked: schemas.Rename) -> None:
     review.rename(asked)
 
 
-@router.get("/links", dependencies=_LEAD)
+@router.get("/links", dependencies=LEAD)
 def links(access: Links) -> list[schemas.Link]:
     """Return the reviewers who have a personal link."""
     return access.links()
 
 
-@router.post("/links", dependencies=_LEAD)
+@router.post("/links", dependencies=LEAD)
 def grant(access: Links, link: schemas.Link) -> dict[str, str]:
     """Return a new `token` for a reviewer. It is not shown again, and ends any earlier one."""
     return {"token": access.grant(link)}
 
 
-@router.post("/links/revoke", status_code=204, dependencies=_LEAD)
+@router.post("/links/revoke", status_code=204, dependencies=LEAD)
 def revoke(access: Links, link: schemas.Link) -> None:
     """End a reviewer's access. Their decisions stay."""
     access.revoke(link.name)
 
 
-@router.put("/settings", status_code=204, dependencies=_LEAD)
-def configure(review: Opened, settings: schemas.Settings) -> None:
-    """Turn double screening on or off."""
-    review.configure(settings)
-
-
 @router.post(
     "/upload",
-    dependencies=_LEAD,
+    dependencies=LEAD,
     max_body_size=MAX_UPLOAD_BYTES,
-    openapi_extra={"requestBody": _FILE},
+    openapi_extra={"requestBody": FILE},
 )
 async def upload(
     review: Opened,
@@ -210,12 +161,7 @@ async def upload(
 ) -> replies.Uploaded:
     """Add the articles of a file in any format that `litsift run` reads. The body is the file."""
     search = Search.checked(source, searched, strategy)
-    with tempfile.TemporaryDirectory(prefix="litsift-") as folder:
-        # Some readers look at a file's name, so its letters stay; nothing in it is a path.
-        path = Path(folder, "upload-" + re.sub(r"[^\w.-]", " ", name, flags=re.ASCII)[-100:])
-        with path.open("wb") as file:
-            async for chunk in request.stream():
-                file.write(chunk)
+    async with received(request, name) as path:
         return await run_in_threadpool(review.upload, path, name, search, with_decisions=decisions)
 
 
@@ -225,7 +171,7 @@ def imports(review: Opened) -> Record:
     return review.imports()
 
 
-@router.post("/imports/undo", status_code=204, dependencies=_LEAD)
+@router.post("/imports/undo", status_code=204, dependencies=LEAD)
 def undo_import(review: Opened, asked: schemas.ImportNumber) -> None:
     """Take an import's records out. Decisions are kept."""
     review.undo_import(asked.number)
@@ -243,16 +189,7 @@ def judge(review: Opened, caller: Who, answer: schemas.PairAnswer) -> None:
     review.judge(caller.signed(answer))
 
 
-@router.get("/export", response_class=FileResponse, responses={200: _FILE})
+@router.get("/export", response_class=FileResponse, responses={200: FILE})
 def export(review: Opened, caller: Who, wanted: Annotated[schemas.Export, Query()]) -> FileResponse:
     """Return the articles that meet a filter as a file."""
-    path = Path(folder := tempfile.mkdtemp(prefix="litsift-"), f"litsift.{wanted.format}")
-    try:
-        review.export(_blinded(wanted, caller), path)
-    except BaseException:
-        shutil.rmtree(folder)
-        raise
-    removal = BackgroundTask(shutil.rmtree, folder)
-    return FileResponse(
-        path, filename=path.name, media_type="application/octet-stream", background=removal
-    )
+    return download(wanted.format, partial(review.export, blinded(wanted, caller)))

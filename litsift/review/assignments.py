@@ -1,20 +1,16 @@
-"""Which article a reviewer gets next, and what they may see of it."""
+"""Which article a reviewer gets next."""
 
 from collections import Counter
-from itertools import islice
 
 from lfs.hashing import Draw, id_hashes, uniform
-from litsift.api.duplicates import groups_of
 from litsift.defaults import Strategy
 from litsift.review import replies, schemas
-from litsift.review.card import card_of, opinion_of
-from litsift.review.consensus import is_hidden, merge_conflict, state_seen
 from litsift.review.ranking.queries import Viewer
 from litsift.review.ranking.store import Mark
 from litsift.review.session_store import HandOut
 from litsift.review.state import ReviewState
-from streams.records.label import NO_DECISION
-from streams.records.opinions import identity, in_effect
+from litsift.review.viewed import article_card
+from streams.records.label import ABSTRACT, FULL_TEXT, NO_DECISION
 
 # The share of hand-outs that come from the audit sample, while it has undecided articles.
 _AUDIT_SHARE = 0.125
@@ -22,11 +18,13 @@ _AUDIT_SHARE = 0.125
 
 def hand_out(state: ReviewState, request: schemas.NextRequest) -> replies.Next:
     """Give a reviewer an article, which they keep until they decide or skip it."""
-    state.check_named(request.reviewer)
+    state.check_named(request.stage, request.reviewer)
+    if request.stage == FULL_TEXT:
+        return _hand_out_full_text(state, state.viewer(request.reviewer))
     viewer, held = state.viewer(request.reviewer), state.sessions.hand_outs()
     own = held.pop(viewer.reviewer, None)
     kept = [own.id] if own and own.strategy == request.strategy else []
-    holders = Counter(one.id for one in held.values())
+    holders = Counter(one.id for one in held.values() if one.strategy != FULL_TEXT)
     ranked = state.ranking.articles(viewer, [*kept, *holders, *viewer.skipped])
     skipped = {key for key in viewer.skipped if key in ranked and ranked[key].decision is None}
     wanted = {key for key, one in ranked.items() if one.to_decide} - skipped
@@ -37,58 +35,54 @@ def hand_out(state: ReviewState, request: schemas.NextRequest) -> replies.Next:
     article_id = next((key for key in kept if key in wanted - with_others), None)
     while not card and (article_id := article_id or _choose(state, viewer, request, without)):
         # An article may have been deleted since the ranking was made.
-        card = article_card(state, viewer, article_id)
+        card = article_card(state, viewer, article_id, ABSTRACT)
         without, article_id = without | {article_id}, None
     state.sessions.hand_out(viewer.reviewer, HandOut(card.id, request.strategy) if card else None)
     return replies.Next(article=card, skipped=len(skipped), with_others=len(with_others))
 
 
-def article_card(state: ReviewState, viewer: Viewer, article_id: str) -> replies.Card | None:
-    """Return an article without what could sway the viewer, if the collection has it."""
-    with state.archive.reading():
-        group = state.archive.groups([article_id])
-        article_id = group.get(article_id, article_id)
-        records = groups_of(state.archive, dict(islice(group.items(), schemas.MAX_ROWS)))
-        stored = state.archive.articles([article_id]).get(article_id)
-        states = state.archive.states([article_id], state.task_version)
-    if stored is None or not states.counted[0]:
-        return None
-    labels, reviewer, double = state.labels, viewer.reviewer, viewer.double_screening
-    standing = labels.standings.get(article_id)
-    ranked = state.ranking.articles(viewer, [article_id]).get(article_id)
-    undecided = not standing or standing.decision == NO_DECISION
-    withheld: replies.Withheld | None = None
-    if is_hidden(standing, reviewer, double=double):
-        withheld = "second_opinion"
-    elif ranked and ranked.audited and undecided:
-        withheld = "audit"
-    explanation = None if withheld else state.results.explain(article_id)
-    card = card_of(stored.article, explanation, state.task_version)
-    card.withheld, card.retracted = withheld, bool(states.retracted[0])
-    card.state = state_seen(standing, reviewer, double=double)
-    card.records = [replies.Citation(**one) for own in records for one in own["records"]]
-    if standing and withheld != "second_opinion":
-        card.merge_conflict = merge_conflict(standing)
-        card.decision = opinion_of(standing.said, labels.criteria)
-        card.opinions = [opinion_of(one, labels.criteria) for one in standing.opinions.values()]
-        card.in_conflict, card.final = standing.in_conflict, standing.final
-        card.has_own_opinion = reviewer in standing.opinions
-    if not card.in_conflict:
-        card.own_note, card.own_labels = _typed(state, reviewer, article_id)
-    return card
+def full_texts_left(state: ReviewState, reviewer: str) -> list[str]:
+    """Return the reports that a reviewer has yet to assess.
 
+    With double screening of abstracts, a report goes forward only on the second opinion.
+    """
+    abstracts, reports = state.labels.standings, state.stages[FULL_TEXT].standings
+    needs_two = state.is_double(ABSTRACT)
 
-def _typed(state: ReviewState, reviewer: str, article_id: str) -> tuple[str, dict[str, int]]:
-    """Return a reviewer's note and marks: from their decision, a skip, or a decision undone."""
-    log = state.labels.log(article_id)
-    standing, ever = (
-        [one.label for one in entries if identity(one.label.reviewer) == reviewer]
-        for entries in (in_effect(log), log)
+    def is_open(key: str) -> bool:
+        if (standing := reports.get(key)) is None or state.is_hidden(key, reviewer, FULL_TEXT):
+            return True
+        return standing.decision == NO_DECISION and not standing.in_conflict
+
+    forward = (
+        key for key in state.labels.included if not (needs_two and abstracts[key].only_reviewer)
     )
-    if any(draft := state.sessions.draft(reviewer, article_id)):
-        return draft
-    decided = [one for one in (*ever, *standing) if one.label != NO_DECISION]
-    return (decided[-1].note, decided[-1].labels) if decided else ("", {})
+    return state.ranking.ranked(filter(is_open, forward))
+
+
+def _hand_out_full_text(state: ReviewState, viewer: Viewer) -> replies.Next:
+    """A reviewer keeps what they hold. Then come reports with a PDF, second opinions first."""
+    reviewer, pdfs = viewer.reviewer, state.events.attachments
+    held = {
+        who: one.id for who, one in state.sessions.hand_outs().items() if one.strategy == FULL_TEXT
+    }
+    own, holders = held.pop(reviewer, None), Counter(held.values())
+    left = full_texts_left(state, reviewer)
+    skipped = set(viewer.skipped).intersection(left)
+    awaiting = {key for key in left if state.is_hidden(key, reviewer, FULL_TEXT)}
+    double = state.is_double(FULL_TEXT)
+    with_others = {
+        key
+        for key in (holders.keys() & left) - skipped
+        if holders[key] >= 1 + (double and key not in awaiting)
+    }
+    free = (key for key in left if key not in skipped and key not in with_others)
+    in_order = sorted(free, key=lambda key: (key != own, key not in pdfs, key not in awaiting))
+    card = next(
+        filter(None, (article_card(state, viewer, key, FULL_TEXT) for key in in_order)), None
+    )
+    state.sessions.hand_out(reviewer, HandOut(card.id, FULL_TEXT) if card else None)
+    return replies.Next(article=card, skipped=len(skipped), with_others=len(with_others))
 
 
 def _choose(

@@ -11,7 +11,7 @@ from lfs import Article, Match
 from lfs.plain import bare_doi
 from lfs.tasks.spec import LFSpec
 from litsift.api.explanation import Explanation
-from litsift.api.exporting import opinion_fields
+from litsift.api.labelling import opinion_fields
 from litsift.review.replies import Card, Opinion, Paragraph, Reason, Span, Why
 from streams.records.opinions import Said
 from streams.state.task_version import TaskVersion

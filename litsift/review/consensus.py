@@ -1,14 +1,10 @@
 """What the page makes of an article's standing: who may see it, settlements, and agreement."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import combinations
-
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from streams.records.label import NO_DECISION, Label
-from streams.records.opinions import CONSENSUS, Said, Standing, key_of
+from streams.records.opinions import CONSENSUS, Standing, key_of
 
 
 def is_hidden(standing: Standing | None, reviewer: str, *, double: bool) -> bool:
@@ -38,28 +34,3 @@ def settling(label: Label) -> Label:
     done = "Reopened" if label.label == NO_DECISION else "Settled"
     note = f"{done} by {label.reviewer or 'a reviewer'}. {label.note}".strip()
     return msgspec.structs.replace(label, reviewer=CONSENSUS, note=note)
-
-
-def paired_answers(
-    opinions: Iterable[dict[str, Said]], column: int = 0
-) -> dict[tuple[str, str], list[tuple[int, int]]]:
-    """Return each two reviewers' answers on the articles where both gave that column's."""
-    answers: defaultdict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
-    for own in opinions:
-        for one, other in combinations(sorted(own), 2):
-            pair = own[one].decisions[column], own[other].decisions[column]
-            if NO_DECISION not in pair:
-                answers[one, other].append(pair)
-    return dict(sorted(answers.items()))
-
-
-def cohens_kappa(pairs: Sequence[tuple[int, int]]) -> float | None:
-    """Return two reviewers' agreement beyond chance. None: both gave one answer throughout.
-
-    >>> cohens_kappa([(1, 1), (0, 0), (0, 0), (1, 0)])
-    0.5
-    """
-    first, second = (sum(answers) / len(pairs) for answers in zip(*pairs, strict=True))
-    by_chance = first * (1 - second) + second * (1 - first)
-    observed = sum(one != other for one, other in pairs) / len(pairs)
-    return 1 - observed / by_chance if by_chance else None

@@ -1,7 +1,7 @@
 """Saves reviewers' decisions, undoes them and changes their names, by appending to the log."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from uuid import uuid4
 
@@ -9,13 +9,21 @@ import msgspec
 
 from lfs import InvalidRecordError
 from litsift.review import consensus, replies, schemas
-from litsift.review.assignments import article_card
 from litsift.review.errors import RefusedError
 from litsift.review.recorder import SOURCE, Recorder
 from litsift.review.session_store import HandOut, Step
 from litsift.review.state import ReviewState
-from streams.records.label import MAX_KEYS, NO_DECISION, Label, label_record, parse_label
-from streams.records.opinions import CONSENSUS, Standing, identity, in_effect, key_of
+from litsift.review.viewed import article_card
+from streams.records.label import (
+    FULL_TEXT,
+    MAX_KEYS,
+    NO_DECISION,
+    STAGES,
+    Label,
+    label_record,
+    parse_label,
+)
+from streams.records.opinions import CONSENSUS, Log, Standing, identity, in_effect, key_of
 from streams.steps.decisions import changes_something
 
 # Labels to append, each with the canonical id of its article.
@@ -39,80 +47,100 @@ class Decisions:
         with self._saving:
             with self._state.current() as state:
                 labels = _labels(decisions, state.labels.criteria)
-                state.check_named(*(one.reviewer for one in decisions))
+                for label, decision in zip(labels, decisions, strict=True):
+                    state.check_named(label.stage, decision.reviewer)
                 ids = state.canonical_ids([label.id for label in labels])
                 checked = list(
                     map(_checked, [state] * len(ids), ids, decisions, labels, strict=True)
                 )
                 steps = []
                 for article_id, decision, label in zip(ids, decisions, checked, strict=True):
-                    log = state.labels.log(article_id)
+                    log = state.stages[label.stage].log(article_id)
                     if all(one.label.key != label.key for one in log):
                         if not changes_something(log, label, state.labels.criteria):
                             continue
-                        state.labels.expect(article_id, label)
+                        state.stages[label.stage].expect(article_id, label)
                         appended.append((article_id, label))
                     steps.append((identity(decision.reviewer), label))
             self._write(appended)
             with self._state.current() as state, state.archive.reading():
                 for reviewer, label in steps:
-                    state.sessions.push(reviewer, Step(label.id, label.key, is_skip=False))
-                known, standings = state.archive.versions(ids), state.labels.standings
+                    step = Step(label.id, label.key, is_skip=False, stage=label.stage)
+                    state.sessions.push(reviewer, step)
+                known = state.archive.versions(ids)
                 decided = {
-                    key: one.label for key, one in zip(ids, labels, strict=True) if key in standings
+                    key: (one.label, standing)
+                    for key, one in zip(ids, labels, strict=True)
+                    if (standing := state.stages[one.stage].standings.get(key))
                 }
                 return replies.Recorded(
                     recorded=len(steps),
                     unknown=[key for key in dict(appended) if key not in known],
-                    conflicts=[key for key in decided if standings[key].in_conflict],
+                    conflicts=[key for key, (_, now) in decided.items() if now.in_conflict],
                     overruled=[
-                        key
-                        for key, own in decided.items()
-                        if {own, standings[key].decision} == {0, 1}
+                        key for key, (own, now) in decided.items() if {own, now.decision} == {0, 1}
                     ],
                 )
+
+    def append(self, plan: Callable[[ReviewState], Iterable[tuple[str, Label]]]) -> None:
+        """Record the labels that a plan makes of the state, each with its canonical id."""
+        with self._saving:
+            with self._state.current() as state:
+                appended = list(plan(state))
+                for article_id, label in appended:
+                    state.stages[label.stage].expect(article_id, label)
+            self._write(appended)
 
     def undo(self, request: schemas.Undo) -> replies.Card | None:
         """Take back a reviewer's last decision or skip, and hand them that article."""
         reviewer, key = identity(request.reviewer), request.key or uuid4().hex
+        stage = request.stage
         with self._saving:
             with self._state.current() as state:
                 if done := state.sessions.done(key):
-                    return article_card(state, state.viewer(reviewer), done)
-                if (step := state.sessions.last_step(reviewer)) is None:
+                    return article_card(state, state.viewer(reviewer), done, stage)
+                if (step := state.sessions.last_step(reviewer, stage)) is None:
                     raise RefusedError("there is nothing to undo")
                 (article_id,) = state.canonical_ids([step.id])
                 appended = []
                 if keys := _to_undo(state, article_id, step):
-                    label = Label(step.id, NO_DECISION, {}, request.reviewer, key=key, undoes=keys)
-                    state.labels.expect(article_id, label)
+                    label = Label(
+                        step.id,
+                        NO_DECISION,
+                        {},
+                        request.reviewer,
+                        key=key,
+                        undoes=keys,
+                        stage=stage,
+                    )
+                    state.stages[stage].expect(article_id, label)
                     appended.append((article_id, label))
             self._write(appended)
             with self._state.current() as state:
                 state.sessions.unskip(reviewer, article_id)
-                state.sessions.hand_out(reviewer, HandOut(article_id, request.strategy))
-                state.sessions.pop(reviewer, key)
-                return article_card(state, state.viewer(reviewer), article_id)
+                order = stage if stage == FULL_TEXT else request.strategy
+                state.sessions.hand_out(reviewer, HandOut(article_id, order))
+                state.sessions.pop(reviewer, stage, key)
+                return article_card(state, state.viewer(reviewer), article_id, stage)
 
     def rename(self, request: schemas.Rename) -> None:
         """Put a reviewer's work under another name. Without a name, that is what the page saved."""
         old, new = identity(request.reviewer), identity(request.name)
-        appended: _Appended = []
-        with self._saving:
-            with self._state.current() as state:
-                state.check_named(request.name)
-                has_work = old in state.labels.names() or state.sessions.last_step(old)
-                if has_work and old != new and new in state.labels.names():
-                    raise RefusedError(
-                        f"{request.name} has decided articles already, as another reviewer"
-                    )
-                for article_id in list(state.labels.standings):
-                    for label in _claims(state, article_id, old, request.name):
-                        state.labels.expect(article_id, label)
-                        appended.append((article_id, label))
-            self._write(appended)
-            with self._state.current() as state:
-                state.sessions.rename(old, new)
+
+        def claims(state: ReviewState) -> Iterator[tuple[str, Label]]:
+            names = {one for index in state.stages.values() for one in index.names()}
+            has_work = old in names or any(state.sessions.last_step(old, at) for at in STAGES)
+            if has_work and old != new and new in names:
+                raise RefusedError(
+                    f"{request.name} has decided articles already, as another reviewer"
+                )
+            for index in state.stages.values():
+                for key in index.standings:
+                    yield from ((key, one) for one in _claims(index.log(key), old, request.name))
+
+        self.append(claims)
+        with self._state.current() as state:
+            state.sessions.rename(old, new)
 
     def _write(self, appended: _Appended) -> None:
         try:
@@ -120,8 +148,8 @@ class Decisions:
                 self._recorder.record([label for _, label in appended])
         except Exception:
             with self._state.lock:
-                for article_id, _ in appended:
-                    self._state.labels.give_up(article_id)
+                for article_id, label in appended:
+                    self._state.stages[label.stage].give_up(article_id)
             raise
         self._on_saved()
 
@@ -148,9 +176,9 @@ def _checked(
     state: ReviewState, article_id: str, decision: schemas.Decision, label: Label
 ) -> Label:
     """Return a label as it is to be logged, unless its author has not seen what now stands."""
-    reviewer, double = identity(decision.reviewer), state.sessions.double_screening
-    standing = state.labels.standings.get(article_id)
-    if any(one.label.key == label.key for one in state.labels.log(article_id)):
+    reviewer, double = identity(decision.reviewer), state.is_double(label.stage)
+    standing = (index := state.stages[label.stage]).standings.get(article_id)
+    if any(one.label.key == label.key for one in index.log(article_id)):
         return label
     if decision.seen is None:
         is_settled = standing and standing.final and identity(standing.said.last.label.reviewer)
@@ -186,7 +214,7 @@ def _change(standing: Standing | None, reviewer: str, *, double: bool) -> str:
 
 def _to_undo(state: ReviewState, article_id: str, step: Step) -> tuple[str, ...]:
     """Return the keys of a step's entries that still count."""
-    log = state.labels.log(article_id)
+    log = state.stages[step.stage].log(article_id)
     keys = [step.key]
     if not step.key:
         # Format 1 knew a step by its place in the log, and its undos repeated earlier entries.
@@ -200,10 +228,10 @@ def _to_undo(state: ReviewState, article_id: str, step: Step) -> tuple[str, ...]
     return () if step.is_skip else tuple(key for key in keys if key in counting)[-MAX_KEYS:]
 
 
-def _claims(state: ReviewState, article_id: str, old: str, name: str) -> list[Label]:
+def _claims(log: Log, old: str, name: str) -> list[Label]:
     """Return a label for each id of an article under which a reviewer's entries stand."""
     own: dict[str, list[Label]] = {}
-    for entry in in_effect(state.labels.log(article_id)):
+    for entry in in_effect(log):
         label = entry.label
         if identity(label.reviewer) == old and (old or label.key or entry.source == SOURCE):
             own.setdefault(label.id, []).append(msgspec.structs.replace(label, key=key_of(entry)))

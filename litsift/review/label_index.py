@@ -4,26 +4,29 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from litsift.review.consensus import cohens_kappa, is_hidden, paired_answers
+from litsift.review.consensus import is_hidden
 from litsift.review.recorder import SOURCE
 from litsift.review.replies import Agreement, Tally
-from streams.records.label import NO_DECISION, Entry, Label
+from litsift.workflow.agreement import cohens_kappa, paired_answers
+from streams.records.label import NO_DECISION, Entry, Label, Stage
 from streams.records.opinions import Standing, first_answers
 from streams.storage.sqlite.archive import Archive
 
 
 class LabelIndex:
-    """What stands for each labelled article. A group of duplicates goes by its canonical id.
+    """What stands for each article at one stage. A group of duplicates goes by its canonical id.
 
     `pending` labels are being written, and count already: Kafka's reach the log a moment later.
     `changes` gains an article's id whenever what stands for it may have changed.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
         self.criteria: Sequence[str] = []
         self.standings: dict[str, Standing] = {}
-        # A dict as a set that keeps its order.
+        # Dicts as sets that keep their order.
         self.conflicts: dict[str, None] = {}
+        self.included: dict[str, None] = {}
         self.pending: dict[str, list[Entry]] = {}
         self.changes: list[str] = []
         self.position = 0
@@ -32,7 +35,9 @@ class LabelIndex:
 
     def follow(self, archive: Archive, criteria: Sequence[str]) -> None:
         """Read the log's new entries. If the task's criteria have changed, all are read again."""
-        ids, position = archive.labelled_since(self.position * (criteria == self.criteria))
+        ids, position = archive.labelled_since(
+            self.position * (criteria == self.criteria), self.stage
+        )
         self.criteria = criteria
         if ids:
             self._read(archive, ids)
@@ -102,7 +107,7 @@ class LabelIndex:
     def _read(self, archive: Archive, ids: list[str]) -> None:
         canonical_ids = archive.groups(ids)
         ids = list(dict.fromkeys((*ids, *canonical_ids.values())))
-        logs = archive.labels(article_id for article_id in ids if article_id not in canonical_ids)
+        logs = archive.labels((one for one in ids if one not in canonical_ids), self.stage)
         for duplicate in self.pending.keys() & canonical_ids.keys():
             self.pending.setdefault(canonical_ids[duplicate], []).extend(
                 self.pending.pop(duplicate)
@@ -120,8 +125,11 @@ class LabelIndex:
             del self.pending[article_id]
         self.standings.pop(article_id, None)
         self.conflicts.pop(article_id, None)
+        self.included.pop(article_id, None)
         self.changes.append(article_id)
         if log := self.log(article_id):
             standing = self.standings[article_id] = Standing.of(log, self.criteria)
             if standing.in_conflict:
                 self.conflicts[article_id] = None
+            elif standing.decision == 1:
+                self.included[article_id] = None

@@ -1,7 +1,7 @@
 """Lists of articles: searches, the ids of an export, and the open alerts."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -9,23 +9,31 @@ from litsift.review.connections import SharedArchive
 from litsift.review.ranking.queries import Ranked, Ranking, Viewer
 from litsift.review.ranking.search_terms import pasted_identifier
 from litsift.review.replies import Found, Row
-from litsift.review.schemas import Export, Search
+from litsift.review.schemas import Filter, Search
 from litsift.review.state import ReviewState
+from litsift.review.viewed import assessment, awaits, tags_seen
+from streams.records.label import STAGES
 from streams.steps.score import Record
 
 
 class Lists:
     """Reads on connections of its own, so that a long search holds up no hand-out."""
 
-    def __init__(self, directory: Path, state: ReviewState) -> None:
+    def __init__(
+        self, directory: Path, state: ReviewState, in_box: Callable[[str], set[str]]
+    ) -> None:
         self._archive, self._ranking = SharedArchive(directory, create=False), Ranking(directory)
-        self._state, self._lock = state, threading.Lock()
+        self._state, self._lock, self._in_box = state, threading.Lock(), in_box
+        self._box: tuple[object, set[str]] = None, set()
 
     def search(self, search: Search) -> Found:
         """Return one page of the articles that meet a filter."""
-        with self._reading(search.reviewer) as viewer:
+        with self._reading(search) as viewer:
             ids, total = self._ranking.page(viewer, search, self._named(search.text))
             ranked, stored = self._ranking.articles(viewer, ids), self._archive.articles(ids)
+        with self._state.current() as state:
+            tags = {key: tags_seen(state, viewer.reviewer, key) for key in ids}
+            assessed = {key: assessment(state, viewer.reviewer, key) for key in ids}
         articles = [
             Row(
                 id=key,
@@ -36,21 +44,24 @@ class Lists:
                 decision=ranked[key].decision,
                 in_conflict=ranked[key].in_conflict,
                 retracted=ranked[key].retracted,
+                maybe=ranked[key].maybe,
+                full_text=assessed[key],
+                tags=tags[key],
             )
             for key in ids
             if key in stored
         ]
         return Found(total=total, articles=articles)
 
-    def ids(self, wanted: Export) -> set[str]:
+    def ids(self, wanted: Filter, *, unblinded: bool | None) -> set[str]:
         """Return all the articles that meet a filter."""
-        with self._reading(wanted.reviewer) as viewer:
-            seeing = viewer._replace(double_screening=False) if wanted.unblinded else viewer
+        with self._reading(wanted) as viewer:
+            seeing = viewer._replace(double_screening=False) if unblinded else viewer
             return self._ranking.ids(seeing, wanted, self._named(wanted.text))
 
     def alerts(self, limit: int) -> list[Record]:
         """Return the open alerts: retractions, then the audit sample, then by priority."""
-        with self._reading("") as viewer:
+        with self._reading(Filter()) as viewer:
             latest = {(one["id"], one["kind"]): one for one in self._archive.alerts()}
             ranked = self._ranking.articles(viewer, (article_id for article_id, _ in latest))
         alerts: list[Record] = [
@@ -68,12 +79,29 @@ class Lists:
         return list(self._archive.canonical_ids(ids).values())
 
     @contextmanager
-    def _reading(self, name: str) -> Iterator[Viewer]:
+    def _reading(self, wanted: Filter) -> Iterator[Viewer]:
+        chosen = [self._members(wanted)] if wanted.box else []
         with self._lock, self._ranking.reading(), self._archive.reading():
             with self._state.current() as state:
                 self._ranking.follow(state.labels)
-                viewer = state.viewer(name)
+                viewer = state.viewer(wanted.reviewer)
+                if wanted.tag:
+                    tagged = state.events.tags.tagged(wanted.tag)
+                    chosen.append(
+                        {key for key in tagged if not awaits(state, viewer.reviewer, key)}
+                    )
+            if chosen:
+                self._ranking.choose(set.intersection(*chosen))
             yield viewer
+
+    def _members(self, wanted: Filter) -> set[str]:
+        """Counting the flow reads every record, so a box is kept while its pages are turned."""
+        with self._state.current() as state:
+            state.check_unblinded(wanted, *STAGES)
+            moment = wanted.box, state.events_version, state.labels.position
+        if (box := self._box)[0] != moment:
+            box = self._box = moment, self._in_box(wanted.box)
+        return box[1]
 
 
 def _shown_probability(article: Ranked) -> float | None:

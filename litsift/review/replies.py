@@ -7,8 +7,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from litsift.api.collection import ImportCounts
+from streams.records.label import ABSTRACT, Stage
 
 Withheld = Literal["audit", "second_opinion"]
+Assessment = Literal["included", "excluded", "not_retrieved", "conflict"]
 
 
 class Citation(BaseModel):
@@ -97,12 +99,23 @@ class Opinion(BaseModel):
     reviewer: str
     note: str
     labelled_at: str
+    maybe: bool = False
+    reason: str = ""
+
+
+class Pdf(BaseModel):
+    """An article's attached file."""
+
+    name: str
+    pages: int
+    digest: str
 
 
 class Card(BaseModel):
     """An article as a reviewer sees it. What could sway them is `withheld` until they decide."""
 
     id: str
+    stage: Stage = ABSTRACT
     title: list[Span]
     abstract: list[Paragraph]
     authors: list[str]
@@ -111,6 +124,11 @@ class Card(BaseModel):
     terms: list[str]
     links: dict[str, str]
     records: Annotated[list[Citation], Field(description="If it has several ids")] = []
+    tags: list[str] = []
+    pdf: Pdf | None = None
+    sections: Annotated[list[tuple[str, str]], Field(description="At the full-text stage")] = []
+    same_study: Annotated[dict[str, str], Field(description="Other reports' titles, by id")] = {}
+    full_text: Assessment | None = None
     merge_conflict: Annotated[str, Field(description="How its parts were decided")] = ""
     retracted: bool = False
     withheld: Withheld | None = None
@@ -160,6 +178,27 @@ class Row(BaseModel):
     decision: int | None
     in_conflict: bool
     retracted: bool
+    maybe: bool = False
+    full_text: Assessment | None = None
+    tags: list[str] = []
+
+
+class BulkDone(BaseModel):
+    """A bulk action, by the `key` that undoes it."""
+
+    key: str
+    description: str
+
+
+class FullTexts(BaseModel):
+    """How the second stage stands for a reviewer."""
+
+    decided: int
+    included: int
+    left: int
+    conflicts: int
+    double_screening: bool
+    can_undo: bool
 
 
 class Found(BaseModel):
@@ -194,6 +233,13 @@ class Overview(BaseModel):
     possible_duplicates: int
     double_screening: bool
     can_undo: bool
+    full_texts: FullTexts
+    reasons: list[str]
+    tags: list[str]
+    last_bulk: BulkDone | None
+    round: int
+    stopped: Annotated[bool, Field(description="Screening of this round's abstracts")]
+    needs_setup: bool
     since: datetime
     new: int = 0
     unindexed: int = 0
@@ -258,3 +304,21 @@ class Uploaded(ImportCounts):
     replaced: int = 0
     unknown: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+
+
+class Flow(BaseModel):
+    """A round's `counts` as in `litsift prisma --json`, its diagram, and its methods."""
+
+    counts: dict[str, Any]
+    boxes: list[dict[str, Any]]
+    methods: str
+    status: Annotated[dict[str, Any] | None, Field(description="Unless the round is closed")]
+
+
+class Protocol(BaseModel):
+    """The task file's `text`, or the `problem` with editing it, and what each known name finds."""
+
+    text: str = ""
+    digest: str = ""
+    problem: str = ""
+    known: dict[str, list[str]]

@@ -7,7 +7,14 @@ from pydantic_core import PydanticCustomError
 
 from lfs.article import MAX_ID_LENGTH
 from litsift.defaults import Strategy
-from streams.records.label import MAX_KEY_LENGTH, MAX_NOTE_LENGTH, MAX_REVIEWER_LENGTH
+from streams.records.label import (
+    ABSTRACT,
+    MAX_KEY_LENGTH,
+    MAX_NOTE_LENGTH,
+    MAX_REASON_LENGTH,
+    MAX_REVIEWER_LENGTH,
+    Stage,
+)
 from streams.records.opinions import CONSENSUS, identity
 
 MAX_SEARCH_LENGTH = 500
@@ -16,7 +23,8 @@ MAX_ROWS = 200
 Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 Answer = Annotated[
-    int | str | None, Field(description="1 or 0, yes or no, include or exclude, or retract")
+    int | str | None,
+    Field(description="1 or 0, yes or no, include or exclude, maybe, not retrieved or retract"),
 ]
 Date = Annotated[str, Field(max_length=50, description="A year, a month or a day")]
 Show = Literal[
@@ -30,6 +38,8 @@ Show = Literal[
     "skipped",
     "alerts",
     "retracted",
+    "maybe",
+    "new",
 ]
 
 
@@ -53,7 +63,13 @@ class Reviewer(BaseModel):
     reviewer: Name = ""
 
 
-class NextRequest(Reviewer):
+class AtStage(Reviewer):
+    """A reviewer, who screens titles and abstracts or full texts."""
+
+    stage: Stage = ABSTRACT
+
+
+class NextRequest(AtStage):
     """A reviewer, and the order in which they read."""
 
     strategy: Strategy = Strategy.RELEVANT
@@ -87,14 +103,14 @@ class Blinded(Reviewer):
     unblinded: bool | None = None
 
 
-class TeamPage(Reviewer):
+class TeamPage(AtStage):
     """A viewer, and how many conflicts to pass over."""
 
     offset: Annotated[int, Field(ge=0, le=10**9)] = 0
     limit: Annotated[int, Field(ge=1, le=MAX_ROWS)] = MAX_ROWS
 
 
-class OneArticle(Reviewer):
+class OneArticle(AtStage):
     """A reviewer and an article."""
 
     id: Id
@@ -121,6 +137,8 @@ class Decision(Reviewer):
     label: Answer = None
     labels: dict[str, Answer] = {}
     note: Annotated[str, Field(max_length=MAX_NOTE_LENGTH)] = ""
+    stage: Annotated[str, Field(description="abstract or full_text")] = ABSTRACT
+    reason: Annotated[str, Field(max_length=MAX_REASON_LENGTH)] = ""
     settle: bool = False
     seen: Annotated[
         str | None, Field(description="The card's `state`; refused if that has changed")
@@ -128,9 +146,10 @@ class Decision(Reviewer):
     key: Key = ""
 
 
-class PairAnswer(OneArticle):
+class PairAnswer(Reviewer):
     """Says that a record is the same article as some others, or is not, or takes that back."""
 
+    id: Id
     other_ids: Annotated[list[Id], Field(min_length=1, max_length=MAX_ROWS)]
     pair: Literal["merge", "split", "retract"]
 
@@ -141,7 +160,7 @@ class ImportNumber(BaseModel):
     number: int
 
 
-class Filter(Reviewer):
+class Filter(Blinded):
     """The conditions that a listed or exported article must all meet."""
 
     text: Annotated[str, Field(max_length=MAX_SEARCH_LENGTH)] = ""
@@ -151,6 +170,11 @@ class Filter(Reviewer):
     published_from: Date = ""
     published_to: Date = ""
     since: Annotated[AwareDatetime | None, Field(description="Added at or after this")] = None
+    tag: Annotated[str, Field(max_length=MAX_SEARCH_LENGTH)] = ""
+    box: Annotated[str, Field(max_length=1000, description="A box of the PRISMA flow")] = ""
+
+
+CONDITIONS = Filter.model_fields.keys() - Blinded.model_fields.keys()
 
 
 class Search(Filter):
@@ -161,13 +185,88 @@ class Search(Filter):
     limit: Annotated[int, Field(ge=1, le=MAX_ROWS)] = 25
 
 
-class Export(Filter, Blinded):
+class Export(Filter):
     """What to export, and in which format. With no condition, duplicates are exported too."""
 
     format: Literal["jsonl", "csv", "xlsx", "ris", "bib", "xml"] = "jsonl"
 
 
-class Settings(BaseModel):
-    """What holds for the whole team."""
+class BulkAction(Filter):
+    """An action on the articles that meet a filter. It is refused unless they are `total` many."""
 
-    double_screening: bool
+    action: Literal["include", "exclude", "not_retrieved", "tag", "untag"]
+    name: Annotated[str, Field(max_length=MAX_SEARCH_LENGTH, description="The tag")] = ""
+    total: int
+    key: Key = ""
+
+
+class BulkUndo(Reviewer):
+    """Asks to take back a reviewer's bulk action."""
+
+    undoes: Key
+
+
+class Tagged(Reviewer):
+    """A tag to put on an article, or to `remove`."""
+
+    id: Id
+    name: Annotated[str, Field(max_length=MAX_SEARCH_LENGTH)]
+    remove: bool = False
+
+
+class NewPdf(Reviewer):
+    """A file's name, and its article. Without an `id`, it is matched by its DOI or title."""
+
+    name: Annotated[str, Field(min_length=1, max_length=255)] = "upload.pdf"
+    id: Id | None = None
+
+
+class StudyAnswer(Reviewer):
+    """Says that articles report one study or different ones, or takes them out of theirs."""
+
+    ids: Annotated[list[Id], Field(min_length=1, max_length=MAX_ROWS)]
+    answer: Literal["link", "different", "unlink"]
+
+
+class RoundStep(Reviewer):
+    """Stops screening, closes the round, or takes back the last of these."""
+
+    step: Literal["stop", "close", "reopen"]
+
+
+class RoundNumber(Blinded):
+    """A viewer, and a closed round or by default the present one."""
+
+    round: int | None = None
+
+
+class FlowFile(RoundNumber):
+    """A round's flow as a file."""
+
+    format: Literal["svg", "png", "csv"]
+
+
+class Settings(BaseModel):
+    """What holds for the whole team. What is left out stays as it is."""
+
+    double_screening: Annotated[bool | None, Field(description="Of titles and abstracts")] = None
+    double_full_text: bool | None = None
+    reasons: list[str] | None = None
+    known: Annotated[list[str] | None, Field(description="Ids, DOIs or titles")] = None
+
+
+class Setup(BaseModel):
+    """What a new review starts from. Criteria and known articles come one on each line."""
+
+    question: Annotated[str, Field(max_length=2000)]
+    include: Annotated[str, Field(max_length=MAX_NOTE_LENGTH)] = ""
+    exclude: Annotated[str, Field(max_length=MAX_NOTE_LENGTH)] = ""
+    keywords: Annotated[str, Field(max_length=MAX_NOTE_LENGTH)] = ""
+    known: str = ""
+
+
+class TaskEdit(BaseModel):
+    """The text of an edited task file, and the `digest` of the text that it was edited from."""
+
+    text: Annotated[str, Field(max_length=1_000_000)]
+    digest: str

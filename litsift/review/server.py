@@ -23,6 +23,8 @@ from starlette.requests import ClientDisconnect
 
 from lfs import InvalidRecordError, Task, TaskError
 from litsift.api.collection import Collection
+from litsift.defaults import BLANK_TASK
+from litsift.review import workflow_api
 from litsift.review.access import Access, check_token, own_token, write_private
 from litsift.review.api import router
 from litsift.review.errors import ForbiddenError, RefusedError
@@ -61,14 +63,12 @@ def serve(
     *,
     open_browser: bool = False,
 ) -> None:
-    """Serve until SIGTERM or Ctrl-C. With a `task`, a new folder starts as an empty collection."""
+    """Serve until SIGTERM or Ctrl-C. A new folder starts as an empty collection."""
     host = address[0]
     if token is not None:
         check_token(token)
     if task is None and not (directory / FILE_NAME).is_file():
-        raise LitsiftError(
-            f"{directory} holds no collection; to start one, add a task, such as --task review"
-        )
+        task = BLANK_TASK
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server(address, family=family)
@@ -124,7 +124,8 @@ def _application(review: Review, access: Access) -> FastAPI:
     )
     app.state.review, app.state.access = review, access
     # `SecurityMiddleware` checks the token. This only puts it in the OpenAPI description.
-    app.include_router(router, dependencies=[Depends(HTTPBearer(auto_error=False))])
+    for routes in (router, workflow_api.router):
+        app.include_router(routes, dependencies=[Depends(HTTPBearer(auto_error=False))])
     # Windows may have it registered as plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))

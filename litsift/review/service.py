@@ -11,14 +11,16 @@ from litsift.review import assignments, overview, replies, schemas
 from litsift.review.background_jobs import jobs
 from litsift.review.background_jobs.queue import JobQueue
 from litsift.review.background_jobs.scheduler import Scheduler
+from litsift.review.background_jobs.workflow_jobs import ListBox
 from litsift.review.classifier import Classifier
 from litsift.review.decisions import Decisions
-from litsift.review.errors import RefusedError
 from litsift.review.lists import Lists
 from litsift.review.ranking.scoring import RankingWriter
 from litsift.review.session_store import Step
 from litsift.review.state import ReviewState
-from litsift.wording import counted
+from litsift.review.viewed import article_card
+from litsift.review.workflow_service import WorkflowService
+from streams.records.label import ABSTRACT
 from streams.records.opinions import identity
 from streams.steps.score import Record
 from streams.storage.sqlite.archive import Archive
@@ -34,7 +36,12 @@ class Review:
         self._directory, self._jobs = directory, JobQueue(directory)
         self._scheduler, self._state = Scheduler(self._jobs), ReviewState(directory)
         self._decisions = Decisions(directory, self._state, on_saved=self._scheduler.train_soon)
-        self._lists, self._classifier = Lists(directory, self._state), Classifier(directory)
+        self._lists = Lists(directory, self._state, lambda box: self._jobs.run(ListBox(box)))
+        self._classifier = Classifier(directory)
+        self.workflow = WorkflowService(
+            directory, self._state, self._jobs, self._scheduler, self._decisions, self._lists
+        )
+        self.workflow.adopt_earlier_settings()
 
     def start(self) -> None:
         """Bring the ranking up to date, and from then on keep it so in the background."""
@@ -59,7 +66,7 @@ class Review:
     def article(self, request: schemas.OneArticle) -> replies.Card | None:
         """Return one article, if the collection counts it."""
         with self._state.current() as state:
-            return assignments.article_card(state, state.viewer(request.reviewer), request.id)
+            return article_card(state, state.viewer(request.reviewer), request.id, request.stage)
 
     def skip(self, request: schemas.Skip) -> None:
         """Put an article aside for one reviewer. Others may still get it."""
@@ -67,7 +74,9 @@ class Review:
         with self._state.current() as state:
             if not state.sessions.done(key):
                 state.sessions.skip(reviewer, request.id, request.note, request.labels)
-                state.sessions.push(reviewer, Step(request.id, key, is_skip=True))
+                state.sessions.push(
+                    reviewer, Step(request.id, key, is_skip=True, stage=request.stage)
+                )
                 state.sessions.hand_out(reviewer, None)
 
     def unskip(self, name: str) -> None:
@@ -102,11 +111,6 @@ class Review:
         with self._state.current() as state:
             return overview.team(state, asked)
 
-    def configure(self, settings: schemas.Settings) -> None:
-        """Change what holds for the whole team."""
-        with self._state.current() as state:
-            state.sessions.double_screening = settings.double_screening
-
     def search(self, search: schemas.Search) -> replies.Found:
         """Return one page of the articles that meet a filter."""
         return self._lists.search(search)
@@ -121,10 +125,8 @@ class Review:
 
     def progress(self, viewer: schemas.Blinded) -> replies.Progress:
         """Return the figures of the Progress page, unless they would tell a first opinion."""
-        if hidden := len(self._hidden_from(viewer)):
-            raise RefusedError(
-                f"they would give away {counted(hidden, 'first opinion')} yet to be seconded"
-            )
+        with self._state.current() as state:
+            state.check_unblinded(viewer, ABSTRACT)
         return self._jobs.run(jobs.ReportProgress())
 
     def upload(
@@ -155,17 +157,8 @@ class Review:
 
     def export(self, wanted: schemas.Export, path: Path) -> None:
         """Write the articles that meet a filter. With no filter, duplicates are written too."""
-        filtered = wanted.model_dump(
-            exclude={"reviewer", "format", "unblinded"}, exclude_defaults=True
+        filtered = wanted.model_dump(include=schemas.CONDITIONS, exclude_defaults=True)
+        ids = self._lists.ids(wanted, unblinded=wanted.unblinded) if filtered else None
+        self._jobs.run(
+            jobs.Export(path, ids, None if wanted.unblinded else identity(wanted.reviewer))
         )
-        ids = self._lists.ids(wanted) if filtered else None
-        blind_to = None if wanted.unblinded or not self._is_double() else identity(wanted.reviewer)
-        self._jobs.run(jobs.Export(path, ids, blind_to))
-
-    def _is_double(self) -> bool:
-        with self._state.current() as state:
-            return state.sessions.double_screening
-
-    def _hidden_from(self, viewer: schemas.Blinded) -> set[str]:
-        with self._state.current() as state:
-            return set() if viewer.unblinded else state.hidden_from(viewer.reviewer)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from litsift.review.connections import SharedDatabase
+from streams.records.label import ABSTRACT, Stage
 
 # An open page renews its hand-out, so this is how long a closed one keeps an article from others.
 _HAND_OUT_SECONDS = 15 * 60
@@ -14,7 +15,7 @@ _APPLICATION_ID = int.from_bytes(b"LSFR")
 
 
 class HandOut(NamedTuple):
-    """The article that a reviewer has before them, and the strategy that they asked for."""
+    """The article that a reviewer has before them, and their strategy, or `full_text`."""
 
     id: str
     strategy: str
@@ -31,6 +32,7 @@ class Step(NamedTuple):
     is_skip: bool
     start: int = 0
     speaker: str = ""
+    stage: Stage = ABSTRACT
 
 
 class SessionStore(SharedDatabase):
@@ -62,6 +64,7 @@ class SessionStore(SharedDatabase):
             "UPDATE steps SET is_skip = stop = 0",
             "ALTER TABLE steps DROP COLUMN stop",
             "ALTER TABLE skips ADD COLUMN labels TEXT NOT NULL DEFAULT '{}'",
+            "ALTER TABLE steps ADD COLUMN stage TEXT NOT NULL DEFAULT 'abstract'",
             "DROP TABLE undone",
             "CREATE TABLE requests (key TEXT PRIMARY KEY, id TEXT NOT NULL) WITHOUT ROWID",
             """CREATE TABLE links (
@@ -79,15 +82,6 @@ class SessionStore(SharedDatabase):
         """Make this connection's writes outlast a loss of power, as a revoked link must."""
         self._db.execute("PRAGMA synchronous = FULL")
 
-    @property
-    def double_screening(self) -> bool:
-        """Whether two reviewers decide each article."""
-        return bool(self.get("double_screening"))
-
-    @double_screening.setter
-    def double_screening(self, wanted: bool) -> None:
-        self.put("double_screening", wanted)
-
     def hand_outs(self) -> dict[str, HandOut]:
         """Return what each reviewer holds."""
         rows = self._db.execute("SELECT * FROM hand_outs WHERE until > ?", (time.time(),))
@@ -99,6 +93,10 @@ class SessionStore(SharedDatabase):
         if article:
             row = reviewer, *article, time.time() + _HAND_OUT_SECONDS
             self._db.execute("INSERT INTO hand_outs VALUES (?, ?, ?, ?)", row)
+
+    def release_all(self) -> None:
+        """End every hand-out."""
+        self._db.execute("DELETE FROM hand_outs")
 
     def skipped(self, reviewer: str) -> list[str]:
         """Return the articles that a reviewer has put aside."""
@@ -134,27 +132,27 @@ class SessionStore(SharedDatabase):
     def push(self, reviewer: str, step: Step) -> None:
         """Remember a step, unless it is a retry."""
         if self._note_request(step.key, step.id):
-            query = """INSERT INTO steps (reviewer, id, key, is_skip, start, speaker)
-                VALUES (?, ?, ?, ?, ?, ?)"""
+            query = """INSERT INTO steps (reviewer, id, key, is_skip, start, speaker, stage)
+                VALUES (?, ?, ?, ?, ?, ?, ?)"""
             self._db.execute(query, (reviewer, *step))
             if not step.is_skip:
                 self._db.execute(
                     "DELETE FROM skips WHERE reviewer = ? AND id = ?", (reviewer, step.id)
                 )
 
-    def last_step(self, reviewer: str) -> Step | None:
-        """Return the step that an undo would take back."""
-        query = """SELECT id, key, is_skip, start, speaker FROM steps WHERE reviewer = ?
-            ORDER BY position DESC LIMIT 1"""
-        row = self._db.execute(query, (reviewer,)).fetchone()
+    def last_step(self, reviewer: str, stage: Stage) -> Step | None:
+        """Return the step that an undo at a stage would take back."""
+        query = """SELECT id, key, is_skip, start, speaker, stage FROM steps
+            WHERE reviewer = ? AND stage = ? ORDER BY position DESC LIMIT 1"""
+        row = self._db.execute(query, (reviewer, stage)).fetchone()
         return Step(*row) if row else None
 
-    def pop(self, reviewer: str, key: str) -> None:
+    def pop(self, reviewer: str, stage: Stage, key: str) -> None:
         """Forget the last step, and note the request that has undone it."""
         (article_id,) = self._db.execute(
-            """DELETE FROM steps
-            WHERE position = (SELECT max(position) FROM steps WHERE reviewer = ?) RETURNING id""",
-            (reviewer,),
+            """DELETE FROM steps WHERE position = (
+                SELECT max(position) FROM steps WHERE reviewer = ? AND stage = ?) RETURNING id""",
+            (reviewer, stage),
         ).fetchone()
         self._note_request(key, article_id)
 

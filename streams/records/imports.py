@@ -7,6 +7,8 @@ import msgspec
 MAX_SOURCE_LENGTH, MAX_STRATEGY_LENGTH = 200, 100_000
 # The row number of a copy that takes an import's rows of its id back.
 UNDO = 0
+# The key of the copies that bring a PDF's text. They add to a record, and are none themselves.
+ATTACHED = "attached"
 
 
 class Import(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,7 +1,8 @@
 """The label record, and what one reviewer's run of them about an article adds up to."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 
@@ -11,22 +12,42 @@ from lfs.article import MAX_ID_LENGTH, parse_id
 # The value that takes an earlier decision back. A blank never does, so that it can lose nothing.
 RETRACT = "retract"
 NO_DECISION = -1
+# It goes forward as an inclusion does, and is remembered as a maybe.
+MAYBE = "maybe"
+# The reason of a report whose full text could not be had.
+NOT_RETRIEVED = "not retrieved"
+MAX_REASON_LENGTH = 500
 MAX_REVIEWER_LENGTH = 200
 MAX_NOTE_LENGTH = 20_000
 MAX_KEY_LENGTH, MAX_KEYS = 100, 1000
 # What litsift's own log holds beside a decision.
-LOG_FIELDS = ("conflicts_with", "key", "undoes", "claims", "informed")
+LOG_FIELDS = ("conflicts_with", "key", "undoes", "claims", "informed", "bulk")
+
+Stage = Literal["abstract", "full_text"]
+ABSTRACT: Stage = "abstract"
+FULL_TEXT: Stage = "full_text"
+STAGES = (ABSTRACT, FULL_TEXT)
 
 Keys = Annotated[tuple[str, ...], msgspec.Meta(max_length=MAX_KEYS)]
 
 _YES = ("1", "1.0", "yes", "y", "true", "include", "included", "relevant")
 _NO = ("0", "0.0", "no", "n", "false", "exclude", "excluded", "irrelevant", "not relevant")
-_UNDECIDED = ("", "-1", "-1.0", "maybe", "unsure", "undecided", "unlabeled", "unlabelled", "nan")
+_MAYBE = (MAYBE, "unsure")
+_UNDECIDED = ("", "-1", "-1.0", "undecided", "unlabeled", "unlabelled", "nan")
 _MEANINGS: dict[str, int | None] = {
-    **dict.fromkeys(_YES, 1),
+    **dict.fromkeys((*_YES, *_MAYBE), 1),
     **dict.fromkeys(_NO, 0),
     **dict.fromkeys((*_UNDECIDED, "na", "n/a", "?"), None),
     RETRACT: NO_DECISION,
+}
+# These are matched against a value's letters alone.
+_NOT_RETRIEVED = re.compile(
+    "(?:fulltext|reports?|pdf)?(?:notretriev(?:ed|able)|unobtainable)"
+    "|(?:fulltext|pdf)(?:notavailable|unavailable|notfound)|no(?:fulltext|pdf)(?:available)?"
+)
+_STAGE_NAMES = {
+    ABSTRACT: re.compile("|tiab|ta|(?:title|titles?(?:and)?abstract|abstract)s?(?:screening)?"),
+    FULL_TEXT: re.compile("ft|fulltexts?(?:screening|review)?"),
 }
 
 
@@ -37,7 +58,8 @@ class Label(msgspec.Struct, frozen=True, omit_defaults=True):
     That label names the article that this one `conflicts_with`, and holds while they are one.
 
     The page gives each label a `key`. A label that `undoes` or `claims` others by their keys has
-    no effect of its own. An `informed` one was given in sight of another reviewer's.
+    no effect of its own. An `informed` one was given in sight of another reviewer's. One of
+    many that a single action gave has that action's key in `bulk`.
     """
 
     id: str
@@ -50,6 +72,10 @@ class Label(msgspec.Struct, frozen=True, omit_defaults=True):
     undoes: tuple[str, ...] = ()
     claims: tuple[str, ...] = ()
     informed: bool = False
+    stage: Stage = ABSTRACT
+    reason: str = ""
+    maybe: bool = False
+    bulk: str = ""
 
 
 class Entry(NamedTuple):
@@ -84,18 +110,40 @@ def folded(log: Sequence[Entry], criteria: Sequence[str]) -> list[int]:
 
 
 def parse_decision(value: object) -> int | None:
-    """Return 1, 0, `NO_DECISION` for a retraction, or None for a blank or a "maybe".
+    """Return 1, 0, `NO_DECISION` for a retraction, or None for a blank.
 
-    >>> [parse_decision(value) for value in ("Include", 0.0, True, " ", "retract")]
+    >>> [parse_decision(value) for value in ("Include", 0.0, "maybe", " ", "retract")]
     [1, 0, 1, None, -1]
     """
-    word = "" if value is None else str(value).strip().lower()
+    word = _word(value)
     if word not in _MEANINGS:
         raise InvalidRecordError(
             f"{value!r:.60} is no decision; write 1 or 0, yes or no, include or exclude, "
-            f"or {RETRACT}"
+            f"{MAYBE} or {RETRACT}"
         )
     return _MEANINGS[word]
+
+
+def is_maybe(value: object) -> bool:
+    """Tell whether a decision is a maybe."""
+    return _word(value) in _MAYBE
+
+
+def means_not_retrieved(value: object) -> bool:
+    """Tell whether a decision or a reason says that the full text could not be had."""
+    return isinstance(value, str) and bool(_NOT_RETRIEVED.fullmatch(_letters(value)))
+
+
+def parse_stage(value: object) -> Stage:
+    """Return the stage that a value names, or raise `InvalidRecordError`.
+
+    >>> [parse_stage(value) for value in (None, "Title/Abstract", "Full text")]
+    ['abstract', 'abstract', 'full_text']
+    """
+    for stage, names in _STAGE_NAMES.items():
+        if names.fullmatch(_letters(value)):
+            return stage
+    raise InvalidRecordError(f"{value!r:.60} is no stage; write {ABSTRACT} or {FULL_TEXT}")
 
 
 def parse_label(record: Mapping[str, Any], criteria: Collection[str] | None = None) -> Label | None:
@@ -103,27 +151,33 @@ def parse_label(record: Mapping[str, Any], criteria: Collection[str] | None = No
 
     `criteria` are the task's, where they are known.
     """
-    article_id, given = parse_id(record.get("id")), record.get("labels") or {}
-    if not isinstance(given, dict):
-        raise InvalidRecordError("wrong type: `labels` must be an object of criteria and decisions")
-    if criteria is not None and (unknown := given.keys() - set(criteria)):
-        raise InvalidRecordError(
-            f"the task has no criterion {min(unknown)[:100]}, only {', '.join(criteria)}"
-        )
-    label = parse_decision(record.get("label"))
-    labels = {name: one for name in given if (one := parse_decision(given[name])) is not None}
+    article_id, labels = parse_id(record.get("id")), _parse_parts(record.get("labels"), criteria)
+    given = record.get("label")
+    stage, reason = (
+        parse_stage(record.get("stage")),
+        limited_text(record, "reason", MAX_NOTE_LENGTH),
+    )
+    if means_not_retrieved(given) or (stage == FULL_TEXT and means_not_retrieved(reason)):
+        given = 0 if means_not_retrieved(given) or parse_decision(given) is None else given
+        stage, reason = FULL_TEXT, NOT_RETRIEVED
+    label, maybe = parse_decision(given), is_maybe(given) or _word(record.get(MAYBE)) in _YES
     if label == 1 and 0 in labels.values():
         raise InvalidRecordError("`label` says relevant, but `labels` says that a criterion fails")
     if label is None and not labels:
         return None
-    reviewer = limited_text(record, "reviewer", MAX_REVIEWER_LENGTH)
-    note = limited_text(record, "note", MAX_NOTE_LENGTH)
-    rival = limited_text(record, "conflicts_with", MAX_ID_LENGTH) if label == NO_DECISION else ""
-    if record.keys().isdisjoint(LOG_FIELDS):
-        return Label(article_id, label, labels, reviewer, note, rival)
-    key, informed = limited_text(record, "key", MAX_KEY_LENGTH), record.get("informed") is True
-    undoes, claims = _keys(record, "undoes"), _keys(record, "claims")
-    return Label(article_id, label, labels, reviewer, note, rival, key, undoes, claims, informed)
+    if stage == FULL_TEXT and maybe and label == 1:
+        raise InvalidRecordError("a full text cannot be a maybe; include it, exclude it or wait")
+    parsed = Label(
+        article_id,
+        label,
+        labels,
+        limited_text(record, "reviewer", MAX_REVIEWER_LENGTH),
+        limited_text(record, "note", MAX_NOTE_LENGTH),
+        stage=stage,
+        reason=" ".join(reason.split())[:MAX_REASON_LENGTH] * (0 in (label, *labels.values())),
+        maybe=maybe and label == 1,
+    )
+    return parsed if record.keys().isdisjoint(LOG_FIELDS) else _with_log_fields(parsed, record)
 
 
 def label_record(label: Label) -> dict[str, Any]:
@@ -131,10 +185,44 @@ def label_record(label: Label) -> dict[str, Any]:
     record: dict[str, Any] = msgspec.to_builtins(label)
     if label.label == NO_DECISION:
         record["label"] = RETRACT
+    if record.pop(MAYBE, False):
+        record["label"] = MAYBE
     if label.labels:
         parts = label.labels.items()
         record["labels"] = {name: RETRACT if part == NO_DECISION else part for name, part in parts}
     return record
+
+
+def _parse_parts(given: object, criteria: Collection[str] | None) -> dict[str, int]:
+    if not isinstance(given := given or {}, dict):
+        raise InvalidRecordError("wrong type: `labels` must be an object of criteria and decisions")
+    if criteria is not None and (unknown := given.keys() - set(criteria)):
+        raise InvalidRecordError(
+            f"the task has no criterion {min(unknown)[:100]}, only {', '.join(criteria)}"
+        )
+    parts = {name: parse_decision(one) for name, one in given.items() if not is_maybe(one)}
+    return {name: part for name, part in parts.items() if part is not None}
+
+
+def _with_log_fields(label: Label, record: Mapping[str, Any]) -> Label:
+    is_retraction = label.label == NO_DECISION
+    return msgspec.structs.replace(
+        label,
+        conflicts_with=limited_text(record, "conflicts_with", MAX_ID_LENGTH) * is_retraction,
+        key=limited_text(record, "key", MAX_KEY_LENGTH),
+        undoes=_keys(record, "undoes"),
+        claims=_keys(record, "claims"),
+        informed=record.get("informed") is True,
+        bulk=limited_text(record, "bulk", MAX_KEY_LENGTH),
+    )
+
+
+def _word(value: object) -> str:
+    return "" if value is None else str(value).strip().lower()
+
+
+def _letters(value: object) -> str:
+    return "".join(filter(str.isalnum, _word(value)[:100]))
 
 
 def _keys(record: Mapping[str, Any], name: str) -> tuple[str, ...]:

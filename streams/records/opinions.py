@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
-from streams.records.label import NO_DECISION, Entry, Label, folded
+from streams.records.label import NO_DECISION, NOT_RETRIEVED, Entry, Label, folded
 
 # A label in this name settles a conflict for the team.
 CONSENSUS = "consensus"
@@ -45,13 +45,13 @@ class Said(NamedTuple):
 class Standing(NamedTuple):
     """What stands for an article, and the opinion of each named reviewer who has decided it.
 
-    A decision is `final` if it is a settlement, or came without a name. While reviewers disagree
+    A `final` word is a settlement, or came without a name. While reviewers disagree
     and nothing is final, the article is `in_conflict` and undecided.
     """
 
     said: Said
     opinions: dict[str, Said]
-    final: bool
+    final: Said | None
     in_conflict: bool
 
     @classmethod
@@ -72,6 +72,26 @@ class Standing(NamedTuple):
     def decision(self) -> int:
         """1, 0 or `NO_DECISION`, for the whole article."""
         return self.said.decisions[0]
+
+    @property
+    def is_maybe(self) -> bool:
+        """Whether the article goes forward although no one has said more than maybe."""
+        return self.decision == 1 and all(one.maybe for one in self._deciding())
+
+    def reason(self, ordered: Sequence[str]) -> str:
+        """Return why the article is excluded. Of several reasons, the first in a list counts."""
+        listed = {identity(one): one for one in ordered}
+        places = {key: place for place, key in enumerate(listed)}
+        # Someone who has read the text knows more than someone who could not get it.
+        places |= {NOT_RETRIEVED: len(listed) + 1, "": len(listed) + 2}
+        given = [one.reason for one in self._deciding()] if self.decision == 0 else [""]
+        first = min(given, key=lambda one: (places.get(identity(one), len(listed)), one))
+        return listed.get(identity(first), first)
+
+    def _deciding(self) -> list[Label]:
+        """Return the labels that the decision comes from."""
+        said = [self.final] if self.final else self.opinions.values() or [self.said]
+        return [one.last.label for one in said]
 
     @property
     def only_reviewer(self) -> str | None:
@@ -173,15 +193,13 @@ class _Tally:
             key: one for key, one in self._opinions.items() if one.decisions[0] != NO_DECISION
         }
         if self._merge_conflict or len(answers[0]) > 1:
-            return Standing(
-                Said(self._nothing, self._merge_conflict or last), opinions, False, True
-            )
+            return Standing(Said(self._nothing, self._merge_conflict or last), opinions, None, True)
         whole, *parts = (min(one) if len(one) == 1 else NO_DECISION for one in answers)
         # Two reviewers may each have decided some of the criteria.
         decisions = [min(parts) if whole == NO_DECISION else whole, *parts]
-        is_final = any(one.decisions[0] != NO_DECISION for one in final)
+        deciding = next((one for one in final if one.decisions[0] != NO_DECISION), None)
         return Standing(
-            Said(decisions, counted[-1].last if counted else last), opinions, is_final, False
+            Said(decisions, counted[-1].last if counted else last), opinions, deciding, False
         )
 
     def _add_opinion(self, speaker: str, entry: Entry) -> None:

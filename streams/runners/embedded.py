@@ -12,7 +12,7 @@ from lfs.learned.classifiers import Classifiers
 from streams.errors import LitsiftError
 from streams.records.alert import Alert
 from streams.records.article import Copy
-from streams.records.label import Entry, Label
+from streams.records.label import ABSTRACT, Entry, Label
 from streams.records.lf_output import Outputs
 from streams.records.pair import Pair
 from streams.state.article_state import States
@@ -67,6 +67,10 @@ class EmbeddedRunner:
                 )
             archive.recall_verdicts()
             earlier = archive.task_version()
+            if earlier and task and not archive.text_count():
+                # A collection without articles belongs to no task yet.
+                renamed = msgspec.structs.replace(earlier.spec, name=task.spec.name)
+                earlier = msgspec.structs.replace(earlier, spec=renamed)
             self.task_version = (
                 TaskVersion.of(task.spec, earlier, archive.trained())
                 if task
@@ -109,9 +113,13 @@ class EmbeddedRunner:
         """Log labels, but for those that add nothing. Returns how many were logged."""
         archive, now = self._archive, time.time_ns() // 1_000_000
         with archive.writing():
-            logs, entries = archive.labels({label.id for label in labels}), []
+            logs = {
+                stage: archive.labels({one.id for one in labels if one.stage == stage}, stage)
+                for stage in {label.stage for label in labels}
+            }
+            entries = []
             for label, source in zip(labels, sources, strict=True):
-                log = logs.setdefault(label.id, [])
+                log = logs[label.stage].setdefault(label.id, [])
                 # The page has judged its own labels, and waits to see each in the log.
                 is_new = label.key and all(one.label.key != label.key for one in log)
                 if is_new or changes_something(log, label, list(self.task_version.columns)):
@@ -119,7 +127,7 @@ class EmbeddedRunner:
                     log.append(Entry(label, max(now, log[-1].time if log else 0), source))
                     entries.append(log[-1])
             archive.put_labels(entries)
-            self._decide([entry.label.id for entry in entries])
+            self._decide([label.id for label, *_ in entries if label.stage == ABSTRACT])
         return len(entries)
 
     def prepare_training(self) -> None:

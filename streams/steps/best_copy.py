@@ -10,6 +10,7 @@ from lfs import Article
 from lfs.article import CONTENT_FIELDS, entity_view
 from streams.duplicates.signature import bare_title
 from streams.records.article import Copy
+from streams.records.imports import ATTACHED
 from streams.state.copies import Held, Stamp
 
 RETRACTED = "Retracted Publication"
@@ -53,7 +54,7 @@ def improved(own: Article, better: Article) -> Article:
 def combined(article_id: str, held: Sequence[Held]) -> Copy:
     """Return what all imports amount to: each source's latest word, and of those the fullest."""
     live = [(one, one.article) for one in held if one.article and not one.undone]
-    if len(live) == 1 and not live[0][0].deleted:
+    if len(live) == 1 and not live[0][0].deleted and live[0][0].import_key != ATTACHED:
         return Copy(live[0][1])
     deletions = [stamp for one, _ in live if (stamp := one.deletion)]
 
@@ -61,7 +62,7 @@ def combined(article_id: str, held: Sequence[Held]) -> Copy:
         return not any(stamp.precedes(deletion) for deletion in deletions)
 
     live = [(one, text) for one, text in live if not one.deleted and survives(one.stamp)]
-    if not live:
+    if all(one.import_key == ATTACHED for one, _ in live):
         return Copy(Article(article_id), deleted=True)
     offers: dict[str, list[tuple[Stamp, Held, Any]]] = {}
     for one, text in live:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import msgspec
 import numpy as np
 
-from streams.records.label import NO_DECISION, Entry, Label
+from streams.records.label import ABSTRACT, NO_DECISION, STAGES, Entry, Label, Stage
 from streams.records.lf_output import Outputs
-from streams.records.opinions import Standing, decisions_of
+from streams.records.opinions import Standing, decisions_of, identity
 from streams.state.task_version import TaskVersion
 from streams.steps.aggregate import Change
 from streams.steps.deduplicate import precedence
@@ -85,11 +85,15 @@ def decided_and_regrouped(change: Change) -> set[str]:
     return {end for move in moves if move[0] in decided for end in move}
 
 
-def shared_logs(labels: Labels, ids: Iterable[str]) -> dict[str, list[Entry]]:
-    """Return the log of each of these articles that has one. A group of duplicates shares one."""
+def shared_logs(
+    labels: Labels, ids: Iterable[str], stage: Stage = ABSTRACT
+) -> dict[str, list[Entry]]:
+    """Return a stage's log of each of these articles that has one. Duplicates share one."""
     canonical = groups(labels, ids := list(ids))
     logs: dict[str, list[Entry]] = {}
     for entry in labels.entries({*ids, *canonical, *canonical.values()}):
+        if entry.label.stage != stage:
+            continue
         own, rival = entry.label.id, entry.label.conflicts_with
         if not rival or canonical.get(rival, rival) == canonical.get(own, own):
             logs.setdefault(canonical.get(own, own), []).append(entry)
@@ -97,17 +101,20 @@ def shared_logs(labels: Labels, ids: Iterable[str]) -> dict[str, list[Entry]]:
 
 
 def changes_something(log: Sequence[Entry], label: Label, criteria: Sequence[str]) -> bool:
-    """Tell whether a label would add anything to a log: a decision, a name or a note."""
+    """Tell whether a label would add anything to a log: a decision, a name or a remark."""
     if not log or label.undoes or label.claims:
         return not label.key or all(one.label.key != label.key for one in log)
 
+    def remarks(label: Label) -> object:
+        return identity(label.reviewer), label.note, label.reason, label.maybe
+
     def summary(standing: Standing) -> object:
         opinions = {
-            key: (one.decisions, one.last.label.note) for key, one in standing.opinions.items()
+            key: (one.decisions, remarks(one.last.label)) for key, one in standing.opinions.items()
         }
         last, is_own = standing.said.last.label, standing.final or not standing.opinions
-        said = is_own and max(standing.said.decisions) != NO_DECISION and (last.reviewer, last.note)
-        return standing.said.decisions, standing.in_conflict, standing.final, opinions, said
+        said = bool(is_own) and max(standing.said.decisions) != NO_DECISION and remarks(last)
+        return standing.said.decisions, standing.in_conflict, bool(standing.final), opinions, said
 
     after = Standing.of([*log, Entry(label, 0, "")], criteria)
     # One reviewer's answers on some criteria may not show in the standing yet.
@@ -116,7 +123,7 @@ def changes_something(log: Sequence[Entry], label: Label, criteria: Sequence[str
 
 
 def standing_decisions(labels: Labels, ids: Iterable[str], task_version: TaskVersion) -> Outputs:
-    """Return what the log says of these articles and of all others in their groups."""
+    """Return the decisions on the abstracts of these articles and all others in their groups."""
     canonical = groups(labels, ids := list(ids))
     members = dict.fromkeys((*ids, *canonical, *canonical.values()))
     logs, decided = shared_logs(labels, members), labels.decision_times(members, task_version)
@@ -160,7 +167,9 @@ def merge_conflicts(
     for one in regrouping.joined.keys() & canonical.keys():
         if canonical.get(side := regrouping.left.get(one, one)) == canonical[one]:
             parts.setdefault(canonical[one], {}).update({one: side, side: side})
-    for own, log in shared_logs(labels, sorted(parts)).items():
+    for own, log in (
+        one for at in STAGES for one in shared_logs(labels, sorted(parts), at).items()
+    ):
         sides = parts[own]
         logs: dict[str, list[Entry]] = {}
         for entry in log:
@@ -171,5 +180,7 @@ def merge_conflicts(
         if said.keys() >= {0, 1} and not log[-1].label.conflicts_with:
             note = f"Duplicates were decided differently: {said[1]} included, {said[0]} excluded."
             for one, rival in ((said[0], said[1]), (said[1], said[0])):
-                label = Label(one, NO_DECISION, note=note, conflicts_with=rival)
+                label = Label(
+                    one, NO_DECISION, note=note, conflicts_with=rival, stage=log[0].label.stage
+                )
                 yield Entry(label, log[-1].time + 1, MERGE)

@@ -11,13 +11,32 @@ from litsift.formats import notes
 from litsift.formats.columns import ASREVIEW_COLUMN, BIOSIFT_CRITERIA, DECISION_COLUMNS
 from litsift.formats.entry import Fields
 from litsift.formats.opinions import unanimous
-from litsift.formats.own_table import whole_decision
+from litsift.formats.own_table import FULL_TEXT_FIELDS, whole_decision
 from litsift.formats.vendor_fields import column_key
-from streams.records.label import LOG_FIELDS, MAX_NOTE_LENGTH, NO_DECISION, RETRACT, parse_decision
+from streams.records.label import (
+    ABSTRACT,
+    FULL_TEXT,
+    LOG_FIELDS,
+    MAX_NOTE_LENGTH,
+    MAYBE,
+    NO_DECISION,
+    NOT_RETRIEVED,
+    RETRACT,
+    Stage,
+    is_maybe,
+    means_not_retrieved,
+    parse_decision,
+    parse_stage,
+)
 from streams.records.opinions import CONSENSUS
 
 _REVIEWER_COLUMNS = ("asreviewusername", "reviewer", "screener", "annotator", "rater", "reviewedby")
-_NOTE_COLUMNS = ("asreviewnote", "note", "comment", "comments", "reason", "exclusionreason")
+_NOTE_COLUMNS = ("asreviewnote", "note", "comment", "comments")
+_REASON_COLUMNS = (
+    *("reason", "reasons", "exclusionreason", "exclusionreasons", "reasonforexclusion"),
+    *("reasonsforexclusion", "reasonexcluded"),
+)
+_STAGE_COLUMNS = ("stage", "screeningstage")
 _NOTES_COLUMNS = ("screeningnotes", "notes")
 # To Abstrackr, 0 is a maybe. Its other marks say that nobody has decided, or that people disagree.
 _ABSTRACKR_VOTES = {"1": "include", "-1": "exclude", "\u22121": "exclude", "0": "maybe"}
@@ -25,11 +44,15 @@ _ABSTRACKR_VOTES = {"1": "include", "-1": "exclude", "\u22121": "exclude", "0": 
 _EPPI_FLAGS = {"I": "include", "E": "exclude", "D": "", "S": ""}
 
 
-def decision_fields(fields: Mapping[str, Any], criteria: Sequence[str]) -> Fields | None:
+def decision_fields(
+    fields: Mapping[str, Any], criteria: Sequence[str], stage: Stage = ABSTRACT
+) -> Fields | None:
     """Return a label record but for its id, or None if no field is a place for a decision.
 
+    The decision is at this `stage`, unless the record names one.
+
     >>> decision_fields({"Decision": "Exclude", "Screener": "AB"}, ["topic"])
-    {'label': 0, 'labels': {}, 'reviewer': 'AB', 'note': None}
+    {'label': 0, 'labels': {}, 'reviewer': 'AB', 'note': None, 'stage': 'abstract', ...}
     """
     is_prediction = _is_prediction(fields)
     if isinstance(extra := fields.get("extra"), dict) and not is_prediction:
@@ -38,19 +61,29 @@ def decision_fields(fields: Mapping[str, Any], criteria: Sequence[str]) -> Field
     if is_prediction:
         keyed = {"label": None} | {key: value for key, value in keyed.items() if key != "relevant"}
     if "consensus" in keyed and not keyed.keys().isdisjoint(("internalid", "sourceid")):
-        return _abstrackr_decision(fields)
+        return _abstrackr_decision(fields) | {"stage": stage}
     for key in ("included", "include"):
         if isinstance(flag := keyed.get(key), str) and ("shorttitle" in keyed or flag in "IE"):
             keyed[key] = _EPPI_FLAGS.get(flag.upper(), flag)
-    text = "\n".join(str(keyed[key]) for key in _NOTES_COLUMNS if keyed.get(key))
-    ours = notes.litsift_note(text)
+    ours = notes.litsift_note(text := _notes_in(keyed))
     labels = _criteria_decisions(keyed, criteria) or _criteria_decisions(ours, ())
     columns = _decision_columns(keyed, criteria)
+    # litsift's exports have the abstract's decision here, and the full text's apart.
+    stage = ABSTRACT if is_prediction or ours else stage
+    stage, reason = (
+        parse_stage(_first(keyed, _STAGE_COLUMNS) or stage),
+        _first(keyed, _REASON_COLUMNS),
+    )
     found = {
         "label": _agreed(columns),
         "labels": labels,
         "reviewer": _first(keyed, _REVIEWER_COLUMNS) or ours.get("reviewer"),
-        "note": _first(keyed, _NOTE_COLUMNS) or ours.get("note"),
+        "note": _first(keyed, _NOTE_COLUMNS)
+        or ours.get("note")
+        or (reason if stage == ABSTRACT else None),
+        "stage": stage,
+        "reason": reason,
+        MAYBE: any(map(is_maybe, columns.values())) or _maybe_mark(keyed, ours, is_prediction),
     }
     if (is_prediction or "labelled_at" in fields or ours) and (
         opinions := (ours or fields).get("opinions")
@@ -73,6 +106,28 @@ def decision_fields(fields: Mapping[str, Any], criteria: Sequence[str]) -> Field
     return found | {"label": RETRACT} if found["label"] == NO_DECISION else found
 
 
+def full_text_fields(fields: Mapping[str, Any]) -> Fields | None:
+    """Return the full text's label record, if a record has one beside its abstract's.
+
+    >>> full_text_fields({"Full-text decision": "no", "Full text reason": "Mice"})
+    {'label': 'no', 'reason': 'Mice', 'stage': 'full_text'}
+    """
+    keyed = {column_key(name): value for name, value in fields.items()}
+    ours = notes.litsift_note(_notes_in(keyed))
+    if isinstance(own := ours.get(FULL_TEXT) or keyed.get("fulltext"), dict):
+        return own | {"stage": FULL_TEXT} if ours or _is_prediction(fields) else None
+    columns = {f"fulltext{column_key(name)}": name for name in FULL_TEXT_FIELDS}
+    columns |= dict.fromkeys(("fulltextdecision", "fulltextincluded"), "label")
+    columns |= {f"fulltext{key}": "reason" for key in _REASON_COLUMNS}
+    if "label" not in (
+        found := {columns[key]: one for key, one in keyed.items() if key in columns}
+    ):
+        return None
+    if reason := found.get("reason") or _first(keyed, _REASON_COLUMNS):
+        found["reason"] = reason
+    return found | {"stage": FULL_TEXT}
+
+
 def exported_at(fields: Mapping[str, Any]) -> int | None:
     """Return the time of the last label that litsift's export of a record showed, or 0 for none.
 
@@ -89,6 +144,15 @@ def exported_at(fields: Mapping[str, Any]) -> int | None:
         return round(1000 * datetime.fromisoformat(given.strip()).timestamp()) if given else 0
     except ValueError, AttributeError, OverflowError:
         return None
+
+
+def _notes_in(keyed: Fields) -> str:
+    return "\n".join(str(keyed[key]) for key in _NOTES_COLUMNS if keyed.get(key))
+
+
+def _maybe_mark(keyed: Fields, ours: Fields, is_prediction: bool) -> object:
+    """An export writes a maybe as 1, for other tools' sake, and marks it."""
+    return ours.get(MAYBE) or keyed.get(MAYBE if is_prediction else "reviewmaybe")
 
 
 def _is_prediction(fields: Mapping[str, Any]) -> bool:
@@ -136,11 +200,13 @@ def _decision_columns(keyed: Fields, criteria: Sequence[str]) -> Fields:
     return columns
 
 
-def _agreed(columns: Fields) -> int | None:
+def _agreed(columns: Fields) -> int | str | None:
     """Return the decision that these columns agree on, if any of them holds one.
 
     A column such as "label" may hold something else. That is an error only if no other decides.
     """
+    if any(map(means_not_retrieved, columns.values())):
+        return NOT_RETRIEVED
     decisions, errors = dict[str, int | None](), list[InvalidRecordError]()
     for key, value in columns.items():
         try:

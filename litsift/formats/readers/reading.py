@@ -10,6 +10,7 @@ from pathlib import Path
 
 from litsift.formats.columns import known_columns
 from litsift.formats.entry import Entry, Fields, UnreadableFileError
+from litsift.formats.readers.asreview import is_project, read_project
 from litsift.formats.readers.bioc import bioc_json_record, bioc_xml_records
 from litsift.formats.readers.citation_xml import is_citation_xml, read_citation_xml
 from litsift.formats.readers.content import CHUNK_BYTES, Content, DamagedFileError, open_content
@@ -37,7 +38,7 @@ from litsift.formats.vendor_fields import HASHED_COLUMNS, OTHER_COLUMNS
 _EXPORT_INSTEAD = "export the citations as RIS, CSV or PubMed's format"
 _PACKED_STARTS = (b"PK\x03\x04", b"PK\x05\x06", b"\xd0\xcf\x11\xe0")
 _OTHER_FILES = (
-    (rb"\s*%PDF", f"it is a PDF; {_EXPORT_INSTEAD}"),
+    (rb"\s*%PDF", f"it is a PDF, which `litsift attach` takes; {_EXPORT_INSTEAD}"),
     (rb"\{\\rtf", f"it is an RTF document; {_EXPORT_INSTEAD}"),
     (rb"\x89PNG|\xff\xd8\xff|GIF8", "it is a picture"),
     (
@@ -116,6 +117,11 @@ def _packed_entries(
         if not is_workbook(archive):
             if spend:
                 raise UnreadableFileError("it is an archive within an archive; unpack it first")
+            if is_project(archive):
+                files = partial(
+                    read_zip, archive, len(data), partial(_guarded_entries, labels=False)
+                )
+                return read_project(archive, files, labels=labels)
             return read_zip(archive, len(data), partial(_guarded_entries, labels=labels))
         if spend:
             spend(sum(member.file_size for member in archive.infolist()))

@@ -57,8 +57,10 @@ def is_workbook(archive: zipfile.ZipFile) -> bool:
     return not _WORKBOOK_PARTS.isdisjoint(name.split("/")[0] for name in archive.namelist())
 
 
-def read_zip(archive: zipfile.ZipFile, size: int, read: ReadMember) -> Iterator[Entry]:
-    """Yield the entries of all files in order of name. Each place starts with its file's name."""
+def read_zip(
+    archive: zipfile.ZipFile, size: int, read: ReadMember, folder: str = ""
+) -> Iterator[Entry]:
+    """Yield the entries of a folder's files in order of name. A place starts with its file's."""
     unpacked, gunzipped_bytes = 0, 0
 
     def spend(count: int) -> None:
@@ -75,7 +77,7 @@ def read_zip(archive: zipfile.ZipFile, size: int, read: ReadMember) -> Iterator[
     members = sorted(filter(_is_users_file, archive.infolist()), key=lambda one: one.filename)
     try:
         spend(sum(member.file_size for member in members))
-        for member in members:
+        for member in (one for one in members if one.filename.startswith(folder)):
             gunzipped_bytes = 0
             content = partial(_content, archive, member, on_gunzip)
             for entry in read(content, PurePosixPath(member.filename).name, spend):

@@ -80,4 +80,7 @@ def _decisions(record: Fields, criteria: Sequence[str]) -> list[Decision]:
         0: [Decision.EXCLUDED, Decision.DECIDED],
         None: [Decision.UNDECIDED],
     }
-    return verdicts[record.get("relevant")] + decided[whole_decision(record, criteria)]
+    decision, in_full = whole_decision(record, criteria), record.get("full_text", {}).get("label")
+    # An exclusion at either stage stands.
+    final = decision if decision == 0 or in_full is None else in_full
+    return verdicts[record.get("relevant")] + decided[final]

@@ -1,4 +1,4 @@
-"""Every kind of background job. A job is a record of what to do, with a `run` method."""
+"""The jobs that keep the ranking, and that bring articles in and out."""
 
 from collections.abc import Set
 from dataclasses import dataclass, fields
@@ -13,9 +13,11 @@ from litsift.api.collection import Collection, ImportCounts
 from litsift.api.duplicates import index_view, open_pairs, side_by_side, to_look_at_again
 from litsift.api.exporting import export
 from litsift.api.importing import Search
-from litsift.api.results import Results, all_predictions
+from litsift.api.results import all_predictions
 from litsift.api.sources import NamedSource
 from litsift.api.stopping import found_against_read
+from litsift.api.workflow import Workflow
+from litsift.formats.readers.asreview import is_asreview_project
 from litsift.formats.readers.reading import read_entries
 from litsift.formats.writers.selection import Selection
 from litsift.review.consensus import is_hidden
@@ -24,6 +26,8 @@ from litsift.review.ranking.text_index import TextIndexer
 from litsift.review.recorder import Recorder
 from litsift.review.replies import Duplicates, Progress, Uploaded
 from litsift.review.schemas import MAX_ROWS, PairAnswer
+from litsift.workflow.settings import ReviewSettings
+from streams.records.label import STAGES, Stage
 from streams.records.opinions import Standing
 from streams.steps.score import Record
 from streams.storage.sqlite.archive import Archive
@@ -43,7 +47,7 @@ class Workspace:
 
     def __init__(self, directory: Path) -> None:
         self.directory, self.archive = directory, Archive(directory, create=False)
-        self.results = Results(self.archive)
+        self.results = Workflow(self.archive)
         # It has its own connection, so what it writes counts among `archive.changes_by_others`.
         self.recorder = Recorder(directory)
         self.trained_at_position: int | None = None
@@ -157,7 +161,7 @@ class Upload:
                 summary = collection.add(articles)
                 counts = {one.name: getattr(summary, one.name) for one in fields(ImportCounts)}
                 rejections, files = list(summary.rejections), summary.files
-            if self.with_decisions:
+            if self.with_decisions or is_asreview_project(self.path):
                 labelled = collection.label(labels)
                 counts["decisions"], unknown = labelled.recorded, labelled.unknown[:_PROBLEMS_SHOWN]
                 counts |= {"disputed": len(labelled.disputed), "replaced": len(labelled.replaced)}
@@ -257,19 +261,17 @@ class Export:
         """Return once the file is written."""
         archive, reviewer = space.archive, self.blind_to
         with archive.reading():
-            criteria = list(archive.required_task_version().columns)
+            criteria, settings = (
+                list(archive.required_task_version().columns),
+                ReviewSettings.of(archive),
+            )
 
-        def hides(record: Record) -> bool:
-            log = "labelled_at" in record and archive.labels([record["id"]]).get(record["id"])
-            standing = Standing.of(log, criteria) if log else None
-            return reviewer is not None and is_hidden(standing, reviewer, double=True)
+        def hidden_stage(record: Record) -> Stage | None:
+            for stage, mark in zip(STAGES, ("labelled_at", "full_text"), strict=True):
+                if reviewer is not None and settings.is_double(stage) and mark in record:
+                    log = archive.labels([record["id"]], stage)[record["id"]]
+                    if is_hidden(Standing.of(log, criteria), reviewer, double=True):
+                        return stage
+            return None
 
-        selection = Selection(ids=self.ids)
-        export(
-            archive,
-            all_predictions,
-            self.path,
-            None,
-            selection,
-            None if reviewer is None else hides,
-        )
+        export(archive, all_predictions, self.path, None, Selection(ids=self.ids), hidden_stage)

@@ -36,6 +36,8 @@ _SHOWN: dict[Show, str] = {
     "skipped": "id IN (SELECT value FROM json_each(:skipped)) AND decision IS NULL",
     "alerts": f"({marked(Mark.UNCERTAIN)} OR {marked(Mark.AUDIT)}) AND decision IS NULL",
     "retracted": marked(Mark.RETRACTED),
+    "maybe": f"{LABELLED} AND decision = 1 AND maybe",
+    "new": marked(Mark.NEW),
 }
 
 
@@ -49,6 +51,8 @@ def condition_of(wanted: Filter) -> tuple[str, Parameters]:
         conditions.append(f"date BETWEEN 1 AND :last_day AND {_LATEST_DATE} >= :first_day")
     if wanted.since:
         conditions.append("arrived >= :since")
+    if wanted.tag or wanted.box:
+        conditions.append("+entry IN chosen")
     parameters: Parameters = {
         "words": match_expression(wanted.text),
         "lowest": wanted.min_probability,

@@ -23,8 +23,11 @@ from streams.storage.sqlite.database import json_list
 
 # Decisions count before any job has run, so each connection keeps its own copy of them.
 _STANDINGS = """CREATE TEMP TABLE standings (
-    entry INTEGER PRIMARY KEY, stands INTEGER, only_reviewer TEXT, disputed INTEGER)"""
-_PUT_STANDING = "INSERT OR REPLACE INTO standings SELECT entry, ?, ?, ? FROM ranking WHERE id = ?"
+    entry INTEGER PRIMARY KEY, stands INTEGER, only_reviewer TEXT, disputed INTEGER,
+    maybe INTEGER)"""
+_PUT_STANDING = (
+    "INSERT OR REPLACE INTO standings SELECT entry, ?, ?, ?, ? FROM ranking WHERE id = ?"
+)
 # Every query reads `seen`, which hides a first decision from those who may give the second.
 _SEEN = """WITH seen AS (
     SELECT *,
@@ -74,6 +77,7 @@ class Ranked(NamedTuple):
     in_conflict: bool
     audited: bool
     retracted: bool
+    maybe: bool
 
     @property
     def to_decide(self) -> bool:
@@ -97,6 +101,7 @@ class Ranking(RankingStore):
         super().__init__(directory)
         self._db.execute("PRAGMA temp_store = MEMORY")
         self._db.execute(_STANDINGS)
+        self._db.execute("CREATE TEMP TABLE chosen (entry INTEGER PRIMARY KEY)")
         # How far `standings` has got is in a table too, so that an error rolls both back together.
         self._db.execute("CREATE TEMP TABLE followed AS SELECT -1 AS entries_version, 0 AS changes")
 
@@ -117,14 +122,29 @@ class Ranking(RankingStore):
         """Return those of these articles that are ranked."""
         has = "EXISTS (SELECT 1 FROM marks WHERE mark = '{}' AND marks.entry = seen.entry)".format
         query = f"""SELECT id, probability, decision, awaiting, in_conflict,
-            {has(Mark.AUDIT)}, {has(Mark.RETRACTED)} FROM seen WHERE id {_AMONG_IDS}"""
+            {has(Mark.AUDIT)}, {has(Mark.RETRACTED)}, (maybe AND NOT awaiting) IS TRUE
+            FROM seen WHERE id {_AMONG_IDS}"""
         return {row[0]: Ranked(*row) for row in self._ask(viewer, query, ids=json_list(ids))}
+
+    def ranked(self, ids: Iterable[str]) -> list[str]:
+        """Return those of these articles that are ranked, in their order."""
+        query = (
+            "SELECT value FROM json_each(?) WHERE value IN (SELECT id FROM ranking) ORDER BY key"
+        )
+        return [article_id for (article_id,) in self._db.execute(query, (json_list(ids),))]
+
+    def choose(self, ids: Iterable[str]) -> None:
+        """Name the articles that a filter's tag and box stand for."""
+        self._db.execute("DELETE FROM chosen")
+        query = f"INSERT INTO chosen SELECT entry FROM ranking WHERE id {_AMONG_IDS}"
+        self._db.execute(query, {"ids": json_list(ids)})
 
     def next_id(
         self, viewer: Viewer, strategy: Strategy, without: Iterable[str], mark: Mark | None = None
     ) -> str | None:
         """Return the first article that the viewer has to decide, among all or those of a mark."""
-        return self._first(viewer, marked(mark) if mark else ANY, strategy, without)
+        marks = [*filter(None, [mark]), *[Mark.SINCE_STOP] * self.status().stopped]
+        return self._first(viewer, " AND ".join(map(marked, marks)) or ANY, strategy, without)
 
     def second_opinion_id(self, viewer: Viewer, without: Iterable[str]) -> str | None:
         """Return an article that awaits the viewer. An order by score would tell its decision."""
@@ -165,7 +185,11 @@ class Ranking(RankingStore):
             count(*) FILTER (WHERE decision = 1 AND {marked(Mark.RETRACTED)}),
             count(*) FILTER (WHERE NOT ({_TO_DECIDE})) FROM seen WHERE {LABELLED}"""
         decided, included, retracted, done = self._ask(viewer, query).fetchone()
-        return Counts(decided, included, retracted, self.status().articles - done)
+        if not (status := self.status()).stopped:
+            return Counts(decided, included, retracted, status.articles - done)
+        query = f"""SELECT (SELECT count(*) FROM seen WHERE {LABELLED} AND awaiting) + count(*)
+            FROM seen WHERE {marked(Mark.SINCE_STOP)} AND {_TO_DECIDE} AND NOT awaiting"""
+        return Counts(decided, included, retracted, *self._ask(viewer, query).fetchone())
 
     def arrivals(self, since: datetime) -> tuple[int, int]:
         """Return how many articles are new since a time, and how many are yet to be indexed."""
@@ -203,8 +227,8 @@ class Ranking(RankingStore):
         return self._db.execute(f"{_SEEN} {query}", own | parameters)
 
 
-def _standing_row(labels: LabelIndex, article_id: str) -> tuple[int | None, str | None, bool, str]:
+def _standing_row(labels: LabelIndex, article_id: str) -> tuple[object, ...]:
     if (standing := labels.standings.get(article_id)) is None:
-        return None, None, False, article_id
+        return None, None, False, False, article_id
     stands = None if standing.decision == NO_DECISION else standing.decision
-    return stands, standing.only_reviewer, standing.in_conflict, article_id
+    return stands, standing.only_reviewer, standing.in_conflict, standing.is_maybe, article_id

@@ -7,7 +7,7 @@ and decisions. A new model changes every digest. A label or a new article change
 # The queries are joined from constants, and every value is bound.
 # ruff: noqa: S608
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 from itertools import compress
 from pathlib import Path
@@ -22,6 +22,7 @@ from lfs.hashing import id_hashes
 from litsift.api import ordering
 from litsift.api.stopping import still_to_read
 from litsift.review.ranking.store import Mark, RankingStatus, RankingStore
+from litsift.workflow.rounds import Rounds
 from streams.records.label import NO_DECISION
 from streams.state.article_state import States
 from streams.steps.score import Scorer
@@ -79,7 +80,7 @@ class RankingWriter(RankingStore):
             gone = np.setdiff1d(stored["entry"], rows["entry"], assume_unique=True).tolist()
             self._db.execute(f"DELETE FROM ranking WHERE entry {AMONG}", (json_list(gone),))
             scored = self._put_scores(ids, rows)
-            self._put_marks(ids, rows)
+            self._put_marks(ids, rows, rounds := Rounds.of(archive))
             other_entries = len(ids) != before.articles or not rows["stored_digest"].all()
             training = archive.training()
             learned_changes = training.progress.label_changes if training else 0
@@ -91,6 +92,7 @@ class RankingWriter(RankingStore):
                 model=archive.scorer().model,
                 learned=learned_changes == archive.progress().label_changes,
                 log_position=self._log_position,
+                stopped=bool(rounds.set_aside_before),
             )
             self.put("status", msgspec.json.encode(status))
         return scored
@@ -126,15 +128,17 @@ class RankingWriter(RankingStore):
             )
         return int(changed.sum())
 
-    def _put_marks(self, ids: list[str], rows: Table) -> None:
+    def _put_marks(self, ids: list[str], rows: Table, rounds: Rounds) -> None:
         undecided = list(compress(ids, rows["undecided"].tolist()))
         to_read, alerts = still_to_read(self._archive, undecided), self._archive.alerts()
-        marked = {
+        marked: dict[Mark, Iterable[str]] = {
             Mark.RETRACTED: compress(ids, rows["retracted"].tolist()),
             Mark.READ_FIRST: () if to_read.all() else compress(undecided, to_read.tolist()),
             Mark.AUDIT: (one["id"] for one in alerts if one["kind"] == "audit"),
             Mark.UNCERTAIN: (one["id"] for one in alerts if one["kind"] == "uncertain"),
         }
+        for mark, since in ((Mark.NEW, rounds.began), (Mark.SINCE_STOP, rounds.set_aside_before)):
+            marked[mark] = self._archive.arrivals(since) if since else ()
         self._db.execute("DELETE FROM marks")
         self._db.executemany(
             f"INSERT INTO marks SELECT ?, entry FROM ranking WHERE id {AMONG}",

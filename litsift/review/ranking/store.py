@@ -52,12 +52,16 @@ class Mark(StrEnum):
     """What sets an article apart: an alert of two kinds, a retraction, or a place at the front.
 
     Articles are `READ_FIRST` if they came after the others' search had passed the stopping test.
+    They are `NEW` if they came in this round of an update, and `SINCE_STOP` if they came after
+    screening last stopped.
     """
 
     AUDIT = "audit"
     UNCERTAIN = "uncertain"
     RETRACTED = "retracted"
     READ_FIRST = "read first"
+    NEW = "new"
+    SINCE_STOP = "since stop"
 
 
 class RankingStatus(msgspec.Struct, frozen=True):
@@ -65,6 +69,7 @@ class RankingStatus(msgspec.Struct, frozen=True):
 
     `version` grows with each update, and `entries_version` with each that adds or removes an entry.
     The ranking holds the label log up to `log_position`; its model may not have `learned` it all.
+    Once screening has `stopped`, only articles that have come since are handed out.
     """
 
     version: int = 0
@@ -73,6 +78,7 @@ class RankingStatus(msgspec.Struct, frozen=True):
     model: int = 0
     learned: bool = False
     log_position: int = 0
+    stopped: bool = False
 
 
 class RankingStore(SharedDatabase):

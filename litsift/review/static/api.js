@@ -52,12 +52,21 @@ export async function get(path, query = {}) {
   return (await request(path, { reviewer: tab.reviewer, ...query })).json();
 }
 
-export async function send(path, fields = {}, method = "POST") {
+export async function download(path, query, name) {
+  const href = URL.createObjectURL(await (await request(path, { reviewer: tab.reviewer, ...query })).blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** Sends what may take minutes in a large collection. */
+export const sendLong = (path, fields, method) => send(path, fields, method, null);
+
+export async function send(path, fields = {}, method = "POST", signal = AbortSignal.timeout(PATIENCE_MS)) {
   const response = await request(path, {}, {
     method,
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify({ reviewer: tab.reviewer, ...fields }),
-    signal: AbortSignal.timeout(PATIENCE_MS),
+    signal,
   });
   return response.status === 204 ? null : response.json();
 }

@@ -2,16 +2,19 @@
 
 import { browser, oneAtATime, send, state, tab, takeToken } from "./api.js";
 import * as collection from "./collection.js";
-import { $, capital, counted, fill, h, number, problem } from "./dom.js";
+import { $, counted, fill, h, number, problem } from "./dom.js";
 import * as drafts from "./drafts.js";
 import * as duplicates from "./duplicates.js";
 import * as imports from "./imports.js";
+import * as prisma from "./prisma.js";
 import * as progress from "./progress.js";
 import * as review from "./review.js";
+import * as setup from "./setup.js";
+import * as studies from "./studies.js";
 import * as team from "./team.js";
 
 const POLL_MS = 2000;
-const VIEWS = { review, collection, imports, duplicates, progress, team };
+const VIEWS = { setup, review, collection, imports, duplicates, studies, prisma, progress, team };
 let view = null;
 let listRoute = "#collection";
 
@@ -19,16 +22,19 @@ function route() {
   if (takeToken()) return location.reload();
   if (!state.overview) return;
   const [, name, id] = location.hash.match(/^#(\w*)\/?(.*)$/) ?? [];
-  const opened = name === "article" && id;
-  const section = Object.hasOwn(VIEWS, name) ? name : "review";
-  if (!opened) listRoute = `#${section}`;
+  const opened = ["article", "report"].includes(name) && id;
+  const stage = ["fulltext", "report"].includes(name) ? "full_text" : "abstract";
+  const first = !name && state.overview.needs_setup && state.overview.lead ? "setup" : "review";
+  const section = Object.hasOwn(VIEWS, name) ? name : first;
+  if (!opened) listRoute = stage === "full_text" ? "#fulltext" : `#${section}`;
   for (const one of Object.keys(VIEWS)) $(one).hidden = one !== section;
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === listRoute ? "page" : null;
-  document.title = `${capital(listRoute.slice(1))} · ${state.overview.task.name} · litsift`;
+  const page = document.querySelector("nav [aria-current]").firstChild.textContent.trim();
+  document.title = `${page} · ${state.overview.task.name} · litsift`;
   // An article’s title is the heading of its own page.
-  Object.assign($("page-name"), { hidden: section === "review", textContent: capital(section) });
+  Object.assign($("page-name"), { hidden: section === "review", textContent: page });
   view = VIEWS[section];
-  view.show(opened ? { id: new URLSearchParams(`id=${id}`).get("id"), back: listRoute } : null);
+  view.show(opened ? { id: new URLSearchParams(`id=${id}`).get("id"), back: listRoute } : null, stage);
 }
 
 state.refresh = oneAtATime(async () => {
@@ -52,7 +58,10 @@ state.refresh = oneAtATime(async () => {
 });
 
 function showOverview(before) {
-  const { task, conflicts, retracted, unlogged, problem: trouble, new: added, possible_duplicates: pairs } = state.overview;
+  const { task, full_texts: reports, retracted, unlogged, problem: trouble, new: added, possible_duplicates: pairs } = state.overview;
+  const conflicts = state.overview.conflicts + reports.conflicts;
+  Object.assign($("full-text-badge"), { hidden: !reports.left, textContent: number(reports.left) });
+  fill($("tag-names"), state.overview.tags.map((value) => h("option", { value })));
   $("task-name").textContent = task.name;
   document.body.classList.toggle("no-lead", !state.overview.lead);
   $("name-button").disabled = state.overview.reviewer !== null;
@@ -98,7 +107,7 @@ $("name-button").addEventListener("click", () => {
   const { reviewer, whose } = $("name-dialog").querySelector("form").elements;
   reviewer.value = tab.reviewer;
   // Work under a name could be a colleague's, so only the reviewer can tell whether it moves.
-  $("whose").hidden = $("whose").disabled = !state.overview?.can_undo;
+  $("whose").hidden = $("whose").disabled = !(state.overview?.can_undo || state.overview?.full_texts.can_undo);
   for (const choice of whose) choice.checked = !tab.reviewer && choice.value === "mine";
   fill($("name-result"));
   $("name-dialog").showModal();

@@ -1,6 +1,6 @@
 // Draws an article, why it scored as it did, and the task's guidelines.
 
-import { capital, h, muted, percent, pill, signed, spoken, verdict } from "./dom.js";
+import { articleLink, assessed, capital, h, muted, percent, pill, signed, spoken, verdict } from "./dom.js";
 
 const AUTHORS_SHOWN = 6;
 const REASONS_SHOWN = 4;
@@ -22,19 +22,27 @@ export function article(card, blind, onSplit) {
     card.retracted && h("p", { class: "notice error" }, "This article has been retracted."),
     card.merge_conflict && h("p", { class: "notice" }, `${card.merge_conflict} Settle it, or split them below.`),
     decisions(card),
+    otherStage(card),
     h("h1", { tabindex: -1, dir: "auto" }, card.title.length ? marked(card.title, blind) : "(No title)"),
     authors && h("p", { class: "authors", dir: "auto" }, authors),
     h("ul", { class: "source" }, source),
+    Object.entries(card.same_study).map(([id, title]) =>
+      muted("The same study as ", h("a", { href: articleLink(id, card.stage), dir: "auto" }, title))),
     h("div", { class: "abstract" }, card.abstract.map(({ heading, spans }) => [
       heading && h("h2", {}, heading),
       spans.length && h("p", { dir: "auto" }, marked(spans, blind)),
     ])),
-    !card.abstract.length && muted("This record has no abstract. Decide on its title, follow a link, or skip it."),
+    !card.abstract.length && card.stage === "abstract" && muted("This record has no abstract. Decide on its title, follow a link, or skip it."),
     card.terms.length && h("p", { class: "terms", dir: "auto" }, card.terms.join(" · ")),
     card.records.length && h("details", { class: "records" },
       h("summary", {}, `Merged from ${card.records.length} records`),
       h("ul", {}, card.records.map((one) => record(one, onSplit)))),
   ];
+}
+
+function otherStage({ id, stage, decision, full_text: outcome }) {
+  const isForward = stage === "abstract" && (outcome || decision?.label === 1);
+  return isForward && h("p", { class: "onward" }, assessed(outcome), h("a", { href: articleLink(id, "full_text") }, "Open its full text"));
 }
 
 function record({ id, title, authors, journal, date, volume, issue, pages, doi, sources }, onSplit) {
@@ -46,13 +54,14 @@ function record({ id, title, authors, journal, date, volume, issue, pages, doi, 
   );
 }
 
-export function opinion({ reviewer, label, labels, note, labelled_at: time }) {
+export function opinion({ reviewer, label, labels, note, maybe, reason: why, labelled_at: time }, stage) {
   const failed = Object.keys(labels).filter((name) => labels[name] === 0);
   const day = new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" });
   return h("li", {},
-    verdict(label),
+    stage === "full_text" ? assessed(label ? "included" : why === "not retrieved" ? "not_retrieved" : "excluded") : verdict(label, maybe),
     h("span", {}, reviewer && h("b", { dir: "auto" }, reviewer), h("span", { class: "muted" }, ` ${day}`),
       failed.length && ` · Not met: ${failed.map(spoken).join(", ")}`,
+      stage === "full_text" && why !== "not retrieved" && why && ` · ${why}`,
       note && h("q", { dir: "auto" }, note)),
   );
 }
@@ -90,14 +99,15 @@ export function guidelines(task) {
   return [h("h2", {}, "Guidelines"), drawn, meanings.length && h("ul", {}, meanings), hint];
 }
 
-function decisions({ decision, opinions, in_conflict: inConflict }) {
+function decisions({ decision, opinions, stage, in_conflict: inConflict }) {
+  const drawn = (one) => opinion(one, stage);
   if (inConflict) {
     const advice = h("li", {}, pill("Conflict", "warn"), "Your decision here settles it for the team.");
-    return h("ul", { class: "opinions" }, opinions.map(opinion), advice);
+    return h("ul", { class: "opinions" }, opinions.map(drawn), advice);
   }
   if (decision?.label == null) return null;
   const others = opinions.filter((one) => one.reviewer !== decision.reviewer);
-  return h("ul", { class: "opinions" }, [decision, ...others].map(opinion));
+  return h("ul", { class: "opinions" }, [decision, ...others].map(drawn));
 }
 
 function marked(spans, blind) {

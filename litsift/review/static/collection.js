@@ -1,7 +1,7 @@
-// The list of articles with its filters, and the dialogs that add and export them.
+// The list of articles with its filters, and the dialogs that add, export and act on them.
 
-import { browser, get, oneAtATime, request, state, tab } from "./api.js";
-import { $, articleLink, capital, counted, empty, fill, focusKey, h, muted, number, percent, pill, problem, verdict } from "./dom.js";
+import { browser, download, get, newKey, oneAtATime, request, sendLong, state, tab } from "./api.js";
+import { $, articleLink, assessed, capital, counted, empty, fill, focusKey, h, muted, number, onSubmit, percent, pill, problem, verdict } from "./dom.js";
 
 const PAGE_ROWS = 25;
 const TYPING_MS = 200;
@@ -17,14 +17,22 @@ const OUTCOMES = {
   disputed: "on which reviewers disagree",
   rejected: "unreadable",
 };
+const BULK_MEANINGS = {
+  exclude: "Nobody has read these, so the flow shows them as removed for other reasons, and the stopping test leaves them out.",
+  include: "They go forward unread, and the stopping test leaves them out.",
+  not_retrieved: "This is for reports that wait under Full text.",
+};
 const form = $("filters");
 let offset = 0;
 let total = 0;
 let shown = "";
 let lastOpened = null;
 let timer;
+// The size of the list that the dialog of bulk actions has named, and the key that makes a retry safe.
+let toActOn = null;
 
 for (const [name, value] of new URLSearchParams(tab.filters)) {
+  if (name === "tag" && value) fill(form.elements.tag, h("option", { value }, value));
   form.elements[name][form.elements[name].type === "checkbox" ? "checked" : "value"] = value;
 }
 
@@ -37,9 +45,12 @@ export async function show() {
 export const update = (changed) => changed && load();
 export const focusSearch = () => form.elements.text.focus();
 
-export function preset(kind) {
+/** `box` is one of the flow’s, with the `title` that it has there. */
+export function preset(kind, { box = "", title = "", unblinded = false } = {}) {
   form.reset();
   form.elements.show.value = kind;
+  form.elements.box.value = box;
+  Object.assign(tab, { boxTitle: title, boxUnblinded: unblinded ? "yes" : "" });
   restart();
 }
 
@@ -56,17 +67,21 @@ function conditions() {
     if (name in given) given[name] = Math.min(Math.max(given[name] / 100, 0), 1);
   }
   if (given.since) given.since = tab.since;
+  if (given.box) given.unblinded = Boolean(tab.boxUnblinded);
   if (given.show === "all") delete given.show;
   return given;
 }
 
 const load = oneAtATime(async () => {
   let found;
+  drawControls();
   tab.filters = new URLSearchParams(new FormData(form));
   try {
     found = await get("articles", { ...conditions(), sort: form.elements.sort.value, offset, limit: PAGE_ROWS });
   } catch (error) {
-    $("found").textContent = `${capital(error.message)}.`;
+    const hidden = error.status === 409 && form.elements.box.value ? "These articles are hidden: " : "";
+    $("found").textContent = `${capital(hidden + error.message)}.`;
+    if (hidden) fill($("rows"), (shown = ""));
     return;
   }
   total = found.total;
@@ -82,19 +97,31 @@ const load = oneAtATime(async () => {
   fill($("rows"), total ? h("ul", {}, found.articles.map(row)) : nothingFound(articles));
 });
 
+function drawControls() {
+  const [{ tags, round, last_bulk: last }, { tag, box, show: kinds }] = [state.overview, form.elements];
+  const chosen = tag.value;
+  fill(tag, h("option", { value: "" }, "Any"), tags.map((value) => h("option", { value }, value)));
+  tag.value = tags.includes(chosen) ? chosen : "";
+  tag.parentElement.hidden = !tags.length;
+  kinds.querySelector("[value=new]").hidden = round === 1;
+  const line = (text, action, onclick) => h("p", { dir: "auto" }, text, h("button", { class: "quiet", "data-key": action, onclick }, action));
+  const undo = () => sendLong("bulk/undo", { undoes: last.key }).then(state.refresh, (error) => state.tell(`Not undone: ${error.message}.`));
+  fill($("list-notices"), box.value && line(`From the flow: ${tab.boxTitle}`, "Show all", () => preset("all")), last && line(last.description, "Undo", undo));
+}
+
 function restart() {
   offset = 0;
   load();
 }
 
-function row({ id, title, journal, date, probability, decision, in_conflict: inConflict, retracted }) {
+function row({ id, title, journal, date, probability, decision, in_conflict: inConflict, retracted, maybe, full_text: outcome, tags }) {
   const score = probability === null || browser.blind ? pill("Undecided") : h("span", { class: "chance" }, percent(probability));
   return h("li", {},
-    h("a", { href: articleLink(id), "data-key": id, dir: "auto", onclick: () => (lastOpened = id) }, title || "(No title)"),
-    muted(journal, journal && date && " · ", h("time", {}, date)),
+    h("a", { href: articleLink(id, outcome && "full_text"), "data-key": id, dir: "auto", onclick: () => (lastOpened = id) }, title || "(No title)"),
+    muted(journal, journal && date && " · ", h("time", {}, date), tags.map((name) => pill(name, "tag"))),
     h("span", { class: "state" },
       retracted && pill("Retracted", "warn"),
-      inConflict ? pill("Conflict", "warn") : decision === null ? score : verdict(decision)),
+      inConflict ? pill("Conflict", "warn") : decision === null ? score : (decision && assessed(outcome)) || verdict(decision, maybe)),
   );
 }
 
@@ -128,18 +155,6 @@ async function upload(file, options) {
   }
 }
 
-/** Runs a dialog's form, and lets no second run start meanwhile. */
-function onSubmit(dialog, run) {
-  let running = false;
-  dialog.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    if (running) return;
-    dialog.ariaBusy = running = true;
-    await run(event.target);
-    dialog.ariaBusy = running = false;
-  });
-}
-
 onSubmit($("upload-dialog"), async (fields) => {
   const results = [];
   const { source, searched, strategy, decisions } = fields.elements;
@@ -158,30 +173,55 @@ onSubmit($("export-dialog"), async (fields) => {
   const format = fields.elements.format.value;
   fill($("export-result"), muted("Writing the file…"));
   try {
-    const response = await request("export", { ...conditions(), reviewer: tab.reviewer, format, unblinded: fields.elements.unblinded.checked });
-    const href = URL.createObjectURL(await response.blob());
-    h("a", { href, download: `${state.overview.task.name}.${format}` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    await download("export", { ...conditions(), format, unblinded: fields.elements.unblinded.checked }, `${state.overview.task.name}.${format}`);
     $("export-dialog").close();
   } catch (error) {
     fill($("export-result"), problem(`Not exported: ${error.message}.`));
   }
 });
 
+const isDouble = () => state.overview.double_screening || state.overview.full_texts.double_screening;
+
+onSubmit($("bulk-dialog"), async ({ elements: { action, name } }) => {
+  fill($("bulk-result"), muted("Saving…"));
+  try {
+    await sendLong("bulk", { ...conditions(), action: action.value, name: name.value, ...toActOn });
+    $("bulk-dialog").close();
+  } catch (error) {
+    fill($("bulk-result"), problem(`Not done: ${error.message}.`));
+  }
+  state.refresh();
+});
+
+function describeBulk() {
+  const action = $("bulk-dialog").querySelector("select").value;
+  $("bulk-tag").hidden = !action.endsWith("tag");
+  $("bulk-meaning").textContent = `${BULK_MEANINGS[action] ?? ""} You can undo it.`;
+}
+
 function describeExport() {
   const { format, unblinded } = $("export-dialog").querySelector("form").elements;
   const articles = counted(total, "article");
   const scope = Object.keys(conditions()).length ? `the ${articles} that your filters leave, one record each` : `all ${articles}, and their duplicates marked as such`;
-  const hiding = state.overview.double_screening && !unblinded.checked ? " First opinions that you may have to second are left out." : "";
+  const hiding = isDouble() && !unblinded.checked ? " First opinions that you may have to second are left out." : "";
   $("export-scope").textContent = `This writes ${scope}, with scores, decisions, and each reviewer’s opinion and note, as ${format.selectedOptions[0].text}.${hiding}`;
 }
 
+$("bulk-dialog").addEventListener("change", describeBulk);
+$("bulk-button").addEventListener("click", async () => {
+  await load();
+  toActOn = { total, key: newKey() };
+  $("bulk-title").textContent = `Act on the ${counted(total, "article")} in this list`;
+  describeBulk();
+  fill($("bulk-result"));
+  $("bulk-dialog").showModal();
+});
 $("export-dialog").addEventListener("change", describeExport);
 $("more-filters").addEventListener("click", ({ target }) => (target.ariaExpanded = target.ariaExpanded === "false"));
 $("upload-button").addEventListener("click", openUpload);
 $("export-button").addEventListener("click", async () => {
   await load();
-  $("unblinded").hidden = !state.overview.double_screening;
+  $("unblinded").hidden = !isDouble();
   $("unblinded").querySelector("input").checked = false;
   describeExport();
   fill($("export-result"));

@@ -1,5 +1,12 @@
 // Builds elements. Text only ever becomes text nodes.
 
+const ASSESSMENTS = {
+  included: ["Included", "for"],
+  excluded: ["Excluded in full", "against"],
+  not_retrieved: ["Not retrieved"],
+  conflict: ["Conflict in full", "warn"],
+};
+
 export const $ = (id) => document.getElementById(id);
 
 export function h(tag, attributes, ...children) {
@@ -43,13 +50,32 @@ export function table(label, headings, rows) {
 export const muted = (...text) => h("p", { class: "muted" }, text);
 export const problem = (text) => h("p", { class: "notice error" }, text);
 export const pill = (text, kind = "") => h("span", { class: `pill ${kind}` }, text);
-export const verdict = (label) => (label ? pill("Relevant", "for") : pill("Irrelevant", "against"));
+export const verdict = (label, maybe) => (maybe ? pill("Maybe", "warn") : label ? pill("Relevant", "for") : pill("Irrelevant", "against"));
+export const assessed = (outcome) => outcome && pill(...ASSESSMENTS[outcome]);
 export const number = (value) => value.toLocaleString("en");
 export const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const signed = (value) => value.toFixed(1).replace(/^(?!-)/, "+").replace("-", "−").replace(/^.0\.0$/, "0.0");
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const spoken = (name) => capital(name.replaceAll("_", " "));
-export const articleLink = (id) => `#article/${encodeURIComponent(id)}`;
+export const articleLink = (id, stage) => `#${stage === "full_text" ? "report" : "article"}/${encodeURIComponent(id)}`;
+
+/** Runs a form, and lets no second run start meanwhile. */
+export function onSubmit(element, run) {
+  let running = false;
+  element.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (running) return;
+    element.ariaBusy = running = true;
+    await run(event.target);
+    element.ariaBusy = running = false;
+  });
+}
+
+/** Stands in for figures that could not be had. A lead may ask for those that blinding hides. */
+export function withheld(error, unblind) {
+  const button = h("button", { class: "lead", "data-key": "unblind", onclick: unblind }, "Show them anyway");
+  return error.status === 409 ? empty("The figures are hidden", `${capital(error.message)}.`, button) : problem(`No figures: ${error.message}.`);
+}
 
 export function percent(share) {
   if (share > 0 && share < 0.005) return "<1%";

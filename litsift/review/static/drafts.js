@@ -6,7 +6,7 @@ const KEPT = 200;
 const read = () => new Map(JSON.parse(tab.drafts || "[]"));
 const write = (drafts) => (tab.drafts = JSON.stringify([...drafts].slice(-KEPT)));
 // A settlement is not the settler's own opinion, and has a draft of its own.
-const nameOf = (card) => JSON.stringify([tab.reviewer, card.id, card.in_conflict]);
+const nameOf = (card) => JSON.stringify([tab.reviewer, card.id, card.in_conflict, card.stage]);
 const marks = (answers) => JSON.stringify(Object.entries(answers).filter(([, one]) => one !== undefined).sort());
 
 export const draftOf = (card) => read().get(nameOf(card)) ?? { note: card.own_note, answers: { ...card.own_labels } };

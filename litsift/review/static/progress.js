@@ -1,7 +1,7 @@
 // Found against read, the stopping test, held-out quality and the LF table.
 
 import { get, oneAtATime, state } from "./api.js";
-import { $, capital, counted, empty, fill, h, muted, number, panel, percent, problem, signed, spoken, svg, table } from "./dom.js";
+import { $, capital, counted, empty, fill, h, muted, number, panel, percent, problem, signed, spoken, svg, table, withheld } from "./dom.js";
 
 const SAMPLES = { audit: "The audit sample", held_out: "Held-out decisions" };
 const FIGURES = { auc: "AUC", average_precision: "Average precision", sensitivity: "Sensitivity", specificity: "Specificity", precision: "Precision" };
@@ -24,9 +24,7 @@ const load = oneAtATime(async () => {
     draw();
   } catch (error) {
     progress = null;
-    const unblind = h("button", { class: "lead", "data-key": "unblind", onclick: () => load((unblinded = true)) }, "Show them anyway");
-    const hidden = error.status === 409 && empty("The figures are hidden", `${capital(error.message)}.`, unblind);
-    fill($("progress"), hidden || problem(`No figures: ${error.message}.`));
+    fill($("progress"), withheld(error, () => load((unblinded = true))));
   }
 });
 

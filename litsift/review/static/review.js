@@ -1,16 +1,19 @@
-// One article at a time: the next in the queue, or one that was opened from a list.
+// One article at a time, at either stage: the next in the queue, or one that was opened from a list.
 
 import { browser, get, newKey, send, state, tab } from "./api.js";
 import * as draw from "./card.js";
 import { $, counted, empty, fill, h, number, percent, spoken } from "./dom.js";
 import * as drafts from "./drafts.js";
+import { fullText } from "./full_text.js";
+import { beginTag, showTags } from "./tags.js";
 
-const KEYS = { r: "relevant", i: "irrelevant", s: "skip", u: "undo", c: "clear", b: "blind", escape: "back" };
+const KEYS = { r: "relevant", i: "irrelevant", m: "maybe", x: "unretrieved", s: "skip", u: "undo", c: "clear", b: "blind", escape: "back" };
 // A key that comes this soon after the last, or after the article appears, was not meant for it.
 const BETWEEN_SAVES_MS = 300;
 const GLANCE_MS = 120;
 let card = null;
 let opened = null;
+let stage = "abstract";
 let answers = {};
 let busy = null;
 let choosingByKeys = false;
@@ -20,15 +23,19 @@ let typingAhead = false;
 // A save that was not confirmed. Trying it again sends the same key, so it is carried out once.
 let unconfirmed = null;
 
-const readingOrder = () => ({ strategy: $("strategy").querySelector(":checked").value });
+const readingOrder = () => ({ strategy: $("strategy").querySelector(":checked").value, stage });
+const inFull = () => stage === "full_text";
+const standing = () => (inFull() ? state.overview.full_texts : state.overview);
 const criteria = () => state.overview.task.criteria;
 
-export async function show(article) {
+export async function show(article, atStage) {
   await busy;
-  opened = article;
+  if (article || stage !== atStage) $("saved").textContent = "";
+  [opened, stage] = [article, atStage];
+  $("review").dataset.stage = stage;
   for (const id of ["back", "clear"]) $(id).hidden = !opened;
-  for (const id of ["strategy", "skip", "undo"]) $(id).hidden = Boolean(opened);
-  if (opened) $("saved").textContent = "";
+  for (const id of ["skip", "undo"]) $(id).hidden = Boolean(opened);
+  $("strategy").hidden = Boolean(opened) || inFull();
   $("failure").hidden = true;
   present(null);
   update(true, false);
@@ -36,11 +43,12 @@ export async function show(article) {
 }
 
 export function update(changed, mayLoad = true) {
-  const { decided, included, left, task } = state.overview;
+  const { decided, included, left, can_undo: canUndo } = standing();
   if (changed) {
-    $("tally").textContent = `${number(decided)} decided · ${number(included)} relevant · ${number(left)} left`;
-    fill($("guidelines"), draw.guidelines(task));
-    $("undo").disabled = !state.overview.can_undo;
+    $("tally").textContent = `${number(decided)} decided · ${number(included)} ${inFull() ? "included" : "relevant"} · ${number(left)} left`;
+    fill($("guidelines"), draw.guidelines(state.overview.task));
+    $("undo").disabled = !canUndo;
+    drawReasons();
   }
   if (!card && mayLoad && !busy) act(load);
 }
@@ -51,10 +59,13 @@ export function putDown() {
 }
 
 export function press(key, held) {
-  const name = Object.keys(criteria())[/^[1-9]$/.test(key) ? key - 1 : -1];
+  const place = /^[1-9]$/.test(key) ? key - 1 : -1;
+  const name = Object.keys(criteria())[place];
   if (key === "n") beginNote();
+  else if (key === "t" && card) beginTag();
+  else if (inFull() && state.overview.reasons[place]) held || exclude(state.overview.reasons[place]);
   else if (name && card && !busy && !$("criteria").hidden) answer(name, answers[name] === undefined ? 0 : answers[name] ? undefined : 1);
-  else if (!Object.hasOwn(KEYS, key) || $(KEYS[key]).hidden) return false;
+  else if (!Object.hasOwn(KEYS, key) || !$(KEYS[key]).checkVisibility()) return false;
   // A key that is held down must not decide articles that no one has seen.
   else if (!held) $(KEYS[key]).click();
   return true;
@@ -78,7 +89,7 @@ function act(action) {
 
 async function load() {
   try {
-    const next = opened ? { article: await get("article", { id: opened.id }) } : await send("next", readingOrder());
+    const next = opened ? { article: await get("article", { id: opened.id, stage }) } : await send("next", readingOrder());
     if (next.article) present(next.article);
     else presentEmpty(nothingLeft(next));
   } catch (error) {
@@ -98,10 +109,18 @@ function nothingLeft({ skipped, with_others: withOthers }) {
   const advice = [
     skipped && `You skipped ${counted(skipped, "article")}.`,
     withOthers && `Other reviewers are reading ${counted(withOthers, "article")}.`,
-    state.overview.conflicts && `Under Team, ${counted(state.overview.conflicts, "conflict")} can be settled.`,
-    "New articles will appear here as they arrive.",
+    standing().conflicts && `Under Team, ${counted(standing().conflicts, "conflict")} can be settled.`,
   ];
-  return empty("Nothing left to read", advice.filter(Boolean).join(" "), skipped && again, add);
+  const [title, ...rest] = whatComesNext();
+  return empty(title, [...advice, ...rest].filter(Boolean).join(" "), skipped && again, !inFull() && add);
+}
+
+function whatComesNext() {
+  const { stopped, round, double_screening: double, full_texts: reports } = state.overview;
+  if (inFull()) return ["No full text is waiting", `A report appears here once its abstract is decided relevant or maybe${double ? " by both reviewers" : ""}.`];
+  const onward = reports.left && `Under Full text, ${counted(reports.left, "report")} can be assessed.`;
+  if (stopped) return ["Screening has stopped", onward, "A lead can take it up again under PRISMA."];
+  return ["Nothing left to read", onward, round > 1 ? "Add this update’s searches, and what is new will appear here." : "New articles will appear here as they arrive."];
 }
 
 function presentEmpty(element) {
@@ -120,10 +139,12 @@ function present(next) {
   const draft = card && drafts.draftOf(card);
   $("note").value = [draft?.note, card && typed].filter(Boolean).join(" ");
   answers = draft?.answers ?? {};
-  for (const id of ["relevant", "irrelevant", "skip"]) $(id).disabled = !card;
+  for (const id of ["relevant", "irrelevant", "maybe", "unretrieved", "reason", "skip"]) $(id).disabled = !card;
   // The field still takes the focus, so that the letters of a note never act as keys.
   $("note").readOnly = !card;
   $("clear").disabled = !(card?.final || card?.has_own_opinion);
+  $("reason").value = "";
+  showTags(card);
   redraw();
   noteEdit();
   if (!card || $("review").hidden) return;
@@ -142,13 +163,33 @@ function noteEdit() {
 function redraw() {
   const blind = $("blind").checked;
   $("article").dataset.id = card?.id ?? "";
-  $("why").hidden = !card;
+  $("why").hidden = !card || inFull();
+  $("reasons").hidden = !card || !inFull();
   $("legend").hidden = !card || blind || !card.why;
-  $("criteria").hidden = !card || Object.keys(criteria()).length < 2;
-  if (card || !shownEmpty) fill($("article"), card && draw.article(card, blind, splitOff));
-  if (!card) return;
+  $("criteria").hidden = $("why").hidden || Object.keys(criteria()).length < 2;
+  if (card || !shownEmpty) fill($("article"), card && [draw.article(card, blind, splitOff), inFull() && fullText(card, reload)]);
+  if (!card || inFull()) return;
   fill($("why"), draw.why(card, criteria(), blind));
   drawCriteria();
+}
+
+async function reload() {
+  await busy;
+  await act(load);
+}
+
+function drawReasons() {
+  const [{ reasons }, chosen] = [state.overview, $("reason").value];
+  fill($("reason"), h("option", { value: "" }, "Reason…"), reasons.map((value) => h("option", { value }, value)));
+  $("reason").value = reasons.includes(chosen) ? chosen : "";
+  fill($("reasons"), h("h2", {}, "Exclude for the first reason that applies"), h("ul", {}, reasons.map((reason, at) =>
+    h("li", {}, h("button", { class: "quiet", "data-key": reason, dir: "auto", onclick: ({ detail }) => detail > 1 || exclude(reason) },
+      at < 9 && h("kbd", { "aria-hidden": true }, `${at + 1}`), reason)))));
+}
+
+function exclude(reason) {
+  if (reason) return decide(0, `excluded, ${reason}`, reason);
+  if (card) fail("choose a reason, or press its number");
 }
 
 function drawCriteria() {
@@ -177,19 +218,20 @@ function answer(name, value) {
   noteEdit();
 }
 
-function decide(label, word) {
+function decide(label, word, reason = "") {
   if (!card) return;
   const failed = Object.keys(answers).find((name) => answers[name] === 0);
-  if (label === 1 && failed) return fail(`“${spoken(failed)}” is marked as not met, so the article cannot be relevant`);
+  if ([1, "maybe"].includes(label) && failed) return fail(`“${spoken(failed)}” is marked as not met, so the article cannot be relevant`);
   const labels = label === "retract" ? {} : answers;
   const settle = label === "retract" ? card.final && Boolean(card.decision.reviewer || card.opinions.length) : card.in_conflict;
-  const fields = { id: card.id, label, labels, note: $("note").value, settle, seen: card.state };
+  const fields = { id: card.id, stage, label, labels, reason, note: $("note").value, settle, seen: card.state };
   save(`Saved as ${word}: ${draw.plain(card.title)}`, "labels", fields);
 }
 
 function saveEdit() {
   const own = card.opinions.find((one) => card.has_own_opinion && one.reviewer.toLowerCase() === tab.reviewer.toLowerCase());
-  $((own ?? card.decision).label ? "relevant" : "irrelevant").click();
+  const { label, maybe, reason } = own ?? card.decision;
+  decide(maybe ? "maybe" : label, "before, with your changes", reason);
 }
 
 function splitOff(id) {
@@ -230,7 +272,7 @@ const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, mil
 async function notConfirmed({ status, message }) {
   const isRefused = status === 409 && card;
   const draft = card && drafts.draftOf(card);
-  const now = isRefused ? await get("article", { id: card.id }).catch(() => card) : card;
+  const now = isRefused ? await get("article", { id: card.id, stage }).catch(() => card) : card;
   if (now) drafts.keep(now, draft);
   present(now);
   // Without a reply, nobody knows whether it was saved.
@@ -249,10 +291,13 @@ function fail(reason, heading = "Not saved") {
   Object.assign($("failure"), { hidden: false, textContent: `${heading}: ${reason}.` });
 }
 
-$("relevant").addEventListener("click", () => decide(1, "relevant"));
-$("irrelevant").addEventListener("click", () => decide(0, "irrelevant"));
+$("relevant").addEventListener("click", () => decide(1, inFull() ? "included" : "relevant"));
+$("irrelevant").addEventListener("click", () => (inFull() ? exclude($("reason").value) : decide(0, "irrelevant")));
+$("maybe").addEventListener("click", () => decide("maybe", "maybe"));
+$("unretrieved").addEventListener("click", () => decide("not retrieved", "not retrieved"));
+$("attach-dialog").addEventListener("attached", reload);
 $("clear").addEventListener("click", () => decide("retract", "undecided"));
-$("skip").addEventListener("click", () => card && save(`Skipped: ${draw.plain(card.title)}`, "skip", { id: card.id, note: $("note").value, labels: answers }));
+$("skip").addEventListener("click", () => card && save(`Skipped: ${draw.plain(card.title)}`, "skip", { id: card.id, stage, note: $("note").value, labels: answers }));
 $("save-edit").addEventListener("click", saveEdit);
 $("note").addEventListener("input", noteEdit);
 $("undo").addEventListener("click", () => save("Undone", "undo", readingOrder()));

@@ -9,42 +9,50 @@ const MEANINGS = {
   on: "Two reviewers decide each article, the second without seeing the first. Where they disagree, the article stays undecided until someone settles it.",
   off: "Each article goes to one reviewer. Turn this on to have two decide each, those already decided under a name too.",
 };
-let offset = 0;
+const TITLES = { abstract: "", full_text: " on full texts" };
+const offsets = { abstract: 0, full_text: 0 };
 
 export const show = () => load();
 export const update = (changed) => changed && load();
 
 const load = oneAtATime(async () => {
-  const { double_screening: double, conflicts: count, lead } = state.overview;
-  Object.assign($("double"), { checked: double, disabled: !lead });
-  $("double-meaning").textContent = MEANINGS[double ? "on" : "off"];
+  const { lead, full_texts: reports } = state.overview;
+  Object.assign($("double"), { checked: state.overview.double_screening, disabled: !lead });
+  Object.assign($("double-full-text"), { checked: reports.double_screening, disabled: !lead });
+  $("double-meaning").textContent = MEANINGS[state.overview.double_screening || reports.double_screening ? "on" : "off"];
   $("links").hidden = !lead;
-  while (offset && offset >= count) offset -= PAGE_ROWS;
   try {
-    const { reviewers, agreements, conflicts } = await get("team", { offset, limit: PAGE_ROWS });
-    fill(
-      $("team-panels"),
-      (double || count) && panel(count ? `Conflicts: ${number(count)}` : "Conflicts", conflictList(conflicts, count)),
-      panel("Reviewers", reviewerTable(reviewers)),
-      panel("Agreement", agreementTable(agreements)),
-    );
+    const hasBegun = reports.decided || reports.conflicts;
+    fill($("team-panels"), await panels("abstract", state.overview), hasBegun && await panels("full_text", reports));
     if (lead) fill($("link-list"), (await get("links")).map(link));
   } catch (error) {
     fill($("team-panels"), problem(`No figures: ${error.message}.`));
   }
 });
 
-function conflictList(conflicts, count) {
+async function panels(stage, { double_screening: double, conflicts: count }) {
+  while (offsets[stage] && offsets[stage] >= count) offsets[stage] -= PAGE_ROWS;
+  const { reviewers, agreements, conflicts } = await get("team", { stage, offset: offsets[stage], limit: PAGE_ROWS });
+  const title = TITLES[stage];
+  return [
+    (double || count) && panel(`Conflicts${title}${count ? `: ${number(count)}` : ""}`, conflictList(conflicts, count, stage)),
+    panel(`Reviewers${title}`, reviewerTable(reviewers, title)),
+    panel(`Agreement${title}`, agreementTable(agreements, title)),
+  ];
+}
+
+function conflictList(conflicts, count, stage) {
   if (!conflicts.length) return muted("None. An article appears here when its two reviewers disagree.");
+  const offset = offsets[stage];
   const turn = (text, step, isAtEnd) =>
-    h("button", { "data-key": text, disabled: isAtEnd || null, onclick: () => load((offset += step * PAGE_ROWS)) }, text);
+    h("button", { "data-key": text + stage, disabled: isAtEnd || null, onclick: () => load((offsets[stage] += step * PAGE_ROWS)) }, text);
   return [
     muted("Open one to read it and settle it."),
     h("ul", { class: "conflicts" }, conflicts.map(({ id, title, opinions, merge_conflict: merged }) =>
       h("li", {},
-        h("a", { href: articleLink(id), "data-key": id, dir: "auto" }, title || "(No title)"),
+        h("a", { href: articleLink(id, stage), "data-key": id, dir: "auto" }, title || "(No title)"),
         merged && muted(merged),
-        h("ul", { class: "opinions" }, opinions.map(opinion))),
+        h("ul", { class: "opinions" }, opinions.map((one) => opinion(one, stage)))),
     )),
     count > PAGE_ROWS && h("div", { class: "toolbar pages" },
       turn("← Previous", -1, !offset),
@@ -53,7 +61,7 @@ function conflictList(conflicts, count) {
   ];
 }
 
-function reviewerTable(reviewers) {
+function reviewerTable(reviewers, title) {
   if (!reviewers.length) return muted("No one has decided under a name yet. Add yours at the top of the page.");
   const rows = reviewers.map((one) => [
     one.reviewer,
@@ -61,10 +69,10 @@ function reviewerTable(reviewers) {
     [number(one.relevant), one.hidden && h("small", {}, `and ${number(one.hidden)} hidden`)],
   ]);
   const hiding = reviewers.some((one) => one.hidden) && muted("Hidden ones are first opinions that you may have to second.");
-  return [table("Reviewers", ["Name", "Decided", "Relevant"], rows), hiding];
+  return [table(`Reviewers${title}`, ["Name", "Decided", "Relevant"], rows), hiding];
 }
 
-function agreementTable(agreements) {
+function agreementTable(agreements, title) {
   if (!agreements.length) return muted("Cohen’s kappa appears once two reviewers have decided the same articles.");
   const rows = agreements.map(({ reviewers, articles, agreed, kappa }) => [
     reviewers.join(" and "),
@@ -73,7 +81,7 @@ function agreementTable(agreements) {
     kappa === null ? "–" : kappa.toFixed(2),
   ]);
   return [
-    table("Agreement", ["Pair", "Articles", "Agreed", "Cohen’s kappa"], rows),
+    table(`Agreement${title}`, ["Pair", "Articles", "Agreed", "Cohen’s kappa"], rows),
     muted("On each one’s first answer, whatever was changed or settled later. A kappa of 0 is chance, and 1 is full agreement."),
   ];
 }
@@ -104,12 +112,14 @@ $("link-form").addEventListener("submit", (event) => {
       h("input", { readonly: "", value: `${location.origin}${location.pathname}#token=${token}`, onfocus: ({ target }) => target.select() })));
 });
 
-$("double").addEventListener("change", async ({ target }) => {
-  try {
-    await send("settings", { double_screening: target.checked }, "PUT");
-    state.refresh();
-  } catch (error) {
-    target.checked = !target.checked;
-    fill($("double-meaning"), h("span", { class: "notice error" }, `Not changed: ${error.message}.`));
-  }
-});
+for (const [id, setting] of [["double", "double_screening"], ["double-full-text", "double_full_text"]]) {
+  $(id).addEventListener("change", async ({ target }) => {
+    try {
+      await send("settings", { [setting]: target.checked }, "PUT");
+      state.refresh();
+    } catch (error) {
+      target.checked = !target.checked;
+      fill($("double-meaning"), h("span", { class: "notice error" }, `Not changed: ${error.message}.`));
+    }
+  });
+}

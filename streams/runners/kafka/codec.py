@@ -16,7 +16,15 @@ from streams.records.article import (
     parse_copy,
 )
 from streams.records.imports import Row
-from streams.records.label import NO_DECISION, RETRACT, Entry, Label, label_record, parse_label
+from streams.records.label import (
+    MAYBE,
+    NO_DECISION,
+    RETRACT,
+    Entry,
+    Label,
+    label_record,
+    parse_label,
+)
 from streams.records.lf_output import Outputs
 from streams.records.pair import Pair, parse_pair
 from streams.records.text import Text
@@ -97,7 +105,7 @@ def parse_label_message(message: Message, criteria: Collection[str] | None) -> L
         return Label(_tombstone_id(message), NO_DECISION)
     if label := parse_label(decode_object(message.value), criteria):
         return label
-    raise InvalidRecordError(f'no decision: give `label` as 0, 1 or "{RETRACT}"')
+    raise InvalidRecordError(f'no decision: give `label` as 0, 1, "{MAYBE}" or "{RETRACT}"')
 
 
 def parse_entry(message: Message, task_version: TaskVersion, source: str) -> Entry:

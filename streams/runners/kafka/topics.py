@@ -28,7 +28,7 @@ MAX_VALUE_BYTES = MAX_MESSAGE_BYTES - 100_000
 
 ARTICLES, OUTPUTS, PREDICTIONS = "articles", "lf-outputs", "predictions"
 ALERTS, LABELS, DEAD_LETTERS = "alerts", "labels", "dead-letters"
-TEXTS, CONTROL = "texts", "control"
+TEXTS, CONTROL, EVENTS = "texts", "control", "events"
 _DAY_MS = 86_400_000
 _FOR_EVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 _COMPACTED = {"cleanup.policy": "compact"}
@@ -39,6 +39,7 @@ _SETTINGS = {
     # The audit alerts say which labels may never train a model.
     ALERTS: _FOR_EVER,
     LABELS: _FOR_EVER,
+    EVENTS: _FOR_EVER,
     DEAD_LETTERS: _FOR_EVER | {"retention.ms": str(365 * _DAY_MS)},
     # The delay lets an owner correct an outdated text that a paused predecessor has sent last.
     TEXTS: _COMPACTED | {"min.compaction.lag.ms": str(_DAY_MS)},
@@ -50,6 +51,7 @@ _CONTROL_PARTITIONS = 3
 # would drop the only lasting copy of a text or a verdict.
 _VITAL_SETTINGS = {
     LABELS: _FOR_EVER,
+    EVENTS: _FOR_EVER,
     OUTPUTS: {"cleanup.policy": "delete"},
     **dict.fromkeys((PREDICTIONS, TEXTS, CONTROL), _COMPACTED),
 }

@@ -7,7 +7,7 @@ import orjson
 from lfs.learned.classifiers import Classifiers
 from streams.errors import LitsiftError
 from streams.records.alert import Alert, checked_alert
-from streams.records.label import Entry
+from streams.records.label import ABSTRACT, Entry, Stage
 from streams.state.agreement_sums import AgreementSums
 from streams.state.article_state import States
 from streams.state.model import Model, Progress, Training
@@ -18,12 +18,13 @@ from streams.steps.score import Scorer
 from streams.storage.sqlite.control import EmbeddedControl, ViewControl
 from streams.storage.sqlite.database import AMONG, CHUNK_ROWS, json_list
 from streams.storage.sqlite.duplicate_tables import DuplicateTables
+from streams.storage.sqlite.event_log import EventLog
 from streams.storage.sqlite.history import History
 from streams.storage.sqlite.import_list import ImportList
 from streams.storage.sqlite.label_log import LabelLog
 
 
-class Archive(DuplicateTables, ImportList, LabelLog, History):
+class Archive(DuplicateTables, EventLog, ImportList, LabelLog, History):
     """Adds the task, the states and their sums, the alerts and the model to the other tables."""
 
     _scorer: tuple[list[bytes | None], Scorer] | None = None
@@ -99,9 +100,20 @@ class Archive(DuplicateTables, ImportList, LabelLog, History):
         """Return every duplicate in the groups of these articles, with its canonical id."""
         return groups(self, ids)
 
-    def labels(self, ids: Iterable[str]) -> dict[str, list[Entry]]:
+    def labels(self, ids: Iterable[str], stage: Stage = ABSTRACT) -> dict[str, list[Entry]]:
         """Return the log that each of these articles shares with its duplicates, oldest first."""
-        return shared_logs(self, ids)
+        return shared_logs(self, ids, stage)
+
+    def stage_logs(self, stage: Stage) -> dict[str, list[Entry]]:
+        """Return the log of every article that has one at a stage, by its canonical id."""
+        return self.labels(self.first_labelled(stage), stage)
+
+    def has_review_fields(self) -> bool:
+        """Tell whether anyone has given a maybe, a full-text decision, a tag or a study."""
+        query = """SELECT 1 FROM events WHERE kind IN ('Tagging', 'StudyLink') UNION ALL
+            SELECT 1 FROM labels
+            WHERE stage = 'full_text' OR json_extract(CAST(label AS TEXT), '$.maybe')"""
+        return bool(self._db.execute(query).fetchone())
 
     def put_change(self, change: Change, task_version: TaskVersion, at: int | None = None) -> None:
         """Store changed states, and what they add to the sums and, `at` some time, the history."""

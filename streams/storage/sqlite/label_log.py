@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from streams.records.label import Entry, Label
+from streams.records.label import ABSTRACT, Entry, Label, Stage
 from streams.storage.sqlite.database import AMONG, Database, json_list
 
 _decode_label = msgspec.json.Decoder(Label).decode
@@ -35,8 +35,11 @@ class LabelLog(Database):
 
     def put_labels(self, entries: Iterable[Entry]) -> None:
         """Append to the label log. Nothing ever changes or removes an entry."""
-        rows = ((label.id, time, source, _encode(label)) for label, time, source in entries)
-        self._db.executemany("INSERT INTO labels VALUES (NULL, ?, ?, ?, ?)", rows)
+        rows = (
+            (label.id, time, source, _encode(label), label.stage, label.bulk)
+            for label, time, source in entries
+        )
+        self._db.executemany("INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
 
     def put_new_labels(self, entries: Iterable[Entry]) -> list[Entry]:
         """Append those entries that the log lacks, and return them."""
@@ -59,11 +62,12 @@ class LabelLog(Database):
         """Yield the whole log, oldest first."""
         return map(_entry, self._db.execute("SELECT * FROM labels ORDER BY time, position"))
 
-    def first_labelled(self) -> dict[str, int]:
+    def first_labelled(self, stage: Stage = ABSTRACT, *, in_bulk: bool = True) -> dict[str, int]:
         """Return the time of each id's first label, in that order. A group has its canonical id."""
         rows = self._db.execute(
             """SELECT coalesce(head, id), min(time) FROM labels LEFT JOIN duplicates USING (id)
-            GROUP BY 1 ORDER BY 2, min(position)"""
+            WHERE stage = ? AND (? OR bulk = '') GROUP BY 1 ORDER BY 2, min(position)""",
+            (stage, in_bulk),
         )
         return dict(rows)
 
@@ -76,14 +80,16 @@ class LabelLog(Database):
         """Return the ids that have labels. A canonical id stands for its duplicates."""
         return list(self.first_labelled())
 
-    def labelled_since(self, position: int) -> tuple[list[str], int]:
-        """Return the ids that the log has gained entries for, and its last position."""
+    def labelled_since(self, position: int, stage: Stage = ABSTRACT) -> tuple[list[str], int]:
+        """Return the ids that have gained entries at a stage, and the log's last position."""
         rows = self._db.execute(
-            "SELECT id, position FROM labels WHERE position > ? ORDER BY position", (position,)
+            "SELECT id, stage, position FROM labels WHERE position > ? ORDER BY position",
+            (position,),
         ).fetchall()
-        return list(dict(rows)), rows[-1][1] if rows else position
+        ids = dict.fromkeys(key for key, own, _ in rows if own == stage)
+        return list(ids), rows[-1][-1] if rows else position
 
 
-def _entry(row: tuple[int, str, int, str, bytes]) -> Entry:
-    _, _, time, source, label = row
+def _entry(row: tuple[int, str, int, str, bytes, str, str]) -> Entry:
+    _, _, time, source, label, _, _ = row
     return Entry(_decode_label(label), time, source)

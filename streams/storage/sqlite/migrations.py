@@ -116,6 +116,15 @@ MIGRATIONS: tuple[Migration, ...] = (
         "DELETE FROM heads",
         _migrate_versions,
         _settle_overrides,
+        "ALTER TABLE labels ADD COLUMN stage TEXT NOT NULL DEFAULT 'abstract'",
+        "ALTER TABLE labels ADD COLUMN bulk TEXT NOT NULL DEFAULT ''",
+        """CREATE TABLE events (
+            position INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, kind TEXT NOT NULL,
+            time INTEGER NOT NULL, record BLOB NOT NULL)""",
+        "CREATE INDEX events_by_kind ON events (kind)",
+        """CREATE TABLE files (
+            digest TEXT NOT NULL, number INTEGER NOT NULL, data BLOB NOT NULL,
+            UNIQUE (digest, number))""",
         # Every article goes through grouping again.
         "INSERT OR REPLACE INTO settings SELECT 'voted_with', -1 FROM articles LIMIT 1",
     ),

@@ -71,6 +71,18 @@ class TextStore(Database):
         )
         return tuple(time for (time,) in rows)
 
+    def imported_since(self, milliseconds: int) -> set[str]:
+        """Return the ids whose first copy came at or after a time, to the second."""
+        since = datetime.fromtimestamp(milliseconds // 1000, UTC).isoformat()
+        rows = self._db.execute("SELECT id FROM articles WHERE imported_at >= ?", (since,))
+        return {article_id for (article_id,) in rows}
+
+    def titles(self, ids: Iterable[str] | None) -> Iterator[tuple[str, str]]:
+        """Yield each of these ids that has a title, or each of all ids, with that title."""
+        query = "SELECT id, json_extract(CAST(body AS TEXT), '$.title') FROM articles"
+        asked = (query, ()) if ids is None else (f"{query} WHERE id {AMONG}", (json_list(ids),))
+        return (row for row in self._db.execute(*asked) if row[1])
+
     def extra_fields(self) -> list[str]:
         """Return the names of the fields that are not ours, the most used first."""
         rows = self._db.execute(

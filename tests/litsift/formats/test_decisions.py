@@ -38,7 +38,8 @@ def noted(*notes):
 )
 def test_an_id_and_a_decision_are_enough(labels, header):
     found = labels(f"My screening\n{header}\n1.0;Yes\n2;exclude\n3;\n4;maybe\n5;0,0\n6;retract\n")
-    assert found == [Label("1", 1), Label("2", 0), Label("5", 0), Label("6", -1)]
+    maybe = Label("4", 1, maybe=True)
+    assert found == [Label("1", 1), Label("2", 0), maybe, Label("5", 0), Label("6", -1)]
 
 
 def test_criteria_reviewer_and_note(labels):

@@ -228,6 +228,7 @@ def test_abstrackrs_screeners_and_their_consensus(saved, articles):
         Label("2", 1, {}, "b"),
         Label("3", 1, {}, "a"),
         Label("3", 0, {}, "b"),
+        Label("4", 1, {}, "a", maybe=True),
     ]
     assert decision_in(articles(text)[1], ["topic"]).label == 1
 

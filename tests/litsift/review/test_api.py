@@ -212,7 +212,6 @@ def test_the_description_covers_the_api(server):
     ("options", "reason"),
     [
         (["--token", "short"], "16 or more"),
-        (["--dir", "nowhere"], "add a task"),
         ([], "cannot listen on 127.0.0.1 port"),
     ],
 )

@@ -116,7 +116,7 @@ def test_articles_that_await_a_second_opinion_are_listed_last(tmp_path, opened, 
     update_ranking(directory := collect(tmp_path, fruit_articles(20)))
     review = opened(directory)
     before = listed(review, sort=sort)
-    review.configure(Settings(double_screening=True))
+    review.workflow.configure(Settings(double_screening=True))
     review.decide([Decision(id=key, label=1, reviewer="a") for key in before[:6]])
     assert listed(review, sort=sort, reviewer="a") == before
     pages = [

@@ -16,9 +16,10 @@ from streams.runners.kafka.codec import (
     sent_at,
     text_messages,
 )
+from streams.runners.kafka.event_records import event_message
 from streams.runners.kafka.import_records import all_imports, import_message
 from streams.runners.kafka.services import Services, revisiting
-from streams.runners.kafka.topics import ALERTS, LABELS, TEXTS
+from streams.runners.kafka.topics import ALERTS, EVENTS, LABELS, TEXTS
 from streams.storage.sqlite.archive import Archive
 
 
@@ -41,6 +42,7 @@ def hand_back(archive: Archive, services: Services) -> Iterator[int]:
             _send_labels(archive, broker)
             _send_pairs(archive, broker)
             _send_imports(archive, broker)
+            _send_events(archive, broker)
             _send_audits(archive, services)
             view.owes_labels = False
     while True:
@@ -78,6 +80,15 @@ def _send_imports(archive: Archive, broker: Broker) -> None:
     if own := archive.imports():
         known = {one.key for one in all_imports(broker)}
         broker.send(import_message(one) for one in own if one.key not in known)
+
+
+def _send_events(archive: Archive, broker: Broker) -> None:
+    if not (log := list(archive.event_log())):
+        return
+    known = {message.key for message in _whole(broker, EVENTS)}
+    for parts in map(archive.file_parts, archive.file_digests()):
+        broker.send(one for one in map(event_message, parts) if one.key not in known)
+    broker.send(one for one in map(event_message, log) if one.key not in known)
 
 
 def _send_audits(archive: Archive, services: Services) -> None:

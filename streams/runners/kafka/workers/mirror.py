@@ -7,11 +7,13 @@ import numpy as np
 
 from lfs import InvalidRecordError
 from streams.records.alert import checked_alert
+from streams.records.events import FilePart
 from streams.records.label import Entry
 from streams.records.lf_output import Output, OutputReader, Outputs
 from streams.records.text import Text, parse_text
 from streams.runners.kafka.broker import Message
 from streams.runners.kafka.codec import pair_in, parse_entry, was_logged
+from streams.runners.kafka.event_records import event_in
 from streams.runners.kafka.import_records import import_in
 from streams.state.task_version import TaskVersion
 from streams.steps.aggregate import apply_outputs
@@ -79,6 +81,14 @@ class Mirror:
         """Store the descriptions of imports."""
         for record in filter(None, map(import_in, messages)):
             self._archive.put_import(record)
+
+    def keep_events(self, messages: Sequence[Message]) -> None:
+        """Store events, and the pieces of attached files."""
+        for record in filter(None, map(event_in, messages)):
+            if isinstance(record, FilePart):
+                self._archive.put_file_parts([record])
+            else:
+                self._archive.put_events([record])
 
     def apply(self, outputs: Outputs) -> None:
         """Store decisions or votes, not all of which are published as predictions."""

@@ -15,7 +15,7 @@ from streams.runners.kafka.import_records import IMPORTS_PARTITION
 from streams.runners.kafka.recovery.hand_back import hand_back, note_new_topics
 from streams.runners.kafka.served_collection import ServedCollection
 from streams.runners.kafka.services import BACKFILLED, VIEW, Services, log
-from streams.runners.kafka.topics import ALERTS, CONTROL, LABELS, PREDICTIONS, TEXTS
+from streams.runners.kafka.topics import ALERTS, CONTROL, EVENTS, LABELS, PREDICTIONS, TEXTS
 from streams.runners.kafka.workers.mirror import Mirror
 from streams.state.model import has_learned_votes
 from streams.storage.redis.registry import Settings
@@ -27,7 +27,7 @@ _GATHER_SECONDS, _TRICKLE_RECORDS = 0.2, 500
 _WAIT_SECONDS, _BUSY_SECONDS = 0.25, 0.05
 # A process that is told to stop must not be kept waiting by a paused one that has the folder.
 _LOCK_SECONDS = 10
-_TOPICS = (TEXTS, LABELS, PREDICTIONS, ALERTS, CONTROL)
+_TOPICS = (TEXTS, LABELS, PREDICTIONS, ALERTS, CONTROL, EVENTS)
 
 
 def check_directory(archive: Archive, prefix: str, identity: bytes | None) -> None:
@@ -139,6 +139,7 @@ class View:
                 (PREDICTIONS, self._mirror.keep_predictions),
                 (ALERTS, self._mirror.keep_alerts),
                 (CONTROL, self._mirror.keep_imports),
+                (EVENTS, self._mirror.keep_events),
             ):
                 if fresh[topic]:
                     keep(fresh[topic])
