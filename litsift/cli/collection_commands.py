@@ -36,7 +36,7 @@ def run(
 ) -> None:
     """Add articles to a collection and classify them."""
     from litsift.api.collection import Collection
-    from litsift.cli import collection_display, display, label_display
+    from litsift.cli import collection_display, display
 
     with display.progress(files, "Classifying") as on_progress:
         collection = Collection(directory, task)
@@ -49,8 +49,6 @@ def run(
         )
     with collection:
         collection_display.show_summary(summary, collection)
-        if summary.labelled:
-            label_display.show_labelled(summary.labelled, collection)
     if summary.rejected:
         raise typer.Exit(EXIT_REJECTED)
 

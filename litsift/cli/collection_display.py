@@ -45,6 +45,9 @@ def show_summary(summary: Summary, results: Results) -> None:
     )
     say(f"Read {counted(summary.rows, 'record')}{': ' * bool(done)}{done}.", "bold")
     show_files(summary.files)
+    if summary.labelled:
+        labels = counted(summary.labelled.recorded, "label")
+        say(f"Recorded {labels}, from an ASReview project or on known articles.")
     say(
         f"{results.directory} holds {counted(status['articles'], 'article')}: "
         f"{verdict_count(relevant, status)}, "
