@@ -21,6 +21,10 @@ def visit(state: ReviewState, request: schemas.Visit, problem: str) -> replies.O
     last_seen = state.sessions.visit(viewer.reviewer)
     since = request.since or datetime.fromtimestamp(int(last_seen), UTC)
     new, unindexed = state.ranking.arrivals(since)
+    assessed = {
+        key: assessment(state, viewer.reviewer, key) for key in state.stages[FULL_TEXT].standings
+    }
+    excluded = (key for key, one in assessed.items() if one in ("excluded", "not_retrieved"))
     return replies.Overview(
         task=replies.Task(
             name=spec.name,
@@ -32,12 +36,12 @@ def visit(state: ReviewState, request: schemas.Visit, problem: str) -> replies.O
         model=status.model,
         learning=not status.learned or status.log_position < labels.position,
         articles=status.articles,
-        **state.ranking.counts(viewer)._asdict(),
+        **state.ranking.counts(viewer, excluded)._asdict(),
         conflicts=len(labels.conflicts),
         possible_duplicates=state.possible_duplicates(),
         double_screening=double,
         can_undo=state.sessions.last_step(viewer.reviewer, ABSTRACT) is not None,
-        full_texts=_full_texts(state, viewer.reviewer),
+        full_texts=_full_texts(state, viewer.reviewer, Counter(assessed.values())),
         reasons=list(state.events.settings.reasons),
         tags=list(state.events.tags.articles),
         last_bulk=last_action(state, viewer.reviewer),
@@ -57,9 +61,10 @@ def needs_setup(state: ReviewState) -> bool:
     return not state.status.articles and state.archive.embedded.task_source == BLANK_TASK
 
 
-def _full_texts(state: ReviewState, reviewer: str) -> replies.FullTexts:
+def _full_texts(
+    state: ReviewState, reviewer: str, seen: Counter[replies.Assessment | None]
+) -> replies.FullTexts:
     index = state.stages[FULL_TEXT]
-    seen = Counter(assessment(state, reviewer, key) for key in index.standings)
     return replies.FullTexts(
         decided=seen["included"] + seen["excluded"] + seen["not_retrieved"],
         included=seen["included"],

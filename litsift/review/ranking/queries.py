@@ -179,12 +179,15 @@ class Ranking(RankingStore):
         """Return all the articles that meet a filter."""
         return {article_id for (article_id,) in self._meeting(viewer, wanted, named, "id")}
 
-    def counts(self, viewer: Viewer) -> Counts:
+    def counts(self, viewer: Viewer, excluded_in_full: Iterable[str]) -> Counts:
         """Count the decisions on ranked articles, as far as the viewer may know them."""
         query = f"""SELECT count(decision), count(*) FILTER (WHERE decision = 1),
-            count(*) FILTER (WHERE decision = 1 AND {marked(Mark.RETRACTED)}),
+            count(*) FILTER (WHERE decision = 1 AND {marked(Mark.RETRACTED)}
+                AND id NOT {_AMONG_IDS}),
             count(*) FILTER (WHERE NOT ({_TO_DECIDE})) FROM seen WHERE {LABELLED}"""
-        decided, included, retracted, done = self._ask(viewer, query).fetchone()
+        decided, included, retracted, done = self._ask(
+            viewer, query, ids=json_list(excluded_in_full)
+        ).fetchone()
         if not (status := self.status()).stopped:
             return Counts(decided, included, retracted, status.articles - done)
         query = f"""SELECT (SELECT count(*) FROM seen WHERE {LABELLED} AND awaiting) + count(*)

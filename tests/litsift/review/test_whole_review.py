@@ -335,6 +335,12 @@ def test_a_living_review_from_its_question_to_its_flow(records, tmp_path, serve,
         "Reports of total included studies": included + new,
     }
     look(ana, "update")
+    page.locator("#prisma .error a").click()
+    ana.person.sees("#article", "This article has been retracted")
+    server.post("labels", id=ana.person.article(), label=0, stage="full_text", settle=True)
+    ana.person.go("PRISMA")
+    ana.person.sees(".flow", "no longer included (n\xa0=\xa01)")
+    expect(page.locator("#notices")).to_be_empty()
     closed = json.loads(litsift("prisma", "--dir", server.directory, "--round", 1, "--json").stdout)
     assert closed["identified"] == {"MEDLINE": 120, "Embase": 120, "Scopus": 91}
     assert (closed["screened"], closed["included_reports"]) == (screened, included)
