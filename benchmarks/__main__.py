@@ -12,6 +12,7 @@ NAMES = (
     "screening",
     "cold_start",
     "semantic",
+    "language_models",
     "verdicts",
     "stopping",
     "target_recall",

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lfs.article import Article
+from lfs.columns import column_vote
 from lfs.errors import TaskError
 from lfs.learned.classifiers import Classifiers
 from lfs.limits import HANGS_IN_A_ROW, Hung, each_within, seconds_in
@@ -45,7 +46,7 @@ class Voter:
     def __init__(self, task: Task) -> None:
         self.task = task
         self.names = [name for name, lf in task.spec.lfs.items() if not (lf.outside or lf.slow)]
-        self._slow = {name: lf for name, lf in task.spec.lfs.items() if lf.slow}
+        self._slow = {name: lf for name, lf in task.spec.lfs.items() if lf.neural}
         if self._slow:
             require("neural")
         if any(lf.view == "semantic" for lf in task.spec.lfs.values()):
@@ -68,6 +69,10 @@ class Voter:
         for column, name in enumerate(self.names):
             if name in in_bulk:
                 votes[:, column] = in_bulk[name]
+            elif field := self.task.spec.lfs[name].column:
+                votes[:, column] = [
+                    self._checked(name, one, column_vote(one, field)) for one in articles
+                ]
             elif name not in self._learned:
                 votes[:, column] = self._python_votes(name, articles)
         for name, rows in self._rules.given_up.items():

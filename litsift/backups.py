@@ -154,7 +154,7 @@ def _copy_task(task: Path, copy: Path) -> None:
     if has_python:
         document["python"] = list(map(brought_along, document.unwrap()["python"]))
     for lf in document.get("lfs", {}).values():
-        if lf.get("model") and (task.parent / lf["model"]).is_dir():
+        if "ask" not in lf and lf.get("model") and (task.parent / lf["model"]).is_dir():
             lf["model"] = brought_along(lf["model"])
     copy.write_text(tomlkit.dumps(document), "utf-8")
 

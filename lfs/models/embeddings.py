@@ -14,6 +14,8 @@ from lfs.models.extras import Floats32, loading, once_each, require, texts_of
 
 # An export of all-MiniLM-L6-v2 (Apache-2.0). Stored classifiers rely on its vectors.
 MODEL = "Xenova/all-MiniLM-L6-v2"
+# Stored classifiers and cached embeddings hold only for these very weights.
+_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 DIMENSIONS = 384
 _FILES = "tokenizer.json", "onnx/model_quantized.onnx"
 _MAX_TOKENS = 256
@@ -52,7 +54,8 @@ def _load() -> tuple[Any, Any]:
     with loading(MODEL):
         folder = os.environ.get("LITSIFT_SEMANTIC_MODEL")
         words, weights = (
-            str(Path(folder, name)) if folder else hf_hub_download(MODEL, name) for name in _FILES
+            str(Path(folder, name)) if folder else hf_hub_download(MODEL, name, revision=_REVISION)
+            for name in _FILES
         )
         tokenizer = Tokenizer.from_file(words)
         tokenizer.enable_truncation(_MAX_TOKENS)

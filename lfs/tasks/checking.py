@@ -19,7 +19,7 @@ _FRAGMENT = re.compile(r"(?<!\\)\{([A-Za-z_]\w*)\}")
 _OWN_KEYS = {"code", "classifier", "member", "members"}
 _CHOICE_KEYS = {"grammar", "learn", "view", "vote", "otherwise", "method", "fields", "needs"}
 _RULE_KEYS = {"fields", "needs", "vote", "otherwise", "negation", "requires", "unless"}
-_NO_RULE = {"learn", "hypothesis", "model"}
+_NO_RULE = {"learn", "hypothesis", "model", "column", "ask"}
 
 
 def checked_spec(document: dict[str, Any], default_name: str) -> TaskSpec:
@@ -61,11 +61,26 @@ def checked_spec(document: dict[str, Any], default_name: str) -> TaskSpec:
         name: with_criterion(name, _checked_lf(f"lfs.{name}", lf, fragments), criteria)
         for name, lf in spec.lfs.items()
     }
+    lfs |= _taught_by_judges(lfs)
     for name, query in spec.comparisons.items():
         _check_query(f"comparisons.{name}", query)
     return replace(
         spec, criteria=criteria, lfs=_with_members(lfs, spec.learning.members), fragments={}
     )
+
+
+def _taught_by_judges(lfs: Mapping[str, LFSpec]) -> dict[str, LFSpec]:
+    """Return a text model for each judged criterion that lacks one to learn from its votes."""
+    judged = dict.fromkeys(lf.criterion for lf in lfs.values() if lf.judges)
+    taught = {lf.criterion for lf in lfs.values() if lf.learn == "votes"}
+    description = "Reads like the articles that the other LFs point to"
+    return {
+        f"{criterion}_taught": LFSpec(
+            learn="votes", view="text_and_mesh", criterion=criterion, description=description
+        )
+        for criterion in judged
+        if criterion not in taught and f"{criterion}_taught" not in lfs
+    }
 
 
 def _with_members(lfs: Mapping[str, LFSpec], members: int) -> dict[str, LFSpec]:
@@ -127,11 +142,19 @@ def _lower_case(value: object) -> object:
 
 
 def _checked_lf(place: str, lf: LFSpec, fragments: Mapping[str, str]) -> LFSpec:
-    kinds = lf.words or lf.regex, lf.query or lf.learn, lf.grammar, lf.slow, lf.outside
+    kinds = (
+        lf.words or lf.regex,
+        lf.query or lf.learn,
+        lf.grammar,
+        lf.slow,
+        lf.column,
+        lf.outside,
+        lf.ask and lf.hypothesis,
+    )
     if sum(map(bool, kinds)) != 1:
         raise TaskError(
             f"{place}: give it words or regex, a query, a grammar, learn, a hypothesis, a model, "
-            "or outside = true"
+            "a column, ask, or outside = true"
         )
     if lf.contrary and not lf.hypothesis:
         raise TaskError(f"{place}: a contrary needs a hypothesis")

@@ -156,7 +156,9 @@ def _laid_over(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
 def _located(lf: LFSpec, folder: Path) -> LFSpec:
     """Return an LF whose `model` is a full path, if that names a folder beside the task file."""
     local = folder / lf.model
-    return replace(lf, model=str(local.resolve())) if lf.model and local.is_dir() else lf
+    return (
+        replace(lf, model=str(local.resolve())) if lf.neural and lf.model and local.is_dir() else lf
+    )
 
 
 def _load_functions(path: Path) -> list[LabelingFunction]:

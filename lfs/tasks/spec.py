@@ -38,7 +38,7 @@ class Terms(_Table, frozen=True):
 
 
 class LFSpec(Terms, frozen=True):
-    """One LF: a rule, a query, a grammar, a learned, neural, Python or outside one.
+    """One LF, of any kind.
 
     litsift itself fills in `code`, and the `classifier` of which a learned LF is a `member`.
     """
@@ -53,6 +53,8 @@ class LFSpec(Terms, frozen=True):
     hypothesis: str = ""
     contrary: str = ""
     model: str = ""
+    column: str = ""
+    ask: Annotated[str, Meta(max_length=4000)] = ""
     outside: bool = False
     code: str = ""
     fields: Annotated[tuple[Field, ...], Meta(min_length=1)] = ("title", "abstract")
@@ -73,9 +75,19 @@ class LFSpec(Terms, frozen=True):
         return bool(self.words or self.regex or self.grammar or self.query) and not self.learn
 
     @property
+    def neural(self) -> bool:
+        """Whether this LF runs a neural network on this machine."""
+        return bool(self.hypothesis or self.model) and not self.ask
+
+    @property
     def slow(self) -> bool:
-        """Whether this LF runs a neural network, and so votes after the others."""
-        return bool(self.hypothesis or self.model)
+        """Whether this LF votes after the others."""
+        return self.neural or bool(self.ask)
+
+    @property
+    def judges(self) -> bool:
+        """Whether this LF passes on another's judgement of a whole criterion."""
+        return bool(self.column or self.ask)
 
     def voting_part(self) -> LFSpec:
         """Return this LF without the settings that have no bearing on its votes."""

@@ -8,6 +8,7 @@ from datetime import date
 from functools import cached_property
 from itertools import batched
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -42,12 +43,16 @@ from streams.records.label import ABSTRACT, Entry, Stage
 from streams.records.pair import Answer, parse_pair
 from streams.runners.embedded import EmbeddedRunner
 from streams.state.task_version import TaskVersion
+from streams.steps.ask import Budget
 from streams.steps.intake import Admitted
 from streams.steps.score import Record
 from streams.steps.vote import classify
 from streams.storage.sqlite.archive import Archive
 from streams.storage.sqlite.database import CHUNK_ROWS, FILE_NAME
 from streams.storage.sqlite.history import Moves
+
+if TYPE_CHECKING:
+    from litsift.api.asking import Asked, Plan
 
 REJECTS_FILE = "rejects.jsonl"
 _REJECTIONS_KEPT = 10
@@ -260,6 +265,26 @@ class Collection(Workflow):
         (key,) = self._articles_named([article])
         with self._archive.reading():
             return pdf_of(self._archive, attachments(self._archive).get(key))
+
+    def ask(
+        self,
+        budget: str | float | None = None,
+        *,
+        server: str | None = None,
+        model: str | None = None,
+        confirm: Callable[[Plan], bool] = lambda _: True,
+        on_progress: Callable[[int, int], None] = lambda *_: None,
+    ) -> Asked:
+        """Put the task's questions to a language model, until a `budget` of articles has answers.
+
+        The budget is a number or a share. `confirm` is shown the cost before anything is sent.
+        """
+        # The HTTP client is slow to load.
+        from lfs.models.chat import Server  # noqa: PLC0415
+        from litsift.api.asking import ask  # noqa: PLC0415
+
+        named, allowed = Server.named(server, model), Budget.parse(budget)
+        return ask(self._archive, self._runner(voting=True), named, allowed, confirm, on_progress)
 
     def classify(self, *sources: Source) -> Iterator[Record | Rejection]:
         """Yield predictions from the model as it stands. Nothing is stored or learned."""

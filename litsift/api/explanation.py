@@ -1,10 +1,16 @@
 """Why an article scored as it did."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from labelmodel.votes import Codes
 from lfs import Article, Match, Voter
+from lfs.models.answers import Answer, still_valid
+from lfs.tasks.spec import LFSpec
+from lfs.text import Field
 from streams.steps.score import Record, Scorer
+
+MODEL_LABELLED = "Model-labelled"
 
 
 @dataclass(frozen=True)
@@ -12,7 +18,8 @@ class Reason:
     """One LF's part in a prediction.
 
     `vote` is None where the LF could not look. `weight` is the log-odds that its vote, or its
-    silence, added to its criterion. The `matches` of a learned LF are the words that weighed most.
+    silence, added to its criterion. The `matches` of a learned LF are the words that weighed most,
+    and those of a language model its quotation.
     """
 
     lf: str
@@ -38,13 +45,21 @@ class Explanation:
 
     @classmethod
     def of(
-        cls, article: Article, votes: Codes, prediction: Record, scorer: Scorer, voter: Voter
+        cls,
+        article: Article,
+        votes: Codes,
+        prediction: Record,
+        scorer: Scorer,
+        voter: Voter,
+        answers: Iterable[Answer],
     ) -> Explanation:
         """Explain a prediction, given the row of votes behind it."""
         matches, lfs = voter.matches(article), scorer.task_version.spec.lfs
         for name, lf in scorer.task_version.learned.items():
             in_favour = (prediction["votes"][name] or 0) > 0.5
             matches[name] = voter.classifiers.telling_words(article, lf, in_favour=in_favour)
+        valid = still_valid(answers, {article.id: article}, lfs)
+        matches |= {one.lf: _quoted(article, one.quotation) for one in valid}
         weights = [
             weight for part in scorer.score(votes).contributions for weight in part[0].tolist()
         ]
@@ -52,7 +67,7 @@ class Explanation:
             Reason(
                 name,
                 lfs[name].criterion,
-                lfs[name].description,
+                _description(lfs[name]),
                 vote,
                 weight,
                 [] if vote in (None, 0.5) else matches.get(name, []),
@@ -62,3 +77,16 @@ class Explanation:
         reasons.sort(key=lambda reason: (reason.vote in (None, 0.5), -abs(reason.weight)))
         bias = {criterion: weights.bias for criterion, weights in scorer.weights.items()}
         return cls(article.id, article.title, prediction, bias, reasons)
+
+
+def _description(lf: LFSpec) -> str:
+    return f"{MODEL_LABELLED}: {lf.description or lf.ask}" if lf.ask else lf.description
+
+
+def _quoted(article: Article, words: str) -> list[Match]:
+    texts: dict[Field, str] = {"title": article.title, "abstract": article.abstract}
+    return [
+        Match(field, start, start + len(words), words)
+        for field, text in texts.items()
+        if words and (start := text.find(words)) >= 0
+    ][:1]

@@ -66,7 +66,10 @@ def export(
         reviewers = _reviewers(archive) if is_table else []
         columns = Columns(
             criteria,
-            task_version.names,
+            {
+                name: " (model-labelled)" * bool(task_version.spec.lfs[name].ask)
+                for name in task_version.names
+            },
             extras,
             reviewers * (len(reviewers) > 1),
             is_table and archive.has_review_fields(),

@@ -27,6 +27,7 @@ from litsift.api.explanation import Explanation
 from litsift.api.exporting import article_fields, check_output, export, log_fields
 from litsift.api.imports import imports_of
 from litsift.api.labelling import log_records
+from litsift.api.second_look import disputed_exclusions
 from litsift.api.status import status_of
 from litsift.api.stopping import stopping_of
 from litsift.evaluation.held_out import evaluate
@@ -110,13 +111,28 @@ class Results:
             scorer = archive.scorer()
             stored = archive.articles([article_id]).get(article_id)
             states = _current_states([article_id], archive, scorer.task_version)
+            answers = archive.answers([article_id])
             if self._matcher is None or self._matcher[0] != scorer.model:
                 self._matcher = scorer.model, Voter(Task(scorer.task_version.spec))
                 self._matcher[1].classifiers = archive.classifiers(scorer.task_version)
         if stored is None or not states.ids:
             raise LitsiftError(f"{self.directory} has no article {article_id}")
         prediction = dict(next(scorer.predictions(states)))
-        return Explanation.of(stored.article, states.votes, prediction, scorer, self._matcher[1])
+        return Explanation.of(
+            stored.article, states.votes, prediction, scorer, self._matcher[1], answers
+        )
+
+    def has_questions(self) -> bool:
+        """Tell whether the task has any `ask` LF."""
+        with self._archive.reading():
+            return bool(self._archive.required_task_version().is_asked.any())
+
+    def second_look(self) -> list[Record]:
+        """Return the articles that people have excluded, though every model's answer is a yes."""
+        with self._archive.reading():
+            stored = self._archive.articles(ids := disputed_exclusions(self._archive))
+            articles = [stored[key] for key in ids if key in stored]
+            return list(_with_predictions(articles, self._archive, self._archive.scorer()))
 
     def status(self) -> Record:
         """Return the counts, what the label model rests on, and the LF table."""
@@ -281,9 +297,12 @@ def _with_predictions(articles: list[Stored], archive: Archive, scorer: Scorer) 
     by_id = {stored.article.id: stored for stored in articles}
     states = _current_states(list(by_id), archive, scorer.task_version)
     logs = archive.labels(states.ids[row] for row in states.decided_at.nonzero()[0])
+    asked = [name for name, lf in scorer.task_version.spec.lfs.items() if lf.ask]
     for prediction in scorer.predictions(states):
         # Adding to the same dict is quicker than making another.
         record = cast("Record", prediction)
+        if asked:
+            record["model_labelled"] = asked
         if log := logs.get(prediction["id"]):
             record.update(log_fields(log, scorer.task_version))
         record.update(article_fields(by_id[prediction["id"]]))

@@ -1,4 +1,4 @@
-"""Writes a first task file from a topic, keywords or a PubMed query."""
+"""Writes a first task file from a topic, keywords, criteria or a PubMed query."""
 
 import json
 import re
@@ -8,6 +8,7 @@ from pathlib import Path
 import tomlkit
 
 from lfs import TaskError
+from lfs.plain import one_line
 from lfs.rules.query import QueryError, parse_query
 from lfs.tasks.loading import spec_of
 from lfs.text import fold
@@ -68,8 +69,11 @@ def draft_task(
     *,
     semantic: bool = False,
     guidelines: str = "",
+    criteria: Sequence[str] = (),
 ) -> str:
     """Return the text of a commented task file. Each keyword may hold synonyms, set apart by |.
+
+    Each of the `criteria` becomes a question for a language model, and a line of the guidelines.
 
     >>> "metformin*" in draft_task("trial", "Does metformin prevent dementia?")
     True
@@ -94,8 +98,11 @@ def draft_task(
         except QueryError as error:
             raise BadRequestError(str(error)) from None
         rules["query"] = [f"query = {toml(' '.join(query.split()))}", "weight = 2"]
+    for number, question in enumerate(questions := [*filter(None, map(one_line, criteria))], 1):
+        rules[f"criterion_{number}"] = [f"ask = {toml(question)}"]
+    guidelines = guidelines or "\n".join(f"- {question}" for question in questions)
     if not rules:
-        raise BadRequestError("give a topic with some telling words, keywords or a PubMed query")
+        raise BadRequestError("give a topic with some telling words, keywords, criteria or a query")
     view = "semantic" if semantic else "text_and_mesh"
     shown = (
         f"guidelines = {tomlkit.string(guidelines.strip(), multiline=True).as_string()}\n"

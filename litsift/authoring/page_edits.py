@@ -68,5 +68,5 @@ class TaskEditor:
 
 def _named_outside(spec: TaskSpec) -> set[str]:
     """Return the files and the models that a task would load."""
-    models = (lf.model or "a zero-shot model" for lf in spec.lfs.values() if lf.slow)
+    models = (lf.model or "a zero-shot model" for lf in spec.lfs.values() if lf.neural)
     return {*(f"python: {file}" for file in spec.python), *(f"model: {one}" for one in models)}

@@ -16,6 +16,7 @@ from litsift.cli import (
     file_commands,
     kafka_commands,
     label_commands,
+    model_commands,
     operations_commands,
     pubmed_commands,
     record_commands,
@@ -38,6 +39,7 @@ for _group in (
     label_commands,
     workflow_commands,
     task_commands,
+    model_commands,
     file_commands,
     report_commands,
     pubmed_commands,
@@ -74,7 +76,7 @@ def main() -> None:
     # Batches make many objects and few cycles, so frequent collections would find nothing.
     gc.set_threshold(50_000, 5, 10)
     # The clients log every retry at length; what matters reaches us as an exception.
-    for client in ("kafka", "aiokafka", "faust", "mode", "asyncio", "httpx"):
+    for client in ("kafka", "aiokafka", "faust", "mode", "asyncio", "httpx", "stamina"):
         logging.getLogger(client).setLevel(logging.INFO if os.environ.get("LITSIFT_DEBUG") else 99)
     try:
         app()

@@ -57,6 +57,8 @@ def show_summary(summary: Summary, results: Results) -> None:
         show_moves(summary.moves)
     show_open_questions(results.possible_duplicate_count(), len(results.to_look_at_again()))
     show_basis(status, MESSAGES)
+    if results.has_questions():
+        say("The task's questions go to a language model only when you run:  litsift ask")
     if best:
         title = "The top of the ranking" if status["provisional"] else "Best hits"
         table = new_table(title, "id", "probability", "title and reasons")

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
-from litsift.api.explanation import Explanation
+from litsift.api.explanation import MODEL_LABELLED, Explanation
 from litsift.api.sources import OnProgress
 from litsift.formats.readers.content import check_readable
 from litsift.wording import counted
@@ -109,6 +109,10 @@ def show_explanation(explanation: Explanation) -> None:
                 cells = reason.lf, _vote_name(reason.vote), f"{reason.weight:+.2f}", words
                 table.add_row(*map(printable, cells), style="dim" * (reason.vote == 0.5))
         OUTPUT.print(table)
+    if asked := [
+        one.lf for one in explanation.reasons if one.description.startswith(MODEL_LABELLED)
+    ]:
+        say(f"{MODEL_LABELLED}, and no decision: {', '.join(asked)}.", "", OUTPUT)
     if missing := [reason.lf for reason in explanation.reasons if reason.vote is None]:
         say(
             f"Missing, as they could not look or are not trained: {', '.join(missing)}.",

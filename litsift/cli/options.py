@@ -37,7 +37,7 @@ Strategy = Annotated[
 ]
 Id = Annotated[str, typer.Argument(metavar="ID", help="A record's id or DOI.")]
 Reviewer = Annotated[str, typer.Option(help="Who decides; it is kept in the log.")]
-TASK_HELP = "A built-in task (longcovid, biosift, review) or a task file."
+TASK_HELP = "A built-in task (longcovid, biosift, review and others) or a task file."
 
 
 def check_one_target(directory: Path | None, prefix: str | None) -> None:

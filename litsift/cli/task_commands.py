@@ -19,6 +19,10 @@ def init(
         typer.Option(help="Set apart by commas, with | between synonyms; may be repeated."),
     ] = None,
     query: Annotated[str, typer.Option(help="A PubMed query.")] = "",
+    criteria: Annotated[
+        list[str] | None,
+        typer.Option(help="One in plain words, for a language model; may be repeated."),
+    ] = None,
     output: Annotated[Path, typer.Option(help="The task file to write.")] = Path("task.toml"),
     semantic: Annotated[
         bool, typer.Option("--semantic", help="Learn from embeddings too.")
@@ -36,11 +40,14 @@ def init(
         words,
         query,
         semantic=semantic,
+        criteria=[line for given in criteria or () for line in given.splitlines()],
     )
     if output.exists():
         raise LitsiftError(f"{output} exists; edit it, or name another file with --output")
     output.write_text(text, "utf-8", "replace")
     display.say(f"Wrote {output}. Next:  litsift run YOUR_EXPORT --task {output}")
+    if criteria:
+        display.say("Then:  litsift ask --server URL --model NAME --budget 30%")
 
 
 def finetune(

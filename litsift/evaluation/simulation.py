@@ -132,6 +132,15 @@ def prepare(
 
     Returns the collection in memory, the gold decisions, each id's row, and the import's summary.
     """
+    task = task if isinstance(task, Task) else load_task(os.fspath(task))
+    for name, lf in task.spec.lfs.items():
+        if lf.column and decision_in(Article(name, extra={lf.column: 1}), list(task.spec.criteria)):
+            raise LitsiftError(f"the LF {name} would read the decisions themselves, in {lf.column}")
+        if lf.ask:
+            raise LitsiftError(
+                f"a simulation asks no language model; run `litsift ask` on a collection, export "
+                f"it, and give the LF {name} its votes as a column"
+            )
     with tempfile.TemporaryDirectory(prefix="litsift-") as folder:
         with Collection(folder, task) as collection:
             summary = collection.add(*sources)

@@ -39,11 +39,12 @@ _OPINION_GROUPS = {"opinion": "label", "opinion_note": "note"}
 class Columns(NamedTuple):
     """The names that a collection adds to a table's header. `reviewers` is empty for one alone.
 
+    `lfs` has what follows each name in its heading.
     A table has the columns for full texts, maybes, tags and studies only `with_review`.
     """
 
     criteria: Sequence[str]
-    lfs: Sequence[str]
+    lfs: Mapping[str, str]
     extras: Sequence[str]
     reviewers: Sequence[str]
     with_review: bool = False
@@ -63,7 +64,8 @@ def table_rows(records: Iterable[Fields], columns: Columns) -> Iterator[list[Any
     """Yield the header, then a row of text, numbers, booleans and Nones for each record."""
     criteria, lfs, extras, reviewers, with_review = columns
     several = criteria if len(criteria) > 1 else ()
-    groups = (("criterion", several), ("vote", lfs), ("extra", extras))
+    votes = [name + mark for name, mark in lfs.items()]
+    groups = (("criterion", several), ("vote", votes), ("extra", extras))
     yield [
         *_COLUMNS,
         *(f"{group}.{name}" for group, names in groups for name in names),

@@ -73,9 +73,10 @@ def _abstracts(archive: Archive, flow: Flow, counts: Record) -> Iterator[str]:
     on_page = sum(
         any(one.label.key and not one.label.bulk for one in in_effect(log)) for log in logs
     )
-    if on_page or counts["excluded_by_automation"]:
-        scorer = archive.scorer()
-        yield from _model(scorer.task_version.spec, scorer.model)
+    spec = archive.required_task_version().spec
+    answered = archive.answering_models(name for name, lf in spec.lfs.items() if lf.ask)
+    if on_page or answered or counts["excluded_by_automation"]:
+        yield from _model(spec, archive.scorer().model, answered)
     if known := sum(any(one.label.note == KNOWN_NOTE for one in in_effect(log)) for log in logs):
         yield f"We knew {counted(known, 'record')} to be relevant before the search."
     if on_page and (imported := len(logs) - on_page - known) > 0:
@@ -120,12 +121,14 @@ def _stage(flow: Flow, stage: Stage, ids: set[str], done: str, noun: str) -> Ite
         yield f"A final decision settled {counted(settled, 'disagreement')}."
 
 
-def _model(spec: TaskSpec, number: int) -> Iterator[str]:
+def _model(spec: TaskSpec, number: int, answered: dict[str, int]) -> Iterator[str]:
     lfs = {lf.classifier or name: lf for name, lf in spec.lfs.items()}.values()
     kinds = {
         "rule": sum(lf.scans_text for lf in lfs),
         "learned classifier": sum(bool(lf.learn) for lf in lfs),
-        "neural model": sum(lf.slow for lf in lfs),
+        "neural model": sum(lf.neural for lf in lfs),
+        "question": sum(bool(lf.ask) for lf in lfs) * bool(answered),
+        "imported score": sum(bool(lf.column) for lf in lfs),
         "custom program": sum(bool(lf.code or lf.outside) for lf in lfs),
     }
     parts = [counted(n, kind) for kind, n in kinds.items() if n]
@@ -133,11 +136,15 @@ def _model(spec: TaskSpec, number: int) -> Iterator[str]:
         f"litsift ranked the records with a weak-supervision label model (task {spec.name}, "
         f"model {number}), from the votes of {listed(parts)}."
     )
-    models = {lf.model or DEFAULT_NLI_MODEL for lf in lfs if lf.slow}
+    models = {lf.model or DEFAULT_NLI_MODEL for lf in lfs if lf.neural}
     models |= {EMBEDDING_MODEL for lf in lfs if lf.learn and lf.view == "semantic"}
     if models:
         yield f"Pretrained language models ({listed(sorted(models))}) served this ranking only."
-    elif not kinds["custom program"]:
+    for model, articles in answered.items():
+        yield f"The language model {model} answered questions on {counted(articles, 'record')}."
+    if answered:
+        yield "These model-labelled answers were votes in the ranking, and no decisions."
+    elif not (models or kinds["custom program"] or kinds["imported score"]):
         yield "This ranking used no language model."
 
 

@@ -40,6 +40,7 @@ Show = Literal[
     "retracted",
     "maybe",
     "new",
+    "second_look",
 ]
 
 

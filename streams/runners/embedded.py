@@ -9,6 +9,7 @@ import msgspec
 
 from lfs import Voter
 from lfs.learned.classifiers import Classifiers
+from lfs.models.answers import Answer, still_valid
 from streams.errors import LitsiftError
 from streams.records.alert import Alert
 from streams.records.article import Copy
@@ -22,6 +23,7 @@ from streams.state.model import has_learned_votes
 from streams.state.task_version import TaskVersion
 from streams.steps.aggregate import Change, Round, aggregate, rescore, settle
 from streams.steps.alerts import most_uncertain
+from streams.steps.ask import answer_outputs
 from streams.steps.best_fields import all_with_best_fields
 from streams.steps.decisions import (
     Regrouping,
@@ -130,6 +132,12 @@ class EmbeddedRunner:
             self._decide([label.id for label, *_ in entries if label.stage == ABSTRACT])
         return len(entries)
 
+    def answer(self, states: States, answers: Sequence[Answer]) -> None:
+        """Store a language model's answers on these states' revisions, and count them as votes."""
+        with self._archive.writing():
+            self._archive.put_answers(answers)
+            self._aggregate(answer_outputs(states, answers, self.task_version))
+
     def prepare_training(self) -> None:
         """Do ahead of time the part of a training that needs no labels."""
         with self._archive.reading():
@@ -161,6 +169,7 @@ class EmbeddedRunner:
                 filled = [new for new, old in zip(filled, admitted, strict=True) if new != old]
             archive.put_articles(filled, imported_from)
             change = self._aggregate(vote(filled, self.voter, task_version, number))
+            self._recall_answers(filled)
             regrouping = Regrouping.of(change)
             archive.put_new_labels(inherited_labels(archive, regrouping))
             archive.put_labels(merge_conflicts(archive, regrouping, list(task_version.columns)))
@@ -170,6 +179,15 @@ class EmbeddedRunner:
             )
             again -= {one.article.id for one in admitted}
             admitted, is_first, unseen = _as_admitted(archive.articles(again).values()), False, ()
+
+    def _recall_answers(self, admitted: Collection[Admitted]) -> None:
+        """A new revision keeps its answers, unless its title or its abstract has changed."""
+        archive, task_version = self._archive, self.task_version
+        if task_version.is_asked.any():
+            texts = {one.article.id: one.article for one in admitted}
+            if valid := still_valid(archive.answers(texts), texts, task_version.spec.lfs):
+                states = archive.states({one.id for one in valid}, task_version)
+                self._aggregate(answer_outputs(states, valid, task_version))
 
     def _decide(self, ids: list[str]) -> None:
         if ids:
@@ -242,7 +260,7 @@ class EmbeddedRunner:
 
     def _vote_slowly(self) -> None:
         archive, before = self._archive, None
-        while self.voter and self.task_version.is_slow.any():
+        while self.voter and self.task_version.is_neural.any():
             with archive.reading():
                 if (waiting := waiting_for_slow_votes(archive, archive.scorer())) in ([], before):
                     return

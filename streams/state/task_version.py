@@ -126,6 +126,21 @@ class TaskVersion(msgspec.Struct, frozen=True, dict=True):
         return np.array([self.spec.lfs[name].slow for name in self.names])
 
     @cached_property
+    def is_asked(self) -> NDArray[np.bool_]:
+        """Whether each vote column is a language model's answer."""
+        return np.array([bool(self.spec.lfs[name].ask) for name in self.names])
+
+    @cached_property
+    def is_neural(self) -> NDArray[np.bool_]:
+        """Whether each vote column is a local network's."""
+        return self.is_slow & ~self.is_asked
+
+    def judges(self, criterion: str) -> list[int]:
+        """Return the vote columns of the LFs that judge a whole criterion."""
+        lfs = map(self.spec.lfs.__getitem__, self.names)
+        return [at for at, lf in enumerate(lfs) if lf.judges and lf.criterion == criterion]
+
+    @cached_property
     def rule_columns(self) -> dict[str, slice]:
         """Each criterion's columns but for its learned LFs, which come last."""
         return {

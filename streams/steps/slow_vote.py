@@ -24,7 +24,7 @@ def waiting_for_slow_votes(source: ArticleStates, scorer: Scorer) -> list[str]:
     best = list[tuple[float, str]]()
     count = max(_MIN_AT_ONCE, int(_SHARE_AT_ONCE * scorer.articles))
     for states in source.all_states(scorer.task_version):
-        lacking = (states.votes[:, scorer.task_version.is_slow] == MISSING).any(axis=1)
+        lacking = (states.votes[:, scorer.task_version.is_neural] == MISSING).any(axis=1)
         waiting = states.take(np.flatnonzero(states.present & lacking))
         priority = scorer.score_states(waiting).uncertainty.priority.tolist()
         best = heapq.nlargest(count, [*best, *zip(priority, waiting.ids, strict=True)])
@@ -37,5 +37,5 @@ def slow_outputs(
     """Vote on these states' revisions."""
     votes = voter.vote_slowly(articles)
     return Outputs.of_later_votes(
-        states, votes, task_version.is_slow, task_version.number, task_version
+        states, votes, task_version.is_neural, task_version.number, task_version
     )

@@ -10,7 +10,7 @@ from labelmodel.gold import Gold, sharpened
 from labelmodel.paper import paper_weights, recalibration
 from labelmodel.stacking import Labels, label_trust, slope_toward, stack
 from labelmodel.sums import Sums
-from labelmodel.votes import Codes, Floats, encode
+from labelmodel.votes import MISSING, Codes, Floats, encode
 from labelmodel.weights import logit, sigmoid
 from lfs.hashing import Draw, Hashes, folds, id_hashes, uniform
 from lfs.learned.classifiers import FULL_WEIGHT, Classifier, Classifiers, out_of_fold, vote_of
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 # Without labels, fewer articles than this teach nothing.
 MIN_ARTICLES = 200
-_MIN_HITS = 3
+_MIN_HITS, _MIN_JUDGED = 3, 50
 _FOLDS, _LABEL_FOLDS = 5, 3
 _WEAK_PENALTY, _LABEL_PENALTY = 1.5, 15.0
 # Relevant articles are alike and the others are not, so together they count this many times more.
@@ -154,11 +154,18 @@ class Trainer:
         if lf.learn == "query":
             hits = sample.hits[lf.query]
             targets, rows = 1.0 * hits * (hits.sum() >= _MIN_HITS), self._without(lf.query, rows)
-        if np.ptp(targets[vectors.present]) == 0:
+        teaching = vectors.present & self._judged(lf)
+        if not teaching.any() or np.ptp(targets[teaching]) == 0:
             return None
-        importance = _outside_folds(self.sample.hashes, _FOLDS) * vectors.present[:, None]
+        importance = _outside_folds(self.sample.hashes, _FOLDS) * teaching[:, None]
         weights = fit_ridge(rows, targets, importance / _WEAK_PENALTY)
         return self._scaled(lf, weights, _NO_HASHES)
+
+    def _judged(self, lf: LFSpec) -> NDArray[np.bool_]:
+        """Mark the articles that teach an LF: those that a judge has voted on, if there are any."""
+        votes = self.sample.votes[:, self._task_version.judges(lf.criterion)]
+        judged: NDArray[np.bool_] = (votes != MISSING).any(axis=1)
+        return judged | (lf.learn != "votes" or judged.sum() < _MIN_JUDGED)
 
     def _without(self, query: str, rows: csr_array) -> csr_array:
         """Hide a query's words, and all pairs, as a hash does not tell which pairs hold them."""

@@ -37,6 +37,7 @@ _SHOWN: dict[Show, str] = {
     "alerts": f"({marked(Mark.UNCERTAIN)} OR {marked(Mark.AUDIT)}) AND decision IS NULL",
     "retracted": marked(Mark.RETRACTED),
     "maybe": f"{LABELLED} AND decision = 1 AND maybe",
+    "second_look": f"{marked(Mark.DISPUTED)} AND decision = 0",
     "new": marked(Mark.NEW),
 }
 

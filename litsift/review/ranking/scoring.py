@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from lfs.hashing import id_hashes
 from litsift.api import ordering
+from litsift.api.second_look import disputed_exclusions
 from litsift.api.stopping import still_to_read
 from litsift.review.ranking.store import Mark, RankingStatus, RankingStore
 from litsift.workflow.rounds import Rounds
@@ -134,6 +135,7 @@ class RankingWriter(RankingStore):
         marked: dict[Mark, Iterable[str]] = {
             Mark.RETRACTED: compress(ids, rows["retracted"].tolist()),
             Mark.READ_FIRST: () if to_read.all() else compress(undecided, to_read.tolist()),
+            Mark.DISPUTED: disputed_exclusions(self._archive),
             Mark.AUDIT: (one["id"] for one in alerts if one["kind"] == "audit"),
             Mark.UNCERTAIN: (one["id"] for one in alerts if one["kind"] == "uncertain"),
         }

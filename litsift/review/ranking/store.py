@@ -53,7 +53,7 @@ class Mark(StrEnum):
 
     Articles are `READ_FIRST` if they came after the others' search had passed the stopping test.
     They are `NEW` if they came in this round of an update, and `SINCE_STOP` if they came after
-    screening last stopped.
+    screening last stopped. A `DISPUTED` one is excluded against the language models' answers.
     """
 
     AUDIT = "audit"
@@ -61,6 +61,7 @@ class Mark(StrEnum):
     RETRACTED = "retracted"
     READ_FIRST = "read first"
     NEW = "new"
+    DISPUTED = "disputed"
     SINCE_STOP = "since stop"
 
 

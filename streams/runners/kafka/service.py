@@ -35,7 +35,7 @@ from streams.runners.kafka.services import (
     log,
 )
 from streams.runners.kafka.topics import PREDICTIONS
-from streams.runners.kafka.workers import decisions, view
+from streams.runners.kafka.workers import asking, decisions, view
 from streams.runners.kafka.workers.aggregate import AggregateWorker
 from streams.runners.kafka.workers.owned_texts import OwnedTexts
 from streams.runners.kafka.workers.slow import work_slowly
@@ -66,7 +66,10 @@ def serve(
 ) -> None:
     """Work until SIGTERM or SIGINT. Any failure ends it, for a supervisor to start it again."""
     curated = dict.fromkeys((TRAINER, VIEW) if CURATOR in roles else (), CURATOR)
-    roles, heartbeat = {*roles, *curated}, Heartbeat(curated | {decisions.JOB: AGGREGATE})
+    roles, heartbeat = (
+        {*roles, *curated},
+        Heartbeat(curated | {decisions.JOB: AGGREGATE, asking.JOB: SLOW}),
+    )
     with (
         closing(Broker(prefix)) as broker,
         closing(RedisStore(prefix)) as store,
@@ -185,3 +188,4 @@ def _jobs(
         yield in_thread(partial(view.keep_view, directory=directory))
     if SLOW in roles:
         yield in_thread(partial(work_slowly, voter=voter))
+        yield in_thread(asking.ask_slowly)

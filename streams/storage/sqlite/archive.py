@@ -15,6 +15,7 @@ from streams.state.task_version import TaskVersion
 from streams.steps.aggregate import Change, settle
 from streams.steps.decisions import decided_and_regrouped, groups, shared_logs
 from streams.steps.score import Scorer
+from streams.storage.sqlite.answer_table import AnswerTable
 from streams.storage.sqlite.control import EmbeddedControl, ViewControl
 from streams.storage.sqlite.database import AMONG, CHUNK_ROWS, json_list
 from streams.storage.sqlite.duplicate_tables import DuplicateTables
@@ -24,7 +25,7 @@ from streams.storage.sqlite.import_list import ImportList
 from streams.storage.sqlite.label_log import LabelLog
 
 
-class Archive(DuplicateTables, EventLog, ImportList, LabelLog, History):
+class Archive(AnswerTable, DuplicateTables, EventLog, ImportList, LabelLog, History):
     """Adds the task, the states and their sums, the alerts and the model to the other tables."""
 
     _scorer: tuple[list[bytes | None], Scorer] | None = None

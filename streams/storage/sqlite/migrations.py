@@ -125,6 +125,9 @@ MIGRATIONS: tuple[Migration, ...] = (
         """CREATE TABLE files (
             digest TEXT NOT NULL, number INTEGER NOT NULL, data BLOB NOT NULL,
             UNIQUE (digest, number))""",
+        """CREATE TABLE answers (
+            id TEXT NOT NULL, lf TEXT NOT NULL, model TEXT NOT NULL, digest TEXT NOT NULL,
+            vote REAL NOT NULL, quotation TEXT NOT NULL, PRIMARY KEY (id, lf)) WITHOUT ROWID""",
         # Every article goes through grouping again.
         "INSERT OR REPLACE INTO settings SELECT 'voted_with', -1 FROM articles LIMIT 1",
     ),

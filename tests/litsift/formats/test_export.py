@@ -64,7 +64,7 @@ def written(tmp_path):
             records,
             path,
             ExportFormat.chosen(None, path),
-            Columns(CRITERIA, ["apple"], list(EXTRA), []),
+            Columns(CRITERIA, {"apple": ""}, list(EXTRA), []),
         )
         return path
 

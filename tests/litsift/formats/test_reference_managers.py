@@ -36,7 +36,7 @@ RECORD = ARTICLE | {"extra": EXTRA, "label": 1, "note": "Adults only"}
 
 def exported(name, record=RECORD):
     write_records(
-        [record], file := io.BytesIO(), ExportFormat(name), Columns(["topic"], [], [], [])
+        [record], file := io.BytesIO(), ExportFormat(name), Columns(["topic"], {}, [], [])
     )
     return file.getvalue().decode()
 

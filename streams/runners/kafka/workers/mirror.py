@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lfs import InvalidRecordError
+from lfs.models.answers import Answer
 from streams.records.alert import checked_alert
 from streams.records.events import FilePart
 from streams.records.label import Entry
@@ -83,10 +84,12 @@ class Mirror:
             self._archive.put_import(record)
 
     def keep_events(self, messages: Sequence[Message]) -> None:
-        """Store events, and the pieces of attached files."""
+        """Store events, the pieces of attached files, and answers."""
         for record in filter(None, map(event_in, messages)):
             if isinstance(record, FilePart):
                 self._archive.put_file_parts([record])
+            elif isinstance(record, Answer):
+                self._archive.put_answers([record])
             else:
                 self._archive.put_events([record])
 

@@ -28,7 +28,7 @@ def work_slowly(services: Services, voter: Voter) -> None:
         services.stop,
         ServedCollection(services),
     )
-    if not task_version.is_slow.any():
+    if not task_version.is_neural.any():
         stop.wait()
         return
     log.info("%s: ready", SLOW)
