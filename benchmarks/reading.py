@@ -117,7 +117,7 @@ def exported_rows(folder):
     records = [copy_record(copy) for _, copies, _ in read_sources(files) for copy in copies]
     records *= ARTICLES // len(records)
     for chosen in (ExportFormat.RIS, ExportFormat.BIBTEX, ExportFormat.ENDNOTE_XML):
-        arguments = records, folder / "export", chosen, Columns(["topic"], [], [], [])
+        arguments = records, folder / "export", chosen, Columns(["topic"], {}, [], [])
         took = min(timed(write_records, *arguments)[0] for _ in range(REPEATS))
         read = rates([litsift_count], folder / "export")[0]
         yield {"format": chosen, "written": round(len(records) / took), "read": read}
