@@ -78,7 +78,7 @@ def _abstracts(archive: Archive, flow: Flow, counts: Record) -> Iterator[str]:
     if on_page or answered or counts["excluded_by_automation"]:
         yield from _model(spec, archive.scorer().model, answered)
     if known := sum(any(one.label.note == KNOWN_NOTE for one in in_effect(log)) for log in logs):
-        yield f"We knew {counted(known, 'record')} to be relevant before the search."
+        yield f"We passed {counted(known, 'record')} forward as known to be relevant."
     if on_page and (imported := len(logs) - on_page - known) > 0:
         yield f"The decisions on {counted(imported, 'record')} were made elsewhere and imported."
 

@@ -1,4 +1,4 @@
-"""The articles that a review knew to be relevant before it searched."""
+"""The articles that a review lists as known to be relevant."""
 
 from collections.abc import Collection
 
@@ -7,7 +7,7 @@ from litsift.workflow.settings import ReviewSettings
 from streams.steps.score import Record
 from streams.storage.sqlite.archive import Archive
 
-KNOWN_NOTE = "Known to be relevant before the search."
+KNOWN_NOTE = "Listed as known to be relevant."
 
 
 def known_articles(archive: Archive, among: Collection[str] | None = None) -> dict[str, list[str]]:
