@@ -16,7 +16,7 @@ from streams.training.schedule import training_is_due
 _IDLE_SECONDS, _RENEW_SECONDS = 0.5, 0.5
 # Training waits while the workers have this many records to do, but not longer than this.
 _BACKLOG, _PATIENCE_SECONDS = 1000, 60
-_MIN_REST_SECONDS, _RETRY_SECONDS = 1.0, 10.0
+_MIN_REST_SECONDS, _MAX_REST_SECONDS, _RETRY_SECONDS = 1.0, 60.0, 10.0
 # A model from a part of the articles must not replace one from all of them.
 _MAX_MISSING_SHARE = 0.1
 
@@ -24,7 +24,7 @@ _MAX_MISSING_SHARE = 0.1
 class TrainingWorker:
     """Holds no state, so any process can take over. One works at a time.
 
-    After a training it waits for the backfill, and then rests for as long as both took.
+    After a training it waits for the backfill, and then rests as long as both took, up to a minute.
     """
 
     def __init__(self, services: Services) -> None:
@@ -62,7 +62,8 @@ class TrainingWorker:
                 and reached < training.number
             ):
                 return False
-            self._next_allowed = now + max(now - self._started, _MIN_REST_SECONDS)
+            rest = min(max(now - self._started, _MIN_REST_SECONDS), _MAX_REST_SECONDS)
+            self._next_allowed = now + rest
             self._started = None
         return now >= self._next_allowed
 
