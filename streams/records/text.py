@@ -10,7 +10,7 @@ from lfs import Article
 from streams.errors import LitsiftError
 from streams.records.article import MAX_REVISION
 from streams.state.article_version import Stored, Version
-from streams.state.copies import Copies, Origins, Stamp
+from streams.state.copies import LAST_DELETION, Copies, Origins, Stamp
 
 TEXT_FORMAT = 2
 _NO_COPIES = b"null"
@@ -72,6 +72,14 @@ class Text(msgspec.Struct, frozen=True):
         ):
             return False
         return held.stamp.precedes(self.stamp) or self.revision >= held.revision
+
+    def has_older_part(self, held: Version, origins: Origins) -> bool:
+        """Tell whether a part is from an earlier copy than in a version with these `origins`."""
+        return any(
+            stamp.precedes(origins.get(part, held.stamp))
+            for part, stamp in self.origins.items()
+            if part != LAST_DELETION
+        )
 
 
 _decode = msgspec.json.Decoder(Text).decode

@@ -130,12 +130,17 @@ def intake(arrivals: Sequence[Arrival], texts: MergedTexts) -> Intake:
     return Intake(admitted, origins, before, outcomes)
 
 
-def arrivals_of(text: Admitted) -> Iterator[Arrival]:
+def arrivals_of(text: Admitted, origins: Origins) -> Iterator[Arrival]:
     """Yield copies that would bring all that a text is made of."""
-    for one in text.unpacked({}, "").held:
+    for one in text.unpacked(origins, "").held:
         article = one.article or text.article
         if not one.import_key:
-            yield Arrival(Copy(article, deleted=one.deleted), one.stamp)
+            # Each part keeps its own stamp, or an old part would pass for the latest.
+            for part, stamp in one.origins.items():
+                yield Arrival(Copy(article.only([part]), deleted=part == LAST_DELETION), stamp)
+            latest = article.only(article.parts - one.origins.keys())
+            latest = msgspec.structs.replace(latest, extra=article.extra)
+            yield Arrival(Copy(latest, deleted=one.deleted), one.stamp)
             continue
         for number in one.rows or (UNDO,):
             row = Row(one.import_key, abs(number), one.source, True, one.corrects_all)

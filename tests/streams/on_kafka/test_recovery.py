@@ -185,6 +185,25 @@ def test_an_outdated_text_that_is_sent_last_is_corrected(served, tmp_path):
     assert served.predictions()["x"]["votes"]["apple"] == 1
 
 
+@pytest.mark.parametrize("revision", [2, 3])
+def test_a_second_owner_that_missed_an_update_does_not_undo_it(served, tmp_path, revision):
+    served.start(write(tmp_path / "fruit.toml", FRUIT_TASK), "votes", "aggregate")
+    for fields in ({"abstract": "stone"}, {"abstract": "apple"}, {"title": "Partial"}):
+        served.send([{"id": "x"} | fields])
+        served.drained()
+    first, _, last = served.read("texts")
+    # What an owner sends that has merged the partial update with the first version.
+    stale = last | {"revision": revision, "content": 7, "origins": {"abstract": first["stamp"]}}
+    stale["article"] = last["article"] | {"abstract": "stone"}
+    served.send(
+        [stale], "texts", keyed=True, partition=next(iter(served.messages("texts"))).partition
+    )
+    texts = eventually(lambda: len(found := served.read("texts")) == 5 and found)
+    assert texts[-1]["article"] == last["article"]
+    served.drained()
+    assert served.predictions()["x"]["votes"]["apple"] == 1
+
+
 def test_foreign_records_stop_nothing(served, tmp_path):
     worker = served.start(task := write(tmp_path / "fruit.toml", FRUIT_TASK))
     served.send(fruit_articles(30))

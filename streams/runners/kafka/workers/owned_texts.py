@@ -50,21 +50,25 @@ class OwnedTexts(TextStore):
     def take(self, texts: Sequence[Text], outdated: set[str]) -> None:
         """Store records of the topic, and note the ids whose last record is `outdated`.
 
-        Such a record comes from a paused predecessor or from an earlier release's folder. It is
-        merged like a copy that comes late.
+        Such a record comes from an earlier release's folder, or from a worker that owned the
+        article at the same time as another. It is merged like copies that come late.
         """
         held, latest = self.versions({text.id for text in texts}), dict[str, Text]()
+        origins = self.origins(held)
         for text in texts:
-            if text.id not in held or text.replaces(held[text.id]):
+            if text.id not in held or (
+                text.replaces(held[text.id])
+                and not text.has_older_part(held[text.id], origins.get(text.id, {}))
+            ):
                 outdated.discard(text.id)
                 latest[text.id] = text
             else:
                 outdated.add(text.id)
                 self.put_texts([latest.pop(text.id)] if text.id in latest else [])
-                taken = intake(list(arrivals_of(Admitted.of(text.stored()))), self)
+                taken = intake(list(arrivals_of(Admitted.of(text.stored()), text.origins)), self)
                 latest.update((one.id, one) for one in texts_of(taken.admitted.values(), taken, ""))
             if text.id in latest:
-                held[text.id] = latest[text.id].version
+                held[text.id], origins[text.id] = latest[text.id].version, latest[text.id].origins
         self.put_texts(latest.values())
 
     def as_intake(self, ids: Iterable[str]) -> Intake:
