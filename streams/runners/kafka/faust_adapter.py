@@ -59,6 +59,11 @@ class _CommittedThread(driver.AIOKafkaConsumerThread):
         finally:
             self.consumer.in_transaction = False
 
+    async def on_thread_stop(self) -> None:
+        # aiokafka cancels a fetch that waits to be retried, and lets that error escape.
+        with suppress(asyncio.CancelledError):
+            await super().on_thread_stop()
+
     def set_shutdown(self) -> None:
         # With the broker gone, this thread can outlast the loop that it reports to.
         with suppress(RuntimeError):

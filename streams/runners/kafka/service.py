@@ -158,8 +158,17 @@ async def _run(
             job.cancel()
         await asyncio.gather(*running, return_exceptions=True)
         await loop.shutdown_default_executor()
+        await _end_other_tasks()
         for job in finished:
             job.result()
+
+
+async def _end_other_tasks() -> None:
+    """The loop would cancel each only once, and Faust's then go on waiting for a lost broker."""
+    while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks, timeout=0.1)
 
 
 def _jobs(
