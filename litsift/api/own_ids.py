@@ -6,6 +6,8 @@ from difflib import SequenceMatcher
 from itertools import groupby, islice
 from typing import NamedTuple
 
+import msgspec
+
 from lfs import Article
 from lfs.plain import bare_doi, plain_text
 from lfs.text import fold
@@ -40,7 +42,8 @@ class OwnIds:
 
     def __init__(self, holdings: Holdings | None) -> None:
         self._holdings = holdings
-        self._seen: dict[str, _Marks] = {}
+        # Packed, since a table may have a million rows.
+        self._seen: dict[str, bytes] = {}
 
     def guarded(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         """Yield the entries, with a broken one for each whose id belongs to another article."""
@@ -58,14 +61,16 @@ class OwnIds:
                 yield entry
                 continue
             article_id, marks = entry.record["id"], _Marks.of(entry.record)
-            earlier = self._seen.get(article_id)
+            earlier = (
+                _Marks(*msgspec.json.decode(seen)) if (seen := self._seen.get(article_id)) else None
+            )
             if earlier is None and (article := held.get(article_id)):
                 earlier = _Marks.of({name: getattr(article, name) for name in _FIELDS})
             if earlier and not _may_be_one(earlier, marks):
                 yield Entry.broken(entry.place, _reason(article_id, earlier), entry.text)
                 continue
             if marks.title:
-                self._seen[article_id] = marks
+                self._seen[article_id] = msgspec.json.encode(marks)
             yield entry
 
 

@@ -8,7 +8,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -27,7 +27,7 @@ FREELY_UNPACKED_BYTES = 100_000_000
 _GZIP_MAGIC = b"\x1f\x8b"
 _ENCODING_SAMPLE_BYTES = 1 << 21
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_EAST_ASIAN_ENCODINGS = ("gb18030", "big5", "cp932", "cp949")
+_OTHER_SCRIPTS = ("gb18030", "big5", "cp932", "cp949", "cp1251")
 _LONGEST_LINE_START = 200
 
 
@@ -87,18 +87,28 @@ class Content(io.RawIOBase):
         yield bytes(self._ahead)
         yield from iter(self._next_chunk, b"")
 
+    def whole(self, limit: int) -> bytes:
+        """Return all the bytes, or a little more than `limit`, without holding them twice."""
+        file = io.BytesIO()
+        with suppress(DamagedFileError):
+            for chunk in self.chunks():
+                file.write(chunk)
+                if file.tell() > limit:
+                    break
+        return file.getvalue()
+
     def encoding(self) -> str:
         """Return the encoding of a format that has no rule for it."""
         import chardet  # noqa: PLC0415
 
         sample = self.peek(_ENCODING_SAMPLE_BYTES)
-        # One stray byte rules out UTF-8, and the East Asian encodings would then take the file.
+        # One stray byte rules out UTF-8, and those of other scripts would then take the file.
         valid = sample.decode(errors="ignore")
         is_utf8 = 2 * len(valid.encode()) >= len(sample) + len(valid.encode("ascii", "ignore"))
         found = chardet.detect(
             sample,
             max_bytes=_ENCODING_SAMPLE_BYTES,
-            include_encodings=_ENCODINGS + (() if is_utf8 else _EAST_ASIAN_ENCODINGS),
+            include_encodings=_ENCODINGS + (() if is_utf8 else _OTHER_SCRIPTS),
             no_match_encoding="utf-8",
         )
         return found["encoding"] or "utf-8"

@@ -88,7 +88,7 @@ def _guarded_entries(
 def _entries(content: Content, name: str, spend: Spend | None, *, labels: bool) -> Iterator[Entry]:
     start = content.peek()
     if start.startswith(b"PAR1\x15"):
-        if len(data := content.peek(MAX_ARCHIVE_BYTES + 1)) > MAX_ARCHIVE_BYTES:
+        if len(data := content.whole(MAX_ARCHIVE_BYTES)) > MAX_ARCHIVE_BYTES:
             raise UnreadableFileError(f"it is over the limit of {MAX_ARCHIVE_BYTES:,} bytes")
         return read_parquet(data, name, labels=labels)
     for sign, reason in _OTHER_FILES:
@@ -98,7 +98,7 @@ def _entries(content: Content, name: str, spend: Spend | None, *, labels: bool) 
     encoding = json.detect_encoding(start)
     opening = re.sub(r"\r\n?", "\n", start.decode(encoding, errors="replace")).lstrip(" \t\n\ufeff")
     if start.startswith(_PACKED_STARTS):
-        return _packed_entries(content.peek(MAX_ARCHIVE_BYTES + 1), name, spend, labels=labels)
+        return _packed_entries(content.whole(MAX_ARCHIVE_BYTES), name, spend, labels=labels)
     if _XML_START.match(opening):
         entries = _xml_entries(content, opening, encoding)
     elif _is_bioc_json(opening):

@@ -4,17 +4,18 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from litsift.formats.entry import Entry, UnreadableFileError
 from litsift.formats.readers.content import CHUNK_BYTES, is_packed_too_tightly
 from litsift.formats.readers.delimited import Row
+from litsift.formats.readers.large_xlsx import LargeWorkbook
 from litsift.formats.readers.table import read_table
 
-# A workbook's index is at its end, and its cells point into one table of texts: it cannot stream.
+# A workbook's cells point into one table of texts, which must be held in memory.
 MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_CELLS = 50_000_000
 
@@ -26,12 +27,17 @@ def read_workbook(data: bytes, name: str, *, labels: bool) -> Iterator[Entry]:
     _check_size(data)
     problems, found = list[UnreadableFileError](), False
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        large = LargeWorkbook.of(data)
+        book = CalamineWorkbook.from_filelike(large.without_cells() if large else io.BytesIO(data))
         for sheet in book.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible:
                 try:
-                    rows = _rows(book.get_sheet_by_name(sheet.name, load_merged_cells=False))
-                    for entry in read_table(rows, name, labels=labels):
+                    pieces = (
+                        map(CalamineWorkbook.from_filelike, large.pieces(sheet.name))
+                        if large
+                        else [book]
+                    )
+                    for entry in read_table(_rows(pieces, sheet.name), name, labels=labels):
                         found = True
                         yield entry
                 except UnreadableFileError as problem:
@@ -44,11 +50,16 @@ def read_workbook(data: bytes, name: str, *, labels: bool) -> Iterator[Entry]:
         raise problems[0]
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[Row]:
-    if sheet.start is not None:
-        for number, values in enumerate(sheet.iter_rows(), 1):
-            cells = [value if type(value) is str else _as_text(value) for value in values]
-            yield Row(f"sheet {sheet.name} row {number}", cells, "\t".join(cells))
+def _rows(pieces: Iterable[CalamineWorkbook], name: str) -> Iterator[Row]:
+    number = 0
+    for piece in pieces:
+        sheet = piece.get_sheet_by_name(name, load_merged_cells=False)
+        top, left = sheet.start or (0, 0)
+        number = max(number, top)
+        for values in sheet.to_python(skip_empty_area=True):
+            cells = [""] * left + [one if type(one) is str else _as_text(one) for one in values]
+            number += 1
+            yield Row(f"sheet {name} row {number}", cells, "\t".join(cells))
 
 
 def _as_text(value: object) -> str:

@@ -17,7 +17,8 @@ from litsift.formats.writers.endnote_xml import XML_END, XML_START, endnote_xml_
 from litsift.formats.writers.frames import write_parquet
 from litsift.formats.writers.reference import reference_tags
 from litsift.formats.writers.ris import ris_bytes
-from litsift.formats.writers.table import write_csv, write_xlsx
+from litsift.formats.writers.table import write_csv
+from litsift.formats.writers.xlsx import write_xlsx
 from streams.errors import LitsiftError
 
 Output = str | os.PathLike[str] | IO[bytes]

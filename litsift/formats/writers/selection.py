@@ -40,7 +40,9 @@ class Selection:
         self._lowest = min_probability or 0.0
         self._highest = 1.0 if max_probability is None else max_probability
         if not 0 <= self._lowest <= self._highest <= 1:
-            raise LitsiftError("probabilities lie from 0 to 1, and the least must come first")
+            raise LitsiftError(
+                "probabilities lie from 0 to 1, and the minimum may not be above the maximum"
+            )
         # Times of import are stored in whole seconds.
         self._since = None if since is None else moment(since).replace(microsecond=0)
         self._ids = ids

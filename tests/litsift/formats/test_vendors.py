@@ -89,6 +89,7 @@ def test_a_missing_end_without_types_costs_one_record(read):
     ("encoding", "title"),
     [
         ("big5", "晚間飲茶與燈塔看守人的睡眠質量"),
+        ("cp1251", "Сон смотрителей маяка и вечерний чай"),
         ("cp932", "灯台守の睡眠と夕方のお茶について"),
         ("cp949", "등대지기의 수면과 저녁 차에 관한 연구"),
     ],
