@@ -25,6 +25,7 @@ NAMES = (
     "reading",
     "duplicates",
     "commands",
+    "release",
     "growth",
     "kafka_speed",
     "review_page",

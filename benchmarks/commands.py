@@ -34,13 +34,12 @@ def later_commands(folder, collection):
         "`explain`": ("explain", 5),
         **{
             f"`export`, {kind}": ("export", "--output", folder / f"out.{kind}", "--format", kind)
-            for kind in ("jsonl", "csv", "ris", "xlsx")
+            for kind in ("jsonl", "csv", "ris")
         },
     }
     costs = {name: litsift(*words, "--dir", collection) for name, words in commands.items()}
     return costs | {
-        f"`convert`, {kind}": litsift("convert", folder / f"out.{kind}")
-        for kind in ("csv", "ris", "xlsx")
+        f"`convert`, {kind}": litsift("convert", folder / f"out.{kind}") for kind in ("csv", "ris")
     }
 
 
@@ -88,6 +87,7 @@ def main():
     print_table("On a collection", rows)
     ratios = {
         "the peer against `run`": peer.cpu / runs[LARGE].cpu,
+        "the same by the clock": peer.wall / runs[LARGE].wall,
         f"{LARGE:,} against {MEDIUM:,}": runs[LARGE].cpu / runs[MEDIUM].cpu,
         f"the peer again against adding {ADDED:,}": peer.cpu / next(iter(large.values())).cpu,
     }

@@ -4,11 +4,14 @@ import gzip
 import json
 import os
 import random
+import resource
 import subprocess
-import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 from lfs import load_task
 from lfs.rules.patterns import patterns_of
@@ -16,13 +19,7 @@ from lfs.rules.patterns import patterns_of
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / os.environ.get("LITSIFT_DATA", "../shared/data")
 PEERS_PYTHON = ROOT / ".venv/peers/bin/python"
-# A child starts with its parent's peak memory, so a small process stands in between.
-_MEASURE = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
-usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
-"""
+_SAMPLE_SECONDS = 0.05
 
 
 class Cost(NamedTuple):
@@ -70,15 +67,21 @@ def write_peer_rules(folder):
     return path
 
 
-def cost_of(*command):
-    """Run a command to its end."""
-    started = time.perf_counter()
-    measured = subprocess.check_output(
-        [sys.executable, "-c", _MEASURE, *map(str, command)], cwd=ROOT
-    )
-    cpu, peak = map(float, measured.split())
-    megabytes = int(peak) // (1 << 20 if sys.platform == "darwin" else 1 << 10)
-    return Cost(cpu, time.perf_counter() - started, megabytes)
+def cost_of(*command, cwd=ROOT):
+    """Run a command to its end. Its memory is the highest sum over its processes."""
+    started, peak = time.perf_counter(), 0
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with psutil.Popen(list(map(str, command)), cwd=cwd, **quiet) as process:
+        while process.status() != psutil.STATUS_ZOMBIE:
+            with suppress(psutil.Error):
+                peak = max(
+                    peak, sum(one.memory_info().rss for one in (process, *process.children()))
+                )
+            time.sleep(_SAMPLE_SECONDS)
+    assert process.returncode == 0, command
+    cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
+    return Cost(cpu, time.perf_counter() - started, peak >> 20)
 
 
 def timed(work, *arguments, clock=time.process_time):

@@ -2,17 +2,14 @@
 
 import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
 from itertools import accumulate
+from pathlib import Path
 
-from benchmarks.common import DATA, print_table, read_records, recombined
-from litsift import Collection
+from benchmarks.common import DATA, cost_of, print_table, read_records, recombined
+from tests.support import LITSIFT, write, write_jsonl
 
-SIZES = (30_000, 300_000)
+SIZE = 30_000
 RELEVANT_SHARE = 0.03
 HEADINGS, MENTIONS, CONCEPTS = 12, 20, 20_000
 TOPICS = ("Diagnosis", "Treatment", "Prevention", "Mechanism", "Case Report", "Transmission")
@@ -45,8 +42,8 @@ def articles(count):
         }
 
 
-def build(directory, count):
-    """Make a collection in which people have decided every relevant article, and as many others."""
+def write_inputs(folder, count):
+    """Write articles, decisions on every relevant one and as many others, and a MeSH tree."""
     labels = []
 
     def noted(article):
@@ -54,43 +51,23 @@ def build(directory, count):
             labels.append({"id": article["id"], "label": int(truth)})
         return article
 
-    with Collection(directory, "longcovid") as collection:
-        collection.add(map(noted, articles(count)))
-        collection.label(labels)
-        return collection.best(1)[1]
-
-
-def measured(*arguments):
-    """Return a command's seconds by the clock and on the processor, and its peak in MB."""
-    started = time.perf_counter()
-    command = subprocess.Popen([sys.executable, "-m", "litsift", *arguments])
-    _, status, usage = os.wait4(command.pid, 0)
-    assert status == 0
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
-def row(directory, count, relevant):
-    tree = f"{directory}/mtrees.bin"
-    with open(tree, "w") as file:  # noqa: PTH123
-        file.writelines(f"Heading {n};C{n % 20:02}.{n % 7:03}.{n:03}\n" for n in range(CONCEPTS))
-    seconds, processor, megabytes = measured(
-        "report", "--dir", directory, "--output", f"{directory}/report.html", "--mesh-tree", tree
+    tree = (f"Heading {n};C{n % 20:02}.{n % 7:03}.{n:03}\n" for n in range(CONCEPTS))
+    return (
+        write_jsonl(folder / "articles.jsonl", map(noted, articles(count))),
+        write_jsonl(folder / "labels.jsonl", labels),
+        write(folder / "mtrees.bin", "".join(tree)),
     )
-    _, export, _ = measured("export", "--dir", directory, "--output", os.devnull)
-    return {
-        "articles": f"{count:,}",
-        "relevant": f"{relevant:,}",
-        "seconds": f"{seconds:.1f}",
-        "on the processor": f"{processor:.1f}",
-        "peak MB": f"{megabytes:,.0f}",
-        "times an export": f"{processor / export:.1f}",
-    }
 
 
 def main():
-    rows = []
-    for count in SIZES:
-        # A child's peak memory starts at its parent's size, so the parent must stay small.
-        with tempfile.TemporaryDirectory() as directory, ProcessPoolExecutor(1) as builder:
-            rows.append(row(directory, count, builder.submit(build, directory, count).result()))
-    print_table("litsift report", rows)
+    with tempfile.TemporaryDirectory() as name:
+        file, labels, tree = write_inputs(folder := Path(name), SIZE)
+        commands = (
+            ("run", file, "--task", "longcovid"),
+            ("label", labels),
+            ("report", "--mesh-tree", tree),
+            ("export", "--output", os.devnull),
+        )
+        *_, report, export = (cost_of(*LITSIFT, *one, cwd=folder) for one in commands)
+    row = {"articles": f"{SIZE:,}", "seconds": f"{report.wall:.1f}", "peak MB": report.megabytes}
+    print_table("litsift report", [row | {"times an export": f"{report.cpu / export.cpu:.1f}"}])

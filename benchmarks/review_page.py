@@ -106,11 +106,13 @@ def large(directory, articles):
         searches = [wall(client.get, f"articles?text={text}")[0] for text in words * 5]
         progress = [wall(client.get, "progress")[0] for _ in range(3)]
         classifying = [wall(post, client, "classify", one)[0] for one in articles[:300]]
+        ranking = until_ranked(client, lambda key: int(key) % 2)
         first = post(client, "visit", {})["model"]
         handing, saving = screen(client, 400)
         models = post(client, "visit", {})["model"] - first
         later = assess(client, 150) + update(client, directory)
     rows = [
+        row("from a decision to the new ranking", ranking),
         row("next article, while training", handing),
         row("saving a decision, while training", saving),
         row("search", searches),
@@ -129,26 +131,32 @@ def large(directory, articles):
     )
 
 
-def until_ranked(task, articles):
-    """Time from sending a decision until the ranking is by a model that has learned it."""
-    gold, seconds = {one["id"]: one["label"] for one in articles}, []
+def until_ranked(client, gold):
+    """Time from sending a decision until the next articles are ranked by a model that knows it."""
+    seconds = []
+    while len(seconds) < ROUNDS:
+        time.sleep(1.5)
+        model = post(client, "visit", {})["model"]
+        article_id = post(client, "next", {})["article"]["id"]
+        started = time.perf_counter()
+        post(client, "labels", {"id": article_id, "label": gold(article_id)})
+        wait_for(client, lambda overview: not overview["learning"])
+        # A held-out decision teaches nothing, and would flatter the figure.
+        if post(client, "visit", {})["model"] > model:
+            seconds.append(time.perf_counter() - started)
+    return seconds
+
+
+def medium(task, articles):
     with tempfile.TemporaryDirectory() as directory:
         with Collection(directory, task) as collection:
             collection.add(articles)
             collection.label(articles[:: len(articles) // EARLIER_DECISIONS])
         with served(directory) as client:
             wait_for(client, lambda overview: not overview["unindexed"])
-            while len(seconds) < ROUNDS:
-                time.sleep(1.5)
-                model = post(client, "visit", {})["model"]
-                article_id = post(client, "next", {})["article"]["id"]
-                started = time.perf_counter()
-                post(client, "labels", {"id": article_id, "label": gold[article_id]})
-                wait_for(client, lambda overview: not overview["learning"])
-                # A held-out decision teaches nothing, and would flatter the figure.
-                if post(client, "visit", {})["model"] > model:
-                    seconds.append(time.perf_counter() - started)
-    return row(task, seconds)
+            return row(
+                task, until_ranked(client, {one["id"]: one["label"] for one in articles}.get)
+            )
 
 
 def real_articles():
@@ -159,7 +167,7 @@ def real_articles():
 
 def main():
     articles = real_articles()
-    rows = [until_ranked(task, articles) for task in ("review", "longcovid")]
+    rows = [medium(task, articles) for task in ("review", "longcovid")]
     print_table(f"From a decision to the new ranking, on {MEDIUM:,} articles", rows)
     with tempfile.TemporaryDirectory() as directory:
         with Collection(directory, "longcovid") as collection:

@@ -1,6 +1,6 @@
 """Turns scores into probabilities, allowing for how the labelled rows were chosen.
 
-docs/verdicts.md gives the method. The result is a line in log-odds, so it keeps the ranking, and
+The manual gives the method. The result is a line in log-odds, so it keeps the ranking, and
 the LFs' weights still add up to each prediction.
 """
 

@@ -19,7 +19,7 @@ _TRUSTED_ODDS = 100.0
 
 
 def covariance_weights(sums: Sums, priors: Priors) -> Weights:
-    """Estimate weights from running sums, with no labels. docs/label-model.md gives the method."""
+    """Estimate weights from running sums, with no labels. The manual gives the method."""
     moments = Moments(sums)
     dependence = Dependence(moments, priors.families)
     majorities = from_majorities(sums, priors.prevalence, dependence.suspect_share)

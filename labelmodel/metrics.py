@@ -1,5 +1,6 @@
 """How well predictions agree with labels, with 95% intervals. Rows may have sampling weights."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -74,10 +75,7 @@ def score_metrics(
     truth, probability = truth[order], probability[order]
     weights = np.ones(len(truth)) if weights is None else weights[order]
     figures = [_score_figures(truth, probability, weights[None])]
-    resamples = np.clip(_CELLS_IN_ALL // len(truth), _FEWEST_RESAMPLES, _RESAMPLES) * intervals
-    random, at_once = np.random.default_rng(0), max(_CELLS_AT_ONCE // len(truth), 1)
-    for done in range(0, resamples, at_once):
-        counts = random.poisson(size=(min(at_once, resamples - done), len(truth)))
+    for counts in _resamples(len(truth)) if intervals else ():
         figures.append(_score_figures(truth, probability, counts * weights))
     estimates = {
         name: None
@@ -115,6 +113,17 @@ def calibration(truth: Mask, probability: Floats, weights: Floats) -> list[Bin]:
             observed=_share(truth[rows], weights[rows]),
         )
         for number in np.unique(bins).tolist()
+    ]
+
+
+@lru_cache(maxsize=1)
+def _resamples(rows: int) -> list[NDArray[np.uint8]]:
+    """Return how often each row is drawn. One evaluation asks for the same many times."""
+    resamples = np.clip(_CELLS_IN_ALL // rows, _FEWEST_RESAMPLES, _RESAMPLES)
+    random, at_once = np.random.default_rng(0), max(_CELLS_AT_ONCE // rows, 1)
+    return [
+        random.poisson(size=(min(at_once, resamples - done), rows)).astype(np.uint8)
+        for done in range(0, resamples, at_once)
     ]
 
 

@@ -1,6 +1,6 @@
 """When a review may stop, after Callaghan and Müller-Hansen (2020).
 
-docs/stopping.md gives the method, and how it differs from the published one.
+docs/reference/stopping.md gives the method, and how it differs from the published one.
 """
 
 from bisect import bisect_left

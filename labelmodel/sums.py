@@ -170,7 +170,10 @@ def _tallies(columns: Floats) -> Integers:
     ayes, noes = columns[:, :lf_count], columns[:, lf_count : 2 * lf_count]
     signed, size = ayes - noes, ayes + noes
     cast, squares = np.sign(size), signed * signed
-    total, total_size, cast_count, total_squares = np.add.reduce((signed, size, cast, squares), 2)
+    ones = np.ones(lf_count)
+    total, total_size, cast_count, total_squares = (
+        one @ ones for one in (signed, size, cast, squares)
+    )
     others = total[:, None] - signed
     twice_the_pairs = others * others + squares - total_squares[:, None]
     triples = np.vecdot(signed.T.astype(np.int64), twice_the_pairs.T.astype(np.int64)) // 2

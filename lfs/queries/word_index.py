@@ -45,6 +45,10 @@ class Vocabulary(dict[bytes, int]):
         for pattern in sorted(set(patterns) - {""}):
             self._by_start[pattern.partition(".")[0][:_START_LETTERS]].append(re.compile(pattern))
         self._starts = sorted({len(start) for start in self._by_start})
+        # Words are sifted by their first two bytes, since looking up each one is slow.
+        self.may_start = np.zeros((256, 256), bool)
+        for opening in (TEXT_END, ITEM_END, *map(str.encode, self._by_start)):
+            self.may_start[tuple(opening[:2])] = True
         self.classes_of: defaultdict[str, list[int]] = defaultdict(list)
         self._classes, self._lock = dict[tuple[str, ...], int](), threading.Lock()
 
@@ -77,15 +81,20 @@ class WordIndex:
 
     def __init__(self, texts: Sequence[str], vocabulary: Vocabulary) -> None:
         joined = b" %b " % TEXT_END
-        words = joined.join(map(spaced, texts)).replace(ITEM_END, b" %b " % ITEM_END).split()
-        classes = np.fromiter(map(vocabulary.__getitem__, words), np.int32, len(words))
-        self._numbers = np.flatnonzero(classes)
-        classes = classes[self._numbers]
+        text = b" %b " % joined.join(map(spaced, texts)).replace(ITEM_END, b" %b " % ITEM_END)
+        letters = np.frombuffer(text, np.uint8)
+        inside = letters != ord(" ")
+        starts, ends = (np.flatnonzero(inside[1:] != inside[:-1]) + 1).reshape(-1, 2).T
+        numbers = np.flatnonzero(vocabulary.may_start[letters[starts], letters[starts + 1]])
+        spans = zip(starts[numbers].tolist(), ends[numbers].tolist(), strict=True)
+        words = [text[start:end] for start, end in spans]
+        classes = np.fromiter(map(vocabulary.__getitem__, words), np.int32, len(numbers))
+        self._numbers, classes = numbers[classes != 0], classes[classes != 0]
         self._positions = self._numbers + _JUMP * (classes <= _ITEM_END).cumsum()
         self._text_ends = self._positions[classes == _TEXT_END]
         order = classes.argsort(kind="stable")
-        found, starts = np.unique(classes[order], return_index=True)
-        parts = np.split(self._positions[order], starts[1:]) if len(found) else []
+        found, firsts = np.unique(classes[order], return_index=True)
+        parts = np.split(self._positions[order], firsts[1:]) if len(found) else []
         self._by_class = dict(zip(found.tolist(), parts, strict=True))
         self._classes_of = vocabulary.classes_of
 

@@ -105,7 +105,10 @@ class Rules:
         scan, found = self._scan([article], []), defaultdict[str, list[Match]](list)
         batch = Batch([article], self._vocabulary)
         for name, rule in self._rules.items():
-            if not _fires(rule, scan, search := _searched(rule, batch))[0]:
+            # A grammar by itself fires exactly where it has spans, so one parse will do.
+            is_plain = rule.spec.grammar and not (rule.requires.patterns or rule.unless.patterns)
+            search = _searched(rule, batch)
+            if not is_plain and not _fires(rule, scan, search)[0]:
                 continue
             if search:
                 found[name] += search.matches()

@@ -82,7 +82,9 @@ class Collection(Workflow):
         self._classifiers = 0, Classifiers()
         self._task = task if isinstance(task, Task | None) else load_task(os.fspath(task))
         if task is None and not Path(directory, FILE_NAME).is_file():
-            raise LitsiftError(f"{directory} holds no collection; a new one needs a task")
+            raise LitsiftError(
+                f"{directory} holds no collection; to make one, name a task, such as --task review"
+            )
         super().__init__(Archive(Path(directory), create=task is not None))
 
     def add(
@@ -103,7 +105,10 @@ class Collection(Workflow):
         search = Search.checked(source, searched, strategy)
         importer = Importer(self._known_imports, search, self._put_import)
         sources = tuple(listed_sources(sources))
-        batches = read_sources(sources, on_progress, self._holdings, importer, self._batch_size)
+        announce = self._runner(voting=True).announce
+        batches = read_sources(
+            sources, on_progress, self._holdings, importer, self._batch_size, announce
+        )
         summary = self._take(batches, importer.read)
         if strict and summary.rejected == summary.rows:
             _raise_on_rejections(summary.rejected, summary.rejections)
@@ -265,7 +270,9 @@ class Collection(Workflow):
         with archive.reading():
             scorer = archive.scorer()
             if TaskVersion.of(voter.task.spec, scorer.task_version) != scorer.task_version:
-                raise LitsiftError("the task has changed since this model was made; run it first")
+                raise LitsiftError(
+                    "the task has changed since the last run; run `litsift run` first"
+                )
             if self._classifiers[0] != scorer.model:
                 self._classifiers = scorer.model, archive.classifiers(scorer.task_version)
         for _, copies, rejections in batches:
@@ -277,11 +284,14 @@ class Collection(Workflow):
         with self._archive.reading():
             position = self._archive.history_position()
         runner, outcomes, shown = self._runner(voting=True), Counter[str](), list[Rejection]()
-        for name, copies, rejections in batches:
-            self._keep_rejections(rejections)
-            shown += rejections[: _REJECTIONS_KEPT - len(shown)]
-            outcomes += runner.add(copies, name) + Counter(rejected=len(rejections))
-        alerts = runner.finish()
+        try:
+            for name, copies, rejections in batches:
+                self._keep_rejections(rejections)
+                shown += rejections[: _REJECTIONS_KEPT - len(shown)]
+                outcomes += runner.add(copies, name) + Counter(rejected=len(rejections))
+            alerts = runner.finish()
+        finally:
+            runner.rest()
         with self._archive.reading():
             moves = self._archive.moves(after=position)
         return Summary(shown, alerts, self._voter.take_failures(), moves, files, None, **outcomes)

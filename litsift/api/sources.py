@@ -69,6 +69,7 @@ Source = File | Item | Frame | NamedSource | Iterable[File] | Iterable[Item]
 # Told the bytes of all files that have been read so far.
 OnProgress = Callable[[int], None]
 Batch = tuple[str, list[Copy], list[Rejection]]
+Announce = Callable[[list[Copy]], None]
 
 
 def read_sources(
@@ -77,11 +78,13 @@ def read_sources(
     holdings: Holdings | None = None,
     importer: Importer | None = None,
     batch_size: Callable[[], int] = lambda: BATCH_RECORDS,
+    announce: Announce | None = None,
 ) -> Iterator[Batch]:
     """Return batches: the name of their source, the good records and the rejected ones.
 
     A missing file raises here, before anything is read. With an `importer`, the copies have
-    their rows, and each batch must be stored before the next is asked for.
+    their rows, and each batch must be stored before the next is asked for. With `announce`, a
+    source is read one batch ahead, and each batch is announced as soon as it is read.
     """
     own_ids, listed = OwnIds(holdings), listed_sources(sources)
     opened = zip(_opened(listed, on_progress or _ignore), listed, strict=True)
@@ -89,7 +92,12 @@ def read_sources(
         batch
         for (name, origin, entries), source in opened
         for batch in _imported(
-            name, origin, own_ids.guarded(entries), _begin(importer, name, source), batch_size
+            name,
+            origin,
+            own_ids.guarded(entries),
+            _begin(importer, name, source),
+            batch_size,
+            announce,
         )
     )
 
@@ -203,9 +211,11 @@ def _imported(
     entries: Iterable[Entry],
     numbering: Numbering | None,
     size: Callable[[], int],
+    announce: Announce | None,
 ) -> Iterator[Batch]:
     rows = rejected = 0
-    for batch in _batches(name, _copies(origin, entries, numbering), size):
+    batches = _batches(name, _copies(origin, entries, numbering), size)
+    for batch in _read_ahead(batches, announce) if announce else batches:
         _, copies, rejections = batch
         rows, rejected = rows + len(copies) + len(rejections), rejected + len(rejections)
         if numbering and copies:
@@ -213,6 +223,20 @@ def _imported(
         yield batch
     if numbering:
         numbering.end(rows, rejected)
+
+
+def _read_ahead(batches: Iterable[Batch], announce: Announce) -> Iterator[Batch]:
+    """If reading fails, the batch that was held back still comes before the error."""
+    held: list[Batch] = []
+    try:
+        for batch in batches:
+            announce(batch[1])
+            yield from held
+            held = [batch]
+    except Exception:
+        yield from held
+        raise
+    yield from held
 
 
 def _copies(

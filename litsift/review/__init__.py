@@ -1,1 +1,1 @@
-"""The review page and the JSON API under it. docs/review.md describes both."""
+"""The review page and the JSON API under it. docs/reference/review-page.md describes both."""

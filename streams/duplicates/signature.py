@@ -87,6 +87,7 @@ class Signature(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return [*hashes, doi_key(self.doi)] if self.doi else hashes
 
 
+Signed = tuple[bytes, list[int]]
 pack = msgspec.msgpack.Encoder().encode
 unpack = msgspec.msgpack.Decoder(Signature).decode
 
@@ -94,6 +95,11 @@ unpack = msgspec.msgpack.Decoder(Signature).decode
 def doi_key(doi: str) -> int:
     """Return the key of the records that have a bare DOI."""
     return xxh3_64_intdigest(b"doi " + doi.encode()) >> 1
+
+
+def signed(articles: Sequence[Article]) -> list[Signed]:
+    """Return each article's packed signature, and its keys."""
+    return [(pack(one), one.keys()) for one in signatures(articles)]
 
 
 def signatures(articles: Sequence[Article]) -> Iterator[Signature]:

@@ -2,8 +2,9 @@
 
 import heapq
 import time
-from collections import Counter
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 
 import msgspec
 
@@ -16,6 +17,7 @@ from streams.records.article import Copy
 from streams.records.label import ABSTRACT, Entry, Label
 from streams.records.lf_output import Outputs
 from streams.records.pair import Pair
+from streams.runners.helper import Helper, HelperJobs, has_second_core
 from streams.state.article_state import States
 from streams.state.article_version import Stored
 from streams.state.copies import Stamp
@@ -35,18 +37,23 @@ from streams.steps.decisions import (
 )
 from streams.steps.deduplicate import group
 from streams.steps.intake import Admitted, Arrival, intake
+from streams.steps.prepared import UNPREPARED, Prepared
 from streams.steps.score import Scorer
 from streams.steps.slow_vote import CHUNK, slow_outputs, waiting_for_slow_votes
 from streams.steps.vote import vote
 from streams.storage.sqlite.archive import Archive
-from streams.training.backfill import all_behind, fresh_votes
-from streams.training.examples import with_texts
+from streams.training.backfill import behind, fresh_votes
+from streams.training.examples import SAMPLE_ARTICLES, with_texts
 from streams.training.job import TrainingJob
 from streams.training.schedule import training_is_due
 
 # All articles are looked at again for alerts once this share of them has changed, which keeps
 # the cost of an article constant however large the collection is.
 _RESCORE_SHARE = 0.01
+# A helper takes about as long to start as this many articles take to vote on.
+_HELPED_ARTICLES = 10_000
+# With this many chunks queued, the helper never waits for the runner.
+_BACKFILL_CHUNK, _QUEUED_CHUNKS = 2048, 3
 
 
 class EmbeddedRunner:
@@ -61,6 +68,9 @@ class EmbeddedRunner:
         self._changed_ids: list[str] | None = []
         self._alerts: list[Alert] = []
         self._loaded = 0, Classifiers()
+        self._helper, self._announced = Helper(archive.path.parent), 0
+        self._ahead: dict[int, tuple[Sequence[Copy], Future[Prepared | None]]] = {}
+        self._own_training = 0
         with archive.writing():
             if served := archive.view.prefix:
                 raise LitsiftError(
@@ -91,9 +101,25 @@ class EmbeddedRunner:
         if task:
             self._backfill_changed_lfs()
 
+    def announce(self, copies: Sequence[Copy]) -> None:
+        """Tell of a batch that `add` will get soon. In a large job, the helper starts on it."""
+        assert self.voter is not None
+        self._announced += len(copies)
+        if self._announced > _HELPED_ARTICLES and has_second_core():
+            articles, portable = [one.article for one in copies], not self.voter.task.functions
+            job = self._helper.submit(HelperJobs.prepare, articles, with_votes=portable)
+            self._ahead[id(copies)] = copies, job
+
     def add(self, copies: Sequence[Copy], imported_from: str) -> Counter[str]:
         """Take in, vote on and count a batch. Returns how many were new, revised and so on."""
+        _, job = self._ahead.pop(id(copies), (None, None))
+        prepared = job.result() if job else None
         with self._archive.writing():
+            self._check_task_version()
+            if prepared and prepared.trained == self._archive.trained():
+                prepared = prepared.for_articles([one.article for one in copies])
+            else:
+                prepared = UNPREPARED
             batch = self._control.batches = self._control.batches + 1
             arrivals = [
                 Arrival(copy, Stamp.of(copy.revision, batch, at)) for at, copy in enumerate(copies)
@@ -101,7 +127,7 @@ class EmbeddedRunner:
             taken = intake(arrivals, self._archive)
             self._archive.put_origins(taken.origins)
             unseen = taken.admitted.keys() - taken.before.keys()
-            self._vote(taken.admitted.values(), imported_from, unseen)
+            self._vote(taken.admitted.values(), imported_from, unseen, prepared)
             return taken.counted(self._archive.canonical_ids(taken.admitted))
 
     def judge(self, pairs: Sequence[Pair]) -> None:
@@ -145,16 +171,55 @@ class EmbeddedRunner:
         with self._archive.reading():
             self._job.trainer(self._archive)
 
+    def train_for(self, ids: Collection[str]) -> None:
+        """Train if that is due, and bring only these articles' votes up to date."""
+        self._train_if_due()
+        with self._archive.reading():
+            states = self._archive.states(ids, self.task_version)
+        self._take_votes(self._fresh_votes(states))
+
+    def backfill_once(self, between: Callable[[], None] = lambda: None) -> bool:
+        """Go over the articles whose learned votes are old. Returns whether all are now current.
+
+        `between` is called after each chunk. If it trains, the pass goes on with the new model.
+        """
+        archive, task_version = self._archive, self.task_version
+        with archive.reading():
+            number, count = archive.trained(), archive.article_count()
+            if not task_version.learned or self._control.backfilled == number:
+                return True
+            is_due = has_learned_votes(archive.training(), task_version)
+        try:
+            for votes in self._all_fresh_votes(count) if is_due else ():
+                self._take_votes(votes)
+                between()
+        finally:
+            self.rest()
+        with archive.writing():
+            if is_current := archive.trained() == number:
+                self._control.backfilled = number
+        return is_current
+
+    def rest(self) -> None:
+        """End the helper, and forget the batches that were announced."""
+        self._helper.close()
+        self._ahead, self._announced = {}, 0
+
     def finish(self) -> list[Alert]:
         """Train if that is due, bring all votes up to date, and return the new alerts."""
         self._vote_slowly()
         self._train_if_due()
-        self._backfill()
+        while not self.backfill_once():
+            pass
         alerts, self._alerts = self._settle() + self._alerts, []
         return sorted(alerts, key=lambda alert: alert["kind"] != "retracted")
 
     def _vote(
-        self, admitted: Collection[Admitted], imported_from: str = "", unseen: Container[str] = ()
+        self,
+        admitted: Collection[Admitted],
+        imported_from: str = "",
+        unseen: Container[str] = (),
+        prepared: Prepared = UNPREPARED,
     ) -> None:
         """Group, store and vote on articles, and then on those whose group that has changed."""
         assert self.voter is not None
@@ -164,13 +229,13 @@ class EmbeddedRunner:
         trained = archive.trained() * has_learned_votes(archive.training(), task_version)
         number, is_first = task_version.model_number(trained), True
         while admitted:
-            grouped = group(admitted, archive)
+            grouped = group(admitted, archive, prepared)
             archive.put_index(grouped)
             filled = all_with_best_fields(grouped, archive, imported_from, unseen)
             if not is_first:
                 filled = [new for new, old in zip(filled, admitted, strict=True) if new != old]
             archive.put_articles(filled, imported_from)
-            change = self._aggregate(vote(filled, self.voter, task_version, number))
+            change = self._aggregate(vote(filled, self.voter, task_version, number, prepared))
             self._recall_answers(filled)
             regrouping = Regrouping.of(change)
             archive.put_new_labels(inherited_labels(archive, regrouping))
@@ -291,32 +356,50 @@ class EmbeddedRunner:
                     self._control.sequence += 1
                     self._begin_update()
                     self._changed_ids = None
-                    number = model.training.number
-                    for votes in self._job.sample_votes(self._classifiers(), number):
-                        self._aggregate(votes)
+                    self._own_training = model.training.number
                     return
 
-    def _backfill(self) -> None:
-        archive, task_version, number = self._archive, self.task_version, 0
-        chunks: Iterator[States] = iter(())
-        while task_version.learned:
-            with archive.writing():
-                if number != archive.trained():
-                    due = has_learned_votes(archive.training(), task_version)
-                    number = archive.trained()
-                    chunks = all_behind(archive.all_states(task_version) if due else (), number)
-                if self._control.backfilled == number:
-                    return
-                classifiers = self._classifiers()
-                if (states := next(chunks, None)) is None:
-                    self._control.backfilled = number
-                    return
-            if states.ids:
-                # Voting leaves the file free, or a label would have to wait for the whole pass.
-                with archive.reading():
-                    votes = fresh_votes(states, archive, task_version, classifiers, number)
-                with archive.writing():
-                    self._aggregate(votes)
+    def _all_fresh_votes(self, count: int) -> Iterator[Outputs]:
+        """Yield votes in chunks. In a large collection, the helper casts as many as it can."""
+        archive, jobs = self._archive, deque[tuple[States, Future[Outputs | None]]]()
+        with archive.reading():
+            number, classifiers = archive.trained(), self._classifiers()
+        if number == self._own_training:
+            yield from self._job.sample_votes(classifiers, number)
+        is_helped = count > SAMPLE_ARTICLES + _HELPED_ARTICLES and has_second_core()
+        for states in self._chunks_behind():
+            while jobs and jobs[0][1].done():
+                sent, job = jobs.popleft()
+                yield job.result() or self._fresh_votes(sent)
+            if is_helped and len(jobs) < _QUEUED_CHUNKS:
+                jobs.append((states, self._helper.submit(HelperJobs.fresh_votes, states)))
+            else:
+                yield self._fresh_votes(states)
+        for sent, job in jobs:
+            yield job.result() or self._fresh_votes(sent)
+
+    def _chunks_behind(self) -> Iterator[States]:
+        archive = self._archive
+        chunks = archive.all_states(self.task_version)
+        while True:
+            with archive.reading():
+                states, number = next(chunks, None), archive.trained()
+            if states is None:
+                return
+            yield from (one for one in behind(states, number).chunks(_BACKFILL_CHUNK) if one.ids)
+
+    def _fresh_votes(self, states: States) -> Outputs:
+        """Voting leaves the file free, or a label would have to wait for the whole pass."""
+        archive, task_version = self._archive, self.task_version
+        with archive.reading():
+            number = archive.trained() * has_learned_votes(archive.training(), task_version)
+            states = behind(states, number)
+            return fresh_votes(states, archive, task_version, self._classifiers(), number)
+
+    def _take_votes(self, votes: Outputs) -> None:
+        if votes.ids:
+            with self._archive.writing():
+                self._aggregate(votes)
 
     def _classifiers(self) -> Classifiers:
         """Return the last training's. If they are damaged, the next `finish` makes new ones."""

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from labelmodel.sums import Sums
 from labelmodel.votes import Codes
@@ -28,12 +30,25 @@ class AgreementSums:
     @classmethod
     def of(cls, states: States, task_version: TaskVersion) -> AgreementSums:
         """Return what these states add to the totals that hold them."""
-        counted, sums = states.header["counted"], {}
+        return cls(
+            {
+                key: _sums(states, states.counted, columns, task_version.tallied_since[criterion])
+                for key, criterion, columns in _parts(task_version)
+            }
+        )
+
+    @classmethod
+    def difference(cls, old: States, new: States, task_version: TaskVersion) -> AgreementSums:
+        """Return what the totals gain when some states are replaced. Equal rows would cancel."""
+        regrouped = (
+            old.header[["counted", "task_version"]] != new.header[["counted", "task_version"]]
+        )
+        sums = {}
         for key, criterion, columns in _parts(task_version):
-            tallied = states.header["task_version"] >= task_version.tallied_since[criterion]
-            sums[key] = Sums.of(states.votes[counted & tallied, columns])
-            if (untallied := counted & ~tallied).any():
-                sums[key] += Sums.of(states.votes[untallied, columns]).without_tallies()
+            differ = regrouped | (old.votes[:, columns] != new.votes[:, columns]).any(axis=1)
+            since = task_version.tallied_since[criterion]
+            after, before = (_sums(one, one.counted & differ, columns, since) for one in (new, old))
+            sums[key] = after - before
         return cls(sums)
 
     @classmethod
@@ -100,6 +115,14 @@ class AgreementSums:
                 digest.update(sums.pairs.astype("<i8").tobytes())
                 digest.update(sums.tallies.astype("<i8").tobytes())
         return digest.hexdigest()[:32]
+
+
+def _sums(states: States, rows: NDArray[np.bool_], columns: slice, tallied_since: int) -> Sums:
+    tallied = states.header["task_version"] >= tallied_since
+    sums = Sums.of(states.votes[rows & tallied, columns])
+    if (untallied := rows & ~tallied).any():
+        sums += Sums.of(states.votes[untallied, columns]).without_tallies()
+    return sums
 
 
 def _parts(task_version: TaskVersion) -> Iterator[tuple[str, str, slice]]:

@@ -284,9 +284,7 @@ def _alert_retractions(old: States, new: States, scores: Scores) -> tuple[Rows, 
 def _change(old: States, new: States, rows: Rows, task_version: TaskVersion) -> Change:
     old, new = old.take(rows), new.take(rows)
     new.header["task_version"] = task_version.number
-    return Change(
-        old, new, AgreementSums.of(new, task_version) - AgreementSums.of(old, task_version)
-    )
+    return Change(old, new, AgreementSums.difference(old, new, task_version))
 
 
 def _waves(ids: list[str]) -> list[Rows]:

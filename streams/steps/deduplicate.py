@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from streams.duplicates.clusters import Comparer, Edge, cluster
 from streams.duplicates.comparison import Verdict
-from streams.duplicates.signature import pack, signatures, unpack
+from streams.duplicates.signature import unpack
 from streams.records.pair import Pair, standing_pairs
 from streams.state.article_version import Version
 from streams.steps.intake import Admitted
+from streams.steps.prepared import UNPREPARED, Prepared
 from streams.storage.protocols import DuplicateIndex
 
 # Titles such as "Editorial" belong to thousands of articles, and each key holds only the first.
@@ -41,9 +42,11 @@ class Grouped(NamedTuple):
         return {one.version.duplicate_of for one in self.admitted} - {""}
 
 
-def group(admitted: Collection[Admitted], index: DuplicateIndex) -> Grouped:
+def group(
+    admitted: Collection[Admitted], index: DuplicateIndex, prepared: Prepared = UNPREPARED
+) -> Grouped:
     """Give each article its signature, and the canonical id that it duplicates, if there is one."""
-    search = _Search(index, admitted)
+    search = _Search(index, admitted, prepared)
     search.run()
     versions, found = search.versions, search.found
     members = cluster(
@@ -84,18 +87,20 @@ def precedence(article_id: str) -> tuple[bool, str]:
 class _Search:
     """Enters a batch in the index, and finds all records that are linked to it."""
 
-    def __init__(self, index: DuplicateIndex, admitted: Collection[Admitted]) -> None:
+    def __init__(
+        self, index: DuplicateIndex, admitted: Collection[Admitted], prepared: Prepared
+    ) -> None:
         self._index, self.compare = index, Comparer()
         self.order = {one.article.id: at for at, one in enumerate(admitted)}
         self._before = dict(index.versions(self.order))
         self.versions, self._keys = dict[str, Version](), dict[str, list[int]]()
         present = [one for one in admitted if not one.version.deleted]
-        texts = [one.own_text() for one in present]
-        for (article, version, _), signature in zip(present, signatures(texts), strict=True):
+        signed = prepared.signed([one.own_text() for one in present])
+        for (article, version, _), (signature, keys) in zip(present, signed, strict=True):
             earlier = self._before.get(article.id)
             canonical = earlier.duplicate_of if earlier else ""
-            self.versions[article.id] = Version(*version[:4], pack(signature), canonical)
-            self._keys[article.id] = signature.keys()
+            self.versions[article.id] = Version(*version[:4], signature, canonical)
+            self._keys[article.id] = keys
         for article, version, _ in admitted:
             if version.deleted:
                 self.versions[article.id] = Version(*version[:4])

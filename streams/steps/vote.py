@@ -10,11 +10,16 @@ from streams.records.lf_output import MAX_TITLE_LENGTH, Outputs
 from streams.state.article_state import Rows, States
 from streams.state.task_version import TaskVersion
 from streams.steps.intake import Admitted
+from streams.steps.prepared import UNPREPARED, Prepared
 from streams.steps.score import Record, Scorer
 
 
 def vote(
-    admitted: Collection[Admitted], voter: Voter, task_version: TaskVersion, model: int
+    admitted: Collection[Admitted],
+    voter: Voter,
+    task_version: TaskVersion,
+    model: int,
+    prepared: Prepared = UNPREPARED,
 ) -> Outputs:
     """Vote on a batch with the voter of a numbered `model`. A deletion passes without votes."""
     articles = [entry.article for entry in admitted]
@@ -27,7 +32,7 @@ def vote(
     present = np.flatnonzero(~outputs.deleted)
     cells = np.ix_(present, _columns(voter, task_version))
     outputs.reported[cells] = True
-    outputs.votes[cells] = encode(voter.vote([articles[row] for row in present.tolist()]))
+    outputs.votes[cells] = prepared.cast([articles[row] for row in present.tolist()], voter)
     return outputs
 
 

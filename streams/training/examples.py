@@ -10,7 +10,7 @@ from streams.state.article_state import States
 from streams.state.task_version import TaskVersion
 from streams.storage.protocols import Texts, TrainingSource
 
-_SAMPLE_ARTICLES = 20_000
+SAMPLE_ARTICLES = 20_000
 
 
 def decided(source: TrainingSource, task_version: TaskVersion) -> States:
@@ -31,7 +31,7 @@ def stable_sample(source: TrainingSource, task_version: TaskVersion) -> States:
     """Return a random sample that changes little as the collection grows, in order of id."""
     count, parts = max(source.article_count(), 1), [States.unpack([], [], task_version)]
     for states in source.all_states(task_version):
-        drawn = uniform(id_hashes(states.ids), Draw.SAMPLE) < _SAMPLE_ARTICLES / count
+        drawn = uniform(id_hashes(states.ids), Draw.SAMPLE) < SAMPLE_ARTICLES / count
         parts.append(states.take(np.flatnonzero(drawn & states.counted)))
     sample = States.joined(parts)
     return sample.with_ids(sorted(set(sample.ids)))

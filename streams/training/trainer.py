@@ -1,5 +1,7 @@
 """The training step: a sample of articles and the labelled ones in, classifiers and weights out."""
 
+from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -78,11 +80,11 @@ class Trainer:
             name: weights.log_odds(votes[:, task_version.rule_columns[name]])
             for name, weights in self._rules.items()
         }
-        self._unlabelled = {
-            name: fitted
-            for name, lf in self._lfs.items()
-            if lf.learn != "labels" and (fitted := self._fit_unlabelled(lf, sample))
-        }
+        taught = {name: lf for name, lf in self._lfs.items() if lf.learn != "labels"}
+        # Sparse products release the interpreter's lock, so two fits can run at once.
+        with ThreadPoolExecutor(2) as threads:
+            fits = threads.map(self._fit_unlabelled, taught.values(), repeat(sample))
+        self._unlabelled = {name: fit for name, fit in zip(taught, fits, strict=True) if fit}
         self._levels = {name: self._level(name) for name in task_version.columns if sample.ids}
         self._may_teach = (
             uniform(self.sample.hashes, Draw.HELD_OUT) >= task_version.spec.learning.held_out

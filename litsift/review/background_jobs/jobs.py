@@ -30,10 +30,13 @@ from litsift.review.schemas import MAX_ROWS, PairAnswer
 from litsift.workflow.settings import ReviewSettings
 from streams.records.label import STAGES, Stage
 from streams.records.opinions import Standing
+from streams.runners.embedded import EmbeddedRunner
 from streams.steps.score import Record
 from streams.storage.sqlite.archive import Archive
+from streams.training.examples import SAMPLE_ARTICLES
 
 _CURVE_POINTS, _PROBLEMS_SHOWN = 500, 10
+_LEADING_ARTICLES, _LEADING_ROUNDS = 1000, 3
 
 
 class Worker(Enum):
@@ -51,9 +54,16 @@ class Workspace:
         self.results = Workflow(self.archive)
         # It has its own connection, so what it writes counts among `archive.changes_by_others`.
         self.recorder = Recorder(directory)
-        self.trained_at_position: int | None = None
+        self._seen_position, self.is_behind = 0, True
         self.ranked_at_change: int | None = None
         self.prepared = False
+
+    def has_new_labels(self) -> bool:
+        """Tell whether the label log has grown since the last call."""
+        with self.archive.reading():
+            _, position = self.archive.labelled_since(before := self._seen_position)
+        self._seen_position = position
+        return position != before
 
     @cached_property
     def ranking(self) -> RankingWriter:
@@ -81,12 +91,35 @@ class Train:
     worker: ClassVar = Worker.MODEL
 
     def run(self, space: Workspace) -> None:
-        """Return once every article has the new model's votes."""
+        """Return once every article has a recent model's votes."""
+        if space.recorder.prefix or not (space.has_new_labels() or space.is_behind):
+            return
+        runner, space.is_behind = space.recorder.runner(), True
         with space.archive.reading():
-            _, position = space.archive.labelled_since(space.trained_at_position or 0)
-        if position != space.trained_at_position and not space.recorder.prefix:
-            space.recorder.runner().finish()
-        space.trained_at_position = position
+            is_large = space.archive.article_count() > SAMPLE_ARTICLES
+
+        def rank_next_articles() -> None:
+            if space.has_new_labels():
+                _rank_next_articles(runner, space.ranking)
+
+        if is_large:
+            _rank_next_articles(runner, space.ranking)
+            # Other jobs get their turn after each pass, even if decisions never stop coming.
+            if not runner.backfill_once(rank_next_articles):
+                return
+        runner.finish()
+        space.is_behind = False
+
+
+def _rank_next_articles(runner: EmbeddedRunner, ranking: RankingWriter) -> None:
+    """Train, and score the top of the ranking first, since a pass over all takes many seconds."""
+    done: set[str] = set()
+    # Articles that fall make room for others, which still have their earlier scores.
+    for _ in range(_LEADING_ROUNDS):
+        if ids := ranking.leading_ids(_LEADING_ARTICLES) - done:
+            runner.train_for(ids)
+            ranking.rescore(ids)
+            done |= ids
 
 
 class PrepareTraining:

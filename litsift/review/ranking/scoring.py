@@ -7,7 +7,7 @@ and decisions. A new model changes every digest. A label or a new article change
 # The queries are joined from constants, and every value is bound.
 # ruff: noqa: S608
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from importlib.metadata import version
 from itertools import compress
 from pathlib import Path
@@ -83,20 +83,47 @@ class RankingWriter(RankingStore):
             scored = self._put_scores(ids, rows)
             self._put_marks(ids, rows, rounds := Rounds.of(archive))
             other_entries = len(ids) != before.articles or not rows["stored_digest"].all()
-            training = archive.training()
-            learned_changes = training.progress.label_changes if training else 0
-            _, self._log_position = archive.labelled_since(self._log_position)
-            status = RankingStatus(
-                version=before.version + 1,
-                entries_version=before.entries_version + other_entries,
-                articles=len(ids),
-                model=archive.scorer().model,
-                learned=learned_changes == archive.progress().label_changes,
-                log_position=self._log_position,
-                stopped=bool(rounds.set_aside_before),
-            )
-            self.put("status", msgspec.json.encode(status))
+            self._put_status(before, len(ids), other_entries, bool(rounds.set_aside_before))
         return scored
+
+    def leading_ids(self, count: int) -> set[str]:
+        """Return the articles that come next in either order, and those that were just decided."""
+        with self.reading(), self._archive.reading():
+            ids = set(self._archive.labelled_since(self._log_position)[0])
+            for column in _ORDER_INDEXES.values():
+                query = f"""SELECT id FROM ranking WHERE probability < 1
+                    ORDER BY {column} DESC, tie_break LIMIT ?"""
+                ids.update(article_id for (article_id,) in self._db.execute(query, (count,)))
+        return ids
+
+    def rescore(self, ids: Collection[str]) -> None:
+        """Score only these articles again. The next `update` sees to the rest."""
+        archive = self._archive
+        with self.writing(), archive.reading():
+            before, scorer = self.status(), archive.scorer()
+            scores = scorer.score_states(states := archive.states(ids, scorer.task_version))
+            digests = _digests(states, _weights_digest(scorer, archive.task_version_json()))
+            columns = scores.probability, scores.uncertainty.priority, scores.relevant, digests
+            rows = zip(*(one.tolist() for one in columns), states.ids, strict=True)
+            self._db.executemany(_RESCORE.replace("entry", "id"), rows)
+            self._put_status(before, before.articles, False, before.stopped)
+
+    def _put_status(
+        self, before: RankingStatus, articles: int, other_entries: bool, stopped: bool
+    ) -> None:
+        archive, training = self._archive, self._archive.training()
+        learned_changes = training.progress.label_changes if training else 0
+        _, self._log_position = archive.labelled_since(self._log_position)
+        status = RankingStatus(
+            version=before.version + 1,
+            entries_version=before.entries_version + other_entries,
+            articles=articles,
+            model=archive.scorer().model,
+            learned=learned_changes == archive.progress().label_changes,
+            log_position=self._log_position,
+            stopped=stopped,
+        )
+        self.put("status", msgspec.json.encode(status))
 
     def _stored_rows(self) -> Table:
         """Return the rows that may be kept, after removing those with an outdated text.

@@ -165,7 +165,7 @@ class Topics:
             now.find_topics()
         for topic, count in now.partitions.items():
             if now.topic_ids[topic] != self.topic_ids[topic]:
-                raise LitsiftError(f"{self.name(topic)} was made again")
+                raise LitsiftError(f"{self.name(topic)} was made again after being deleted")
             if count > self.partitions[topic]:
                 raise LitsiftError(
                     f"{self.name(topic)} has gained partitions; start again to take them up"

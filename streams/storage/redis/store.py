@@ -1,4 +1,4 @@
-"""A prefix's state in Redis, in parts. docs/kafka.md lists the keys."""
+"""A prefix's state in Redis, in parts. docs/reference/kafka.md lists the keys."""
 
 from streams.steps.decisions import Regrouping
 from streams.storage.redis.alerts import RaisedAlerts

@@ -130,6 +130,8 @@ class Database:
                             statement(self._db)
                 self._db.execute(f"PRAGMA user_version = {latest}")
         self._db.execute("PRAGMA cache_size = -65536")
+        # Each batch rewrites the same index pages, which then reach the file only now and then.
+        self._db.execute("PRAGMA wal_autocheckpoint = 8000")
         if self.has_log and self._db.execute("PRAGMA journal_mode").fetchone() == ("delete",):
             with suppress(sqlite3.OperationalError):
                 self._db.execute("PRAGMA journal_mode = WAL")
