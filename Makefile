@@ -1,11 +1,12 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
+COMMANDS := docs/reference/commands.md
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
 # Packages are installed uncompiled, so without a cache every process would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint programs benchmarks faults tools services-up services-down
+.PHONY: demo test lint docs commands programs benchmarks faults tools services-up services-down
 
 demo: .venv/has-litsift
 	rm -rf .demo
@@ -13,7 +14,7 @@ demo: .venv/has-litsift
 	@echo "Next, try:  $(BIN)/litsift explain invented-03 --dir .demo"
 
 test:
-	$(MAKE) --jobs 2 lint programs
+	$(MAKE) --jobs 2 lint docs programs
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 3 --dist worksteal
 
 lint: .venv/has-dev
@@ -21,6 +22,12 @@ lint: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/has-dev
+	$(BIN)/zensical build --clean --strict
+
+commands: .venv/has-litsift
+	$(BIN)/typer litsift.cli utils docs --name litsift --title Commands --output $(COMMANDS)
 
 benchmarks: .venv/has-benchmarks .venv/peers/ready services-up
 	$(BIN)/python -m benchmarks

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -100,6 +101,10 @@ def litsift(*arguments, status=0, command=LITSIFT, **options):
 def exported(directory):
     lines = litsift("export", "--dir", directory, "--format", "jsonl").stdout.splitlines()
     return {record["id"]: record for record in map(json.loads, lines)}
+
+
+def shell_blocks(page):
+    return re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
 def eventually(condition, seconds=90):

@@ -27,10 +27,17 @@ _CHUNK = 256
 _MAX_CHARACTERS = 4000
 
 
+def install_hint(extra: str) -> str:
+    """Say how to install an extra. The bare name would have pip search PyPI, which lacks it."""
+    return (
+        f"this needs the {extra} extra; in litsift's source folder, run: pip install '.[{extra}]'"
+    )
+
+
 def require(extra: Literal["semantic", "neural"]) -> None:
     """Raise `TaskError` with the install command, unless an extra is installed."""
     if not all(map(find_spec, _PACKAGES[extra])):
-        raise TaskError(f"this needs the {extra} extra: pip install 'litsift[{extra}]'")
+        raise TaskError(install_hint(extra))
 
 
 @contextmanager

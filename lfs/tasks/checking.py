@@ -224,7 +224,7 @@ def _checked_terms[Checked: Terms](
         except (re.error, OverflowError) as error:
             raise TaskError(f"{place}: {written!r} is no regular expression: {error}") from None
         if isinstance(matches_nothing, Hung) or unrolled_length(expression) > MAX_UNROLLED:
-            raise TaskError(f"{place}: the repeats of {written!r} multiply beyond reason")
+            raise TaskError(f"{place}: the repeats of {written!r} make it too long; use fewer")
         if matches_nothing:
             raise TaskError(f"{place}: {written!r} matches every text, even an empty one")
     return replace(terms, regex=expressions)

@@ -1,4 +1,4 @@
-"""The shape of a task file. docs/tasks.md explains each key."""
+"""The shape of a task file. docs/reference/tasks.md explains each key."""
 
 import math
 from typing import Annotated, Literal

@@ -48,7 +48,8 @@ for _group in (
     operations_commands,
 ):
     for _command in _group.COMMANDS:
-        app.command()(_command)
+        # Left alone, the list of commands would cut this line short.
+        app.command(short_help=(_command.__doc__ or "").partition("\n")[0])(_command)
 for _commands in (*record_commands.GROUPS, *workflow_commands.GROUPS):
     app.add_typer(_commands)
 
@@ -67,7 +68,12 @@ def _litsift(
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Keep a literature collection up to date: articles in, predictions and alerts out."""
+    """Keep a literature collection or a systematic review up to date.
+
+    To work in your browser, start with `litsift review`. On the command line, `litsift init`
+    writes a task for your question, and `litsift run` classifies the results of your searches.
+    Add --help to any command to learn more.
+    """
 
 
 def main() -> None:

@@ -13,6 +13,7 @@ from litsift.cli.options import (
     EitherDirectory,
     EitherPrefix,
     Files,
+    Id,
     Searched,
     SourceName,
     Strategy,
@@ -35,7 +36,10 @@ def run(
     searched: Searched = None,
     strategy: Strategy = None,
 ) -> None:
-    """Add articles to a collection and classify them."""
+    """Add articles to a collection and classify them.
+
+    The first run makes the collection, and needs --task. Running a file again changes nothing.
+    """
     from litsift.api.collection import Collection
     from litsift.cli import collection_display, display
 
@@ -56,7 +60,10 @@ def run(
 
 
 def classify(files: Files, directory: Directory = DEFAULT_DIRECTORY) -> None:
-    """Write predictions from a collection's model as it stands, and store nothing."""
+    """Classify articles without storing them.
+
+    It prints one prediction on each line, from the collection's model as it stands.
+    """
     from litsift.api.collection import Collection
     from litsift.cli import display
 
@@ -75,7 +82,10 @@ def classify(files: Files, directory: Directory = DEFAULT_DIRECTORY) -> None:
 def alerts(
     directory: Directory = DEFAULT_DIRECTORY, topic: Topic = None, as_json: AsJson = False
 ) -> None:
-    """List the articles that are worth a person's time, most urgent first."""
+    """List the articles that need a person's decision.
+
+    The most urgent come first. Answer them with `litsift review` or `litsift label`.
+    """
     from litsift.cli import display
 
     with open_results(directory) as results:
@@ -89,11 +99,11 @@ def alerts(
 def changes(
     directory: Directory = DEFAULT_DIRECTORY,
     since: Annotated[
-        str | None, typer.Option(metavar="DATE", help="By default, since before the last update.")
+        str | None, typer.Option(metavar="DATE", help="By default, what the last update changed.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the articles that have entered or left the relevant set."""
+    """List what has entered or left the relevant set."""
     from litsift.cli import collection_display, display
 
     with open_results(directory) as results:
@@ -105,11 +115,14 @@ def changes(
 
 
 def explain(
-    article_id: Annotated[str, typer.Argument(metavar="ID")],
+    article_id: Id,
     directory: Directory = DEFAULT_DIRECTORY,
     as_json: AsJson = False,
 ) -> None:
-    """Show each LF's vote, weight and matched words for one article."""
+    """Show why one article got its probability.
+
+    Each row is one labeling function (LF), with its vote, its weight and the words that it matched.
+    """
     from litsift.cli import display
 
     with open_results(directory) as results:
@@ -120,7 +133,7 @@ def explain(
 def status(
     directory: EitherDirectory = None, prefix: EitherPrefix = None, as_json: AsJson = False
 ) -> None:
-    """Show how a collection or a served prefix stands."""
+    """Show the counts, and what the verdicts rest on."""
     from litsift.cli import collection_display, display
 
     (display.print_json if as_json else collection_display.show_status)(_status(directory, prefix))
@@ -133,7 +146,10 @@ def lfs(
     suggest: Annotated[bool, typer.Option("--suggest", help="Suggest rules from labels.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show each LF's coverage, accuracy and weight; try an edited task; or suggest rules."""
+    """Show how well each labeling function (LF) works.
+
+    The table says how often each LF votes, how accurate it seems, and how much its vote weighs.
+    """
     from litsift.cli import display
 
     if task or suggest:

@@ -11,7 +11,10 @@ from litsift.defaults import DEFAULT_DIRECTORY
 from litsift.formats.writers.choices import Changed, Decision, ExportFormat
 from streams.errors import LitsiftError
 
-Probability = Annotated[float | None, typer.Option(min=0, max=1, metavar="0..1")]
+Probability = Annotated[
+    float | None,
+    typer.Option(min=0, max=1, metavar="0..1", help="Only articles within this probability."),
+]
 
 
 def export(
@@ -27,7 +30,7 @@ def export(
         Decision | None,
         typer.Option(
             case_sensitive=False,
-            help="Only these. The first two are the current verdict; the rest are people's.",
+            help="The first two go by the current verdict, and the others by people's decisions.",
         ),
     ] = None,
     min_probability: Probability = None,
@@ -36,7 +39,7 @@ def export(
         str | None, typer.Option(metavar="DATE", help="Only articles imported at or after this.")
     ] = None,
     duplicates: Annotated[
-        bool, typer.Option(help="Every copy, or one of each group. The included come once.")
+        bool, typer.Option(help="Write every record of an article, or only one.")
     ] = True,
     changed: Annotated[
         Changed | None,
@@ -45,7 +48,7 @@ def export(
         ),
     ] = None,
     changed_since: Annotated[
-        str | None, typer.Option(metavar="DATE", help="By default, since before the last update.")
+        str | None, typer.Option(metavar="DATE", help="For --changed; by default, the last update.")
     ] = None,
     box: Annotated[
         str | None, typer.Option(help="Only those in a box of `litsift prisma --json`.")
@@ -53,7 +56,11 @@ def export(
     tag: Annotated[str | None, typer.Option(help="Only those with this tag.")] = None,
     topic: Topic = None,
 ) -> None:
-    """Write every article with its current prediction and its decision."""
+    """Write the articles and their predictions to a file.
+
+    Without options it prints all of them as JSON Lines. The options choose the format and the
+    articles.
+    """
     if (
         file_format in (ExportFormat.XLSX, ExportFormat.PARQUET)
         and not output
@@ -85,7 +92,10 @@ def export(
 
 
 def convert(files: Files) -> None:
-    """Write the articles of any supported file as JSON Lines."""
+    """Print a file's articles as JSON Lines.
+
+    Use it to see how litsift reads a file. Nothing is stored.
+    """
     import msgspec
 
     from litsift.api.sources import read_sources

@@ -27,7 +27,8 @@ def serve(
     directory: Directory = DEFAULT_DIRECTORY,
     prefix: Prefix = DEFAULT_PREFIX,
     role: Annotated[
-        list[Role] | None, typer.Option(help="May be repeated; all by default.")
+        list[Role] | None,
+        typer.Option(help="A job for this worker; may be repeated. By default, all."),
     ] = None,
     partitions: Partitions = DEFAULT_PARTITIONS,
     skip_expired: SkipExpired = False,
@@ -38,9 +39,13 @@ def serve(
             help="Where /metrics and /health answer: 127.0.0.1:9464, or else a free port there.",
         ),
     ] = None,
-    log_format: Annotated[LogFormat, typer.Option(help="For standard error.")] = LogFormat.TEXT,
+    log_format: Annotated[LogFormat, typer.Option(help="How to write the log.")] = LogFormat.TEXT,
 ) -> None:
-    """Classify the articles that arrive on Kafka (LITSIFT_KAFKA), with state in LITSIFT_REDIS."""
+    """Run a worker that classifies articles from Kafka.
+
+    LITSIFT_KAFKA and LITSIFT_REDIS name the servers. Run it under a supervisor, because it ends on
+    any failure.
+    """
     from litsift import served
 
     with logging_as(log_format, prefix):
@@ -63,7 +68,10 @@ def publish(
     searched: Searched = None,
     strategy: Strategy = None,
 ) -> None:
-    """Send articles to Kafka (LITSIFT_KAFKA). Bad records go to the dead letters."""
+    """Send articles to Kafka.
+
+    LITSIFT_KAFKA names the brokers. Bad records go to the dead-letters topic.
+    """
     from litsift import served
     from litsift.cli import display, record_display
 

@@ -30,10 +30,14 @@ def label(
         str, typer.Option(help="Whose decisions these are, if the file does not say.")
     ] = "",
     stage: Annotated[
-        str, typer.Option(metavar="abstract|full_text", help="If the file does not say.")
+        str, typer.Option(metavar="abstract|full_text", help="The stage, if the file names none.")
     ] = "abstract",
 ) -> None:
-    """Record people's decisions, and train on them."""
+    """Record people's decisions, and train on them.
+
+    A file may be an export with its `label` column filled in, a table of ids and decisions, or
+    another screening tool's export.
+    """
     from litsift.api.collection import Collection
     from litsift.cli import label_display
 
@@ -55,7 +59,7 @@ def label(
 
 
 def decisions(directory: Directory = DEFAULT_DIRECTORY) -> None:
-    """Write the whole log of decisions as JSON Lines, oldest first."""
+    """Print the log of decisions, oldest first."""
     from litsift.cli import display
 
     with open_results(directory) as results:
@@ -64,7 +68,7 @@ def decisions(directory: Directory = DEFAULT_DIRECTORY) -> None:
 
 
 def evaluate(directory: Directory = DEFAULT_DIRECTORY, as_json: AsJson = False) -> None:
-    """Measure the model on the labels that it was not trained on."""
+    """Measure the model on labels that it has not seen."""
     from litsift.cli import display, label_display
 
     with open_results(directory) as results:
@@ -74,10 +78,13 @@ def evaluate(directory: Directory = DEFAULT_DIRECTORY, as_json: AsJson = False) 
 def stopping(
     directory: Directory = DEFAULT_DIRECTORY,
     recall: Annotated[float, typer.Option(help="The share that must have been found.")] = 0.95,
-    confidence: float = 0.95,
+    confidence: Annotated[float, typer.Option(help="How sure the test must be.")] = 0.95,
     as_json: AsJson = False,
 ) -> None:
-    """Test whether screening may stop, and estimate how many relevant articles remain."""
+    """Test whether you may stop screening.
+
+    It also estimates how many relevant articles remain, and how many more you will have to read.
+    """
     from litsift.cli import display, label_display
 
     with open_results(directory) as results:
@@ -106,7 +113,11 @@ def simulate(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Replay a labelled file, to see how soon its relevant articles would have been found."""
+    """Replay a finished review.
+
+    The file's articles must all have decisions. It shows how soon you would have found the relevant
+    ones.
+    """
     from litsift.cli import display, label_display
     from litsift.evaluation import simulation
 

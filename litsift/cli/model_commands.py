@@ -18,17 +18,22 @@ if TYPE_CHECKING:
 def ask(
     directory: Directory = DEFAULT_DIRECTORY,
     server: Annotated[
-        str | None, typer.Option(metavar="URL", help="By default LITSIFT_LLM_URL.")
+        str | None, typer.Option(metavar="URL", help="Its server; by default LITSIFT_LLM_URL.")
     ] = None,
-    model: Annotated[str | None, typer.Option(help="By default LITSIFT_LLM_MODEL.")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="Its name; by default LITSIFT_LLM_MODEL.")
+    ] = None,
     budget: Annotated[
         str | None,
-        typer.Option(envvar="LITSIFT_LLM_BUDGET", help="Articles with answers in all: 500 or 30%."),
+        typer.Option(envvar="LITSIFT_LLM_BUDGET", help="How many articles, as 500 or 30%."),
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Start without confirmation.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only tell the cost.")] = False,
 ) -> None:
-    """Ask a language model the task's questions. A key is read from LITSIFT_LLM_KEY."""
+    """Ask a language model the task's questions.
+
+    Its answers are votes, never decisions. If the server needs a key, put it in LITSIFT_LLM_KEY.
+    """
     from litsift.api.collection import Collection
     from litsift.cli import display
 
@@ -65,7 +70,7 @@ def ask(
 
 
 def second_look(directory: Directory = DEFAULT_DIRECTORY, as_json: AsJson = False) -> None:
-    """List people's exclusions that the language models strongly dispute."""
+    """List exclusions that the language models dispute."""
     from litsift.cli import display
 
     with open_results(directory) as results:

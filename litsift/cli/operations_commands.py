@@ -27,7 +27,10 @@ _FAULTS_SHOWN = 20
 def doctor(
     directory: EitherDirectory = None, prefix: EitherPrefix = None, as_json: AsJson = False
 ) -> None:
-    """Check this install, a folder and a deployment. The exit status is 1 if there is a fault."""
+    """Check the install, a collection or a deployment.
+
+    It changes nothing. Each fault comes with its remedy, and makes the exit status 1.
+    """
     from litsift.cli import display
     from litsift.doctor import examine
 
@@ -44,7 +47,10 @@ def doctor(
 
 
 def verify(directory: EitherDirectory = None, prefix: EitherPrefix = None) -> None:
-    """Check the running sums against a recount. The exit status is 1 if they differ."""
+    """Check the stored sums against a recount.
+
+    The exit status is 1 if they differ.
+    """
     from litsift.cli import display
 
     if folder := chosen_folder(directory, prefix):
@@ -67,7 +73,10 @@ def backup(
     ],
     directory: Directory = DEFAULT_DIRECTORY,
 ) -> None:
-    """Copy a collection with its task and PDFs, even while it is in use."""
+    """Copy a collection, with its task and PDFs.
+
+    The collection can stay in use meanwhile.
+    """
     from litsift.backups import back_up
     from litsift.cli import display
 
@@ -84,7 +93,10 @@ def restore(
     directory: Directory = DEFAULT_DIRECTORY,
     trust: Annotated[bool, typer.Option("--trust", help="Run its Python LFs.")] = False,
 ) -> None:
-    """Make a new collection from a backup or a colleague's file. It asks before running Python."""
+    """Make a new collection from a backup.
+
+    If the backup holds Python code, litsift asks before it runs any.
+    """
     from litsift import upkeep
     from litsift.api.collection import Collection
     from litsift.api.own_task import OWN_TASK
@@ -117,7 +129,10 @@ def rebuild(
     partitions: Partitions = DEFAULT_PARTITIONS,
     skip_expired: SkipExpired = False,
 ) -> None:
-    """Make a served prefix's state in Redis anew from the topics, by way of a folder."""
+    """Make the state in Redis anew from Kafka.
+
+    It first brings the folder up to date from the topics. If it is interrupted, run it again.
+    """
     from litsift import served
     from litsift.cli import display
 
@@ -129,7 +144,10 @@ def rebuild(
 
 
 def dead_letters(prefix: Prefix = DEFAULT_PREFIX) -> None:
-    """Print the dead letters that have not been replayed, as JSON Lines."""
+    """Print the records that Kafka's workers rejected.
+
+    These are the dead letters that have not been replayed, as JSON Lines.
+    """
     from litsift import served
     from litsift.cli import display
 
@@ -143,7 +161,10 @@ def replay(
     ] = None,
     prefix: Prefix = DEFAULT_PREFIX,
 ) -> None:
-    """Send dead letters again: corrected ones, or all that an edited task can now use."""
+    """Send rejected records to the workers again.
+
+    Without a file, it sends every dead letter that the task can now use.
+    """
     from litsift import served
     from litsift.cli import display
 
@@ -154,8 +175,10 @@ def replay(
         raise typer.Exit(EXIT_REJECTED)
 
 
-def schemas(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
-    """Write the JSON Schema of each topic's records into a folder."""
+def schemas(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to write them.")],
+) -> None:
+    """Write the JSON Schema of each Kafka topic."""
     from litsift.cli import display
     from litsift.schemas import schemas as all_schemas
 

@@ -20,11 +20,15 @@ Files = Annotated[
     typer.Argument(metavar="FILE", help="RIS, CSV, xlsx, XML, JSON and more; - is standard input."),
 ]
 Directory = Annotated[Path, typer.Option("--dir", help="The collection's folder.")]
-Prefix = Annotated[str, typer.Option(help="What the topics' and Redis keys' names start with.")]
+Prefix = Annotated[str, typer.Option(help="The deployment's name, which starts its topics.")]
 EitherDirectory = Annotated[Path | None, typer.Option("--dir", help="A collection's folder.")]
-EitherPrefix = Annotated[str | None, typer.Option(help="A prefix that is served on Kafka.")]
+EitherPrefix = Annotated[
+    str | None, typer.Option(help="A deployment on Kafka, instead of a folder.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Partitions = Annotated[int, typer.Option(min=1, max=1024, help="For topics that are created.")]
+Partitions = Annotated[
+    int, typer.Option(min=1, max=1024, help="How many partitions new topics get.")
+]
 SkipExpired = Annotated[
     bool, typer.Option("--skip-expired", help="Go on past records that expired unread.")
 ]

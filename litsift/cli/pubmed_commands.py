@@ -41,7 +41,10 @@ def pubmed(
     ] = False,
     email: Annotated[str | None, typer.Option(help="For NCBI to reach you; or NCBI_EMAIL.")] = None,
 ) -> None:
-    """Fetch what is new or revised for a PubMed search. An API key goes in NCBI_API_KEY."""
+    """Fetch the new and revised hits of a PubMed search.
+
+    If you have an API key from NCBI, put it in NCBI_API_KEY.
+    """
     if (query is None) == (pmids is None) or (pmids and (follow or since)):
         raise typer.BadParameter("give a query, or --pmids FILE without --follow and --since")
     if prefix and (directory or task):

@@ -20,7 +20,10 @@ duplicates = typer.Typer(name="duplicates", rich_markup_mode=None)
 def list_imports(
     context: typer.Context, directory: Directory = DEFAULT_DIRECTORY, as_json: AsJson = False
 ) -> None:
-    """List the imports, each source's records, and the sources' overlap; or undo an import."""
+    """List the imports, or undo one.
+
+    The list shows each source's records, and how many articles the sources share.
+    """
     if passes_on(context, directory):
         return
     from litsift.cli import display, record_display
@@ -34,7 +37,10 @@ def undo(
     number: Annotated[int, typer.Argument(help="As `litsift imports` lists it.")],
     directory: Directory = DEFAULT_DIRECTORY,
 ) -> None:
-    """Take an import's records out. Decisions are kept, and count again if it is run again."""
+    """Take an import's records out again.
+
+    Decisions are kept, and count again if you add the file again.
+    """
     from litsift.api.collection import Collection
     from litsift.cli import record_display
 
@@ -51,7 +57,7 @@ def list_duplicates(
     groups: Annotated[bool, typer.Option("--groups", help="List the merged ones.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List the possible duplicates or the merged ones; or merge or split two records."""
+    """List, merge or split duplicates."""
     if passes_on(context, directory):
         return
     from litsift.api.collection import Collection
@@ -90,7 +96,7 @@ def split(
 def retract(
     one: Id, other: Id, directory: Directory = DEFAULT_DIRECTORY, reviewer: Reviewer = ""
 ) -> None:
-    """Take back a merge or a split, and leave the two records to litsift again."""
+    """Take back a merge or a split."""
     _judge(directory, one, other, "retract", reviewer)
 
 

@@ -33,7 +33,11 @@ def report(
         ),
     ] = None,
 ) -> None:
-    """Write one HTML page on a collection: its flow, accuracy, names, headings and topics."""
+    """Write a report on a collection, as one HTML page.
+
+    It shows the collection's growth, the model's accuracy, and the names, headings and topics of
+    the relevant articles.
+    """
     from litsift.cli.display import say
 
     with open_results(directory) as results:

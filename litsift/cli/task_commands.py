@@ -24,20 +24,23 @@ def init(
     topic: Annotated[str, typer.Argument(help="The review's question or title.")] = "",
     keywords: Annotated[
         list[str] | None,
-        typer.Option(help="Set apart by commas, with | between synonyms; may be repeated."),
+        typer.Option(help="Put commas between keywords, and | between synonyms."),
     ] = None,
     query: Annotated[str, typer.Option(help="A search, in PubMed's or Ovid's syntax.")] = "",
     strategy: Annotated[Path | None, typer.Option(help="A file with such a search.")] = None,
     criteria: Annotated[
         list[str] | None,
-        typer.Option(help="One in plain words, for a language model; may be repeated."),
+        typer.Option(help="A criterion to ask a language model; may be repeated."),
     ] = None,
     output: Annotated[Path, typer.Option(help="The task file to write.")] = Path("task.toml"),
     semantic: Annotated[
         bool, typer.Option("--semantic", help="Learn from embeddings too.")
     ] = False,
 ) -> None:
-    """Write a commented task file for your own review."""
+    """Write a task file for your own question.
+
+    A task tells litsift what to look for. Give a sentence, keywords, a search or criteria.
+    """
     from litsift.authoring import strategies
     from litsift.authoring.drafting import draft_task, split_keywords
     from litsift.cli import display, task_display
@@ -77,7 +80,10 @@ def strategy(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the hits of each line of a search strategy, and the line that loses a known article."""
+    """Run a search strategy on your own articles.
+
+    It shows the hits of each line, and names the line that loses a known article.
+    """
     from litsift.authoring.strategies import try_strategy
     from litsift.cli import display, task_display
 
@@ -105,7 +111,10 @@ def finetune(
     ] = DEFAULT_ENCODER,
     epochs: Epochs = DEFAULT_EPOCHS,
 ) -> None:
-    """Fine-tune an encoder on a collection, and print the LFs that use it."""
+    """Fine-tune a neural model on a collection.
+
+    It then prints the lines to add to your task, so that the model votes.
+    """
     from litsift.authoring import finetuning
     from litsift.authoring.drafting import lf_name, toml
     from litsift.cli import display
@@ -125,14 +134,17 @@ def finetune(
 def compare(
     files: Files,
     task: Annotated[str, typer.Option(help=TASK_HELP)] = "biosift",
-    folds: Annotated[int, typer.Option(min=2, max=20, help="For cross-validation.")] = 5,
+    folds: Annotated[int, typer.Option(min=2, max=20, help="Parts for cross-validation.")] = 5,
     encoder: Annotated[
         str | None, typer.Option(help="Fine-tune this Hugging Face model too.")
     ] = None,
     epochs: Epochs = DEFAULT_EPOCHS,
     as_json: AsJson = False,
 ) -> None:
-    """Score filters, weak supervision, active learning and more on a labelled file."""
+    """Compare several approaches on a labelled file.
+
+    They include search filters, weak supervision and active learning.
+    """
     from litsift.cli import display, task_display
     from litsift.evaluation import comparison
 

@@ -18,7 +18,7 @@ from litsift.defaults import DEFAULT_DIRECTORY
 from litsift.wording import counted
 
 Ids = Annotated[list[str], typer.Argument(metavar="ID", help="Records' ids or DOIs.")]
-Round = Annotated[int | None, typer.Option("--round", help="A closed round, as it stood.")]
+Round = Annotated[int | None, typer.Option("--round", help="The number of a closed round to show.")]
 
 studies = typer.Typer(name="studies", rich_markup_mode=None)
 rounds = typer.Typer(name="rounds", rich_markup_mode=None)
@@ -26,17 +26,25 @@ rounds = typer.Typer(name="rounds", rich_markup_mode=None)
 
 def settings(
     directory: Directory = DEFAULT_DIRECTORY,
-    double_abstract: Annotated[bool | None, typer.Option(help="Two reviewers each.")] = None,
-    double_full_text: Annotated[bool | None, typer.Option(help="Two reviewers each.")] = None,
+    double_abstract: Annotated[
+        bool | None, typer.Option(help="Give each abstract to two reviewers.")
+    ] = None,
+    double_full_text: Annotated[
+        bool | None, typer.Option(help="Give each full text to two reviewers.")
+    ] = None,
     reason: Annotated[
-        list[str] | None, typer.Option(help="Repeat it for each reason to exclude, in order.")
+        list[str] | None, typer.Option(help="A reason to exclude; give all of them, in order.")
     ] = None,
     known: Annotated[
-        list[str] | None, typer.Option(help="Repeat it for each relevant id, DOI or title.")
+        list[str] | None,
+        typer.Option(help="A relevant article's id, DOI or title; may be repeated."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show or change double screening, the exclusion reasons and the known articles."""
+    """Show or change a review's settings.
+
+    These are double screening, the reasons for exclusion, and the known relevant articles.
+    """
     from litsift.api.collection import Collection
     from litsift.cli import display, workflow_display
 
@@ -54,7 +62,7 @@ def settings(
 
 
 def tag(
-    name: Annotated[str, typer.Argument(metavar="TAG")],
+    name: Annotated[str, typer.Argument(metavar="TAG", help="Any word or phrase.")],
     ids: Ids,
     directory: Directory = DEFAULT_DIRECTORY,
     remove: Annotated[bool, typer.Option("--remove", help="Take it off.")] = False,
@@ -72,7 +80,9 @@ def tag(
 def attach(
     pdfs: Annotated[list[Path], typer.Argument(metavar="PDF", help="Files or folders.")],
     directory: Directory = DEFAULT_DIRECTORY,
-    to: Annotated[str | None, typer.Option(metavar="ID", help="The article of one PDF.")] = None,
+    to: Annotated[
+        str | None, typer.Option(metavar="ID", help="Attach one PDF to this article.")
+    ] = None,
     reviewer: Reviewer = "",
 ) -> None:
     """Attach PDFs to their articles, by DOI or title."""
@@ -115,7 +125,7 @@ def prisma(
 
 
 def methods(directory: Directory = DEFAULT_DIRECTORY, number: Round = None) -> None:
-    """Print a methods paragraph and a search appendix, filled from the log."""
+    """Print a methods paragraph and a search appendix."""
     from litsift.cli import display
 
     with open_results(directory) as results:
@@ -127,7 +137,7 @@ def methods(directory: Directory = DEFAULT_DIRECTORY, number: Round = None) -> N
 def list_studies(
     context: typer.Context, directory: Directory = DEFAULT_DIRECTORY, as_json: AsJson = False
 ) -> None:
-    """List the studies with several reports, and suggested links; or link reports."""
+    """List or link the reports of one study."""
     if passes_on(context, directory):
         return
     from litsift.cli import display, workflow_display
@@ -144,7 +154,7 @@ def link(ids: Ids, directory: Directory = DEFAULT_DIRECTORY, reviewer: Reviewer 
 
 @studies.command()
 def different(ids: Ids, directory: Directory = DEFAULT_DIRECTORY, reviewer: Reviewer = "") -> None:
-    """Turn down a suggestion."""
+    """Say that articles are different studies."""
     _link(directory, ids, "different", reviewer)
 
 
@@ -158,7 +168,11 @@ def unlink(ids: Ids, directory: Directory = DEFAULT_DIRECTORY, reviewer: Reviewe
 def show_round(
     context: typer.Context, directory: Directory = DEFAULT_DIRECTORY, as_json: AsJson = False
 ) -> None:
-    """Show what is new in this round and how much of it to read; or stop, close or reopen it."""
+    """Show, stop, close or reopen a round.
+
+    A round is one version of a review. By itself, this shows what is new in it, and how much of
+    that to read.
+    """
     if passes_on(context, directory):
         return
     from litsift.cli import display, workflow_display
@@ -169,7 +183,10 @@ def show_round(
 
 @rounds.command()
 def stop(directory: Directory = DEFAULT_DIRECTORY, reviewer: Reviewer = "") -> None:
-    """Stop screening abstracts. The unread count as excluded by automation."""
+    """Stop screening abstracts.
+
+    The unread articles then count as excluded by automation.
+    """
     from litsift.cli import display
 
     with open_results(directory) as results:
@@ -182,7 +199,10 @@ def stop(directory: Directory = DEFAULT_DIRECTORY, reviewer: Reviewer = "") -> N
 
 @rounds.command()
 def close(directory: Directory = DEFAULT_DIRECTORY, reviewer: Reviewer = "") -> None:
-    """Close the round and keep its flow. What you import next is an update."""
+    """Close the round, and keep its flow.
+
+    What you import next is an update.
+    """
     from litsift.cli import display, workflow_display
 
     with open_results(directory) as results:

@@ -97,7 +97,7 @@ def simulate(
     After `limit` articles there is no more training, and the rest follow as they then rank.
     """
     if batch < 1:
-        raise LitsiftError("give a batch of 1 or more")
+        raise LitsiftError("the batch must have 1 or more articles")
     try:
         strategy = Strategy(strategy)
     except ValueError:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from lfs.models.extras import install_hint
 from streams.errors import LitsiftError
 
 
@@ -10,5 +11,5 @@ def pyarrow() -> tuple[Any, Any]:
     try:
         import pyarrow.parquet  # noqa: PLC0415
     except ImportError:
-        raise LitsiftError("Parquet needs an extra: pip install 'litsift[parquet]'") from None
+        raise LitsiftError(install_hint("parquet")) from None
     return pyarrow, pyarrow.parquet

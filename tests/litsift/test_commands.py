@@ -146,7 +146,7 @@ def test_a_terminal_gets_a_progress_bar(tmp_path, task):
     [
         (["run", "absent.jsonl", "--task", "longcovid"], "absent.jsonl does not exist"),
         (["run", ".", "--task", "longcovid"], "is a folder"),
-        (["run", EXAMPLES], "needs a task"),
+        (["run", EXAMPLES], "name a task"),
         (["run", EXAMPLES, "--task", "covid"], "nor a built-in task ("),
         (["run", EXAMPLES, "--task", "longcovid", "--dir", EXAMPLES], "cannot use"),
         (["export", "--dir", "nowhere"], "holds no collection"),

@@ -91,10 +91,7 @@ def test_a_missing_extra_gives_the_install_command(tmp_path):
         "neural": ("run", file, "--task", "biosift-zero-shot", "--dir", tmp_path / "c"),
         "semantic": ("simulate", file, "--semantic"),
     }.items():
-        assert (
-            f"pip install 'litsift[{extra}]'"
-            in litsift(*arguments, command=command, status=2).stderr
-        )
+        assert f"pip install '.[{extra}]'" in litsift(*arguments, command=command, status=2).stderr
 
 
 def test_a_folder_that_holds_no_model_is_one_line(tmp_path):

@@ -3,9 +3,11 @@
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -22,6 +24,7 @@ from tests.support import (
     exported,
     fruit_articles,
     litsift,
+    shell_blocks,
     write,
 )
 
@@ -108,10 +111,10 @@ def test_any_compression_and_transactions(served, task):
 
 def test_kcat_and_a_shell_script_follow_the_manual(served, tmp_path):
     """The commands are the manual's own, with this test's prefix."""
-    page = (ROOT / "docs" / "kafka.md").read_text()
+    page = (ROOT / "docs" / "how-to" / "other-programs.md").read_text()
     (text,) = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
     served.start(write(tmp_path / "mine.toml", text))
-    for block in re.findall(r"```sh\n(.*?)```", page, re.DOTALL):
+    for block in shell_blocks("how-to/other-programs.md"):
         if "kcat" in block:
             script = block.replace("litsift.", f"{served.prefix}.").replace("127.0.0.1:9092", KAFKA)
             shell = ["bash", "-eo", "pipefail", "-c", script]
@@ -175,3 +178,18 @@ def test_an_unreachable_service_is_one_line_that_names_it(tmp_path, variable, ar
     (line,) = result.stderr.splitlines()
     assert address in line
     assert "hunter2" not in line
+
+
+def test_the_operators_tutorial_works_as_written(served, tmp_path):
+    """Where the reader is told to wait, a command is repeated until it shows the result."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    script = "".join(shell_blocks("tutorials/operator.md")).replace(" --prefix litsift", "")
+    script = re.sub(r"litsift (serve|publish|status|doctor|label)", r"\g<0> --prefix $P", script)
+    waits = {"status": "40 articles", "doctor": "", "export": "invented-11"}
+    for command, shown in waits.items():
+        until = f"until \\g<0> 2>&1 | grep '{shown}'; do sleep 0.5; done"
+        script = re.sub(f"litsift {command} .*", until, script)
+    own = {"P": served.prefix, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    shell = ["timeout", "180", "bash", "-eo", "pipefail", "-c", script]
+    subprocess.run(shell, cwd=tmp_path, env=os.environ | own, check=True)
+    assert served.predictions()["invented-11"]["label"] == 0
