@@ -17,6 +17,7 @@ from lfs import built_in_tasks
 from lfs.tasks.loading import python_files
 from litsift.api.own_task import OWN_TASK, task_source
 from streams.errors import LitsiftError
+from streams.records.events import Attachment
 from streams.storage.sqlite.archive import Archive
 from streams.storage.sqlite.database import FILE_NAME
 
@@ -52,6 +53,7 @@ def back_up(directory: Place, target: Place) -> list[str]:
         copy_file(source / FILE_NAME, copy / FILE_NAME)
         left_out = _add_task(source, copy)
         _detach(copy)
+        _drop_detached_pdfs(copy)
         packed = copy.with_name(target.name)
         with zipfile.ZipFile(
             packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
@@ -167,6 +169,16 @@ def _detach(copy: Path) -> None:
         archive.forget("prefix")
         if archive.embedded.task_source not in built_in_tasks():
             archive.embedded.task_source = ""
+
+
+def _drop_detached_pdfs(copy: Path) -> None:
+    """A PDF that was attached by mistake must not travel with the project."""
+    with closing(Archive(copy, create=False)) as archive:
+        with archive.writing():
+            in_use = {one.id: one.digest for one in archive.events(Attachment)}.values()
+            archive.drop_files(unused := set(archive.file_digests()).difference(in_use))
+        if unused:
+            archive.compact()
 
 
 def _unpack(file: Path, folder: Path) -> None:

@@ -30,6 +30,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 _OUR_KEYS = {
     column_key(name): name for name in (*_COLUMNS, *_ADDED_COLUMNS, "conflict", "relevant_to")
 }
+CUT_MARK = " [cut at a cell's limit]"
 FULL_TEXT_FIELDS = ("label", "reason", "reviewer", "note", "labelled_at")
 _REVIEW_COLUMNS = (
     *("review.maybe", "review.tags", "review.study"),
@@ -145,6 +146,8 @@ def own_record(row: Mapping[str, str], day_first: bool | None) -> tuple[Fields, 
     for heading, cell in row.items():
         group, name = _meaning(heading)
         text = cell[1:] if cell[:1] == "'" and guarded(cell[1:]) == cell else cell
+        # Without its mark, a cut text is the start of the whole one, and so never replaces it.
+        text = text.removesuffix(CUT_MARK)
         if group in ("decided", "review") or (group, name) == ("prediction", "labelled_at"):
             decided[name] = text
         if not text.strip():

@@ -1,6 +1,7 @@
 """The vote step: current versions of articles in, their LFs' outputs out."""
 
 from collections.abc import Collection, Iterator, Sequence
+from typing import cast
 
 import numpy as np
 
@@ -46,7 +47,9 @@ def classify(articles: Sequence[Article], voter: Voter, scorer: Scorer) -> Itera
     states.header["revision"], states.header["counted"] = 0, True
     states.header["model"] = scorer.model
     for prediction, article in zip(scorer.predictions(states), articles, strict=True):
-        yield {**prediction, "title": article.title}
+        # Adding to the same dict is quicker than making another.
+        (record := cast("Record", prediction))["title"] = article.title
+        yield record
 
 
 def _columns(voter: Voter, task_version: TaskVersion) -> Rows:

@@ -14,12 +14,12 @@ from typing import IO, Any
 
 import orjson
 
+from litsift.formats.own_table import CUT_MARK
 from streams.errors import LitsiftError
 
 MAX_SHEET_ROWS = 1_048_576
 MAX_SHEET_COLUMNS = 16_384
 MAX_CELL_CHARACTERS = 32_767
-_CUT_MARK = " [cut at a cell's limit]"
 _WIDE_COLUMNS = {"title": 60, "abstract": 60, "authors": 25, "journal": 25, "id": 20}
 _BATCH_ROWS = 256
 # XML cannot hold these, so a sheet spells them as _x0001_, and escapes text that looks so.
@@ -113,7 +113,7 @@ def _cell(cell: object) -> bytes:
     if not isinstance(cell, str):
         return _column([cell])[0]
     if len(cell) > MAX_CELL_CHARACTERS:
-        cell = cell[: MAX_CELL_CHARACTERS - len(_CUT_MARK)] + _CUT_MARK
+        cell = cell[: MAX_CELL_CHARACTERS - len(CUT_MARK)] + CUT_MARK
     if not (text := cell.encode()):
         return b"<c/>"
     # These three looks take a fraction of the expression's time.

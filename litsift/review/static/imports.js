@@ -1,6 +1,6 @@
 // The imports with their searches, what the sources share, and undoing an import.
 
-import { get, oneAtATime, send, state } from "./api.js";
+import { get, oneAtATime, sendLong, state } from "./api.js";
 import { $, counted, fill, h, muted, number, panel, problem, table } from "./dom.js";
 
 let toUndo = null;
@@ -64,7 +64,7 @@ $("undo-dialog").addEventListener("submit", async (event) => {
   const { number: which } = toUndo;
   toUndo = null;
   try {
-    await send("imports/undo", { number: which });
+    await sendLong("imports/undo", { number: which });
     $("undo-dialog").close();
   } catch (error) {
     fill($("undo-scope"), problem(`Not confirmed: ${error.message}.`));

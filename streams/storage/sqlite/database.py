@@ -83,6 +83,11 @@ class Database:
         found = self._db.execute("PRAGMA quick_check(5)")
         return [f"{self.path} is damaged: {line}" for (line,) in found if line != "ok"]
 
+    def compact(self) -> None:
+        """Write the file anew, without traces of what was deleted. This is no transaction."""
+        with self._explained():
+            self._db.execute("VACUUM")
+
     def changes_by_others(self) -> int:
         """Return a number that changes whenever another connection has written."""
         return self._pragma("data_version")

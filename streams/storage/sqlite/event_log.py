@@ -49,3 +49,7 @@ class EventLog(Database):
     def file_digests(self) -> list[str]:
         """Return the digest of each stored file."""
         return [digest for (digest,) in self._db.execute("SELECT DISTINCT digest FROM files")]
+
+    def drop_files(self, digests: Iterable[str]) -> None:
+        """Delete these files."""
+        self._db.executemany("DELETE FROM files WHERE digest = ?", zip(digests))

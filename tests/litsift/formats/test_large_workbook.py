@@ -7,6 +7,7 @@ import openpyxl
 
 from litsift import Collection
 from tests.litsift.formats.samples import read_path
+from tests.support import write_jsonl
 
 ROWS = 1900
 
@@ -44,3 +45,14 @@ def test_a_large_export_is_read_back(tmp_path):
     copies, rejections = read_path(tmp_path / "large.xlsx")
     assert not rejections
     assert [copy.article.abstract for copy in copies] == [one["abstract"] for one in articles]
+
+
+def test_a_text_that_was_cut_for_a_cell_does_not_replace_the_whole(tmp_path):
+    whole = abstract(0) + abstract(1)
+    with Collection(tmp_path, "review") as collection:
+        collection.add(
+            write_jsonl(tmp_path / "own.jsonl", [{"id": "a", "title": "Tea", "abstract": whole}])
+        )
+        collection.export(tmp_path / "cut.xlsx")
+        collection.add(tmp_path / "cut.xlsx")
+        assert [one["abstract"] for one in collection.predictions()] == [whole]

@@ -110,3 +110,17 @@ def test_an_asreview_project_comes_with_its_decisions(tmp_path, version):
         ("Pears", "Fruit", 0, "Mice"),
         ("Plums", "Fruit", None, None),
     ]
+
+
+def test_a_detached_pdf_does_not_travel(tmp_path):
+    kept, wrong = (write_pdf(tmp_path / f"{text}.pdf", text) for text in ("Apples", "Confidential"))
+    with Collection(tmp_path / "review", write(tmp_path / "fruit.toml", FRUIT_TASK)) as collection:
+        collection.add(fruit_articles(2))
+        collection.attach(kept, to=0)
+        collection.attach(wrong, to=1)
+        collection.detach(1)
+    litsift("backup", tmp_path / "all.litsift", "--dir", collection.directory)
+    with zipfile.ZipFile(tmp_path / "all.litsift") as project:
+        stored = project.read("collection.sqlite")
+    assert kept.read_bytes() in stored
+    assert wrong.read_bytes() not in stored
