@@ -31,6 +31,7 @@ def later_commands(folder, collection):
         f"`run`, {ADDED:,} more": ("run", added),
         f"`label`, {LABELS} decisions": ("label", write_jsonl(folder / "labels.jsonl", labels)),
         **{f"`{name}`": (name,) for name in ("status", "lfs", "evaluate", "stopping")},
+        **{f"`{name}`": (name,) for name in ("imports", "duplicates", "prisma", "rounds")},
         "`explain`": ("explain", 5),
         **{
             f"`export`, {kind}": ("export", "--output", folder / f"out.{kind}", "--format", kind)
