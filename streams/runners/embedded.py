@@ -2,14 +2,13 @@
 
 import heapq
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 
 import msgspec
 
 from lfs import Voter
-from lfs.learned.classifiers import Classifiers
 from lfs.models.answers import Answer, still_valid
 from streams.errors import LitsiftError
 from streams.records.alert import Alert
@@ -17,7 +16,8 @@ from streams.records.article import Copy
 from streams.records.label import ABSTRACT, Entry, Label
 from streams.records.lf_output import Outputs
 from streams.records.pair import Pair
-from streams.runners.helper import Helper, HelperJobs, has_second_core
+from streams.runners.fresh_votes import FreshVotes
+from streams.runners.helper import HELPED_ARTICLES, Helper, HelperJobs, has_second_core
 from streams.state.article_state import States
 from streams.state.article_version import Stored
 from streams.state.copies import Stamp
@@ -42,18 +42,13 @@ from streams.steps.score import Scorer
 from streams.steps.slow_vote import CHUNK, slow_outputs, waiting_for_slow_votes
 from streams.steps.vote import vote
 from streams.storage.sqlite.archive import Archive
-from streams.training.backfill import behind, fresh_votes
-from streams.training.examples import SAMPLE_ARTICLES, with_texts
+from streams.training.examples import with_texts
 from streams.training.job import TrainingJob
 from streams.training.schedule import training_is_due
 
 # All articles are looked at again for alerts once this share of them has changed, which keeps
 # the cost of an article constant however large the collection is.
 _RESCORE_SHARE = 0.01
-# A helper takes about as long to start as this many articles take to vote on.
-_HELPED_ARTICLES = 10_000
-# With this many chunks queued, the helper never waits for the runner.
-_BACKFILL_CHUNK, _QUEUED_CHUNKS = 2048, 3
 
 
 class EmbeddedRunner:
@@ -67,9 +62,9 @@ class EmbeddedRunner:
         self._archive, self._control = archive, archive.embedded
         self._changed_ids: list[str] | None = []
         self._alerts: list[Alert] = []
-        self._loaded = 0, Classifiers()
         self._helper, self._announced = Helper(archive.path.parent), 0
         self._ahead: dict[int, tuple[Sequence[Copy], Future[Prepared | None]]] = {}
+        # The number of the training whose sample the job still holds.
         self._own_training = 0
         with archive.writing():
             if served := archive.view.prefix:
@@ -98,6 +93,7 @@ class EmbeddedRunner:
                 self._control.task_source = task.source
             self._stored_task_version = archive.task_version_json()
         self._job = TrainingJob(self.task_version)
+        self._fresh = FreshVotes(archive, self.task_version, self._helper)
         if task:
             self._backfill_changed_lfs()
 
@@ -105,7 +101,7 @@ class EmbeddedRunner:
         """Tell of a batch that `add` will get soon. In a large job, the helper starts on it."""
         assert self.voter is not None
         self._announced += len(copies)
-        if self._announced > _HELPED_ARTICLES and has_second_core():
+        if self._announced > HELPED_ARTICLES and has_second_core():
             articles, portable = [one.article for one in copies], not self.voter.task.functions
             job = self._helper.submit(HelperJobs.prepare, articles, with_votes=portable)
             self._ahead[id(copies)] = copies, job
@@ -168,6 +164,7 @@ class EmbeddedRunner:
 
     def prepare_training(self) -> None:
         """Do ahead of time the part of a training that needs no labels."""
+        self._own_training = 0
         with self._archive.reading():
             self._job.trainer(self._archive)
 
@@ -176,7 +173,7 @@ class EmbeddedRunner:
         self._train_if_due()
         with self._archive.reading():
             states = self._archive.states(ids, self.task_version)
-        self._take_votes(self._fresh_votes(states))
+        self._take_votes(self._fresh.on(states))
 
     def backfill_once(self, between: Callable[[], None] = lambda: None) -> bool:
         """Go over the articles whose learned votes are old. Returns whether all are now current.
@@ -185,12 +182,12 @@ class EmbeddedRunner:
         """
         archive, task_version = self._archive, self.task_version
         with archive.reading():
-            number, count = archive.trained(), archive.article_count()
+            number = archive.trained()
             if not task_version.learned or self._control.backfilled == number:
                 return True
             is_due = has_learned_votes(archive.training(), task_version)
         try:
-            for votes in self._all_fresh_votes(count) if is_due else ():
+            for votes in self._all_fresh_votes(number) if is_due else ():
                 self._take_votes(votes)
                 between()
         finally:
@@ -224,7 +221,7 @@ class EmbeddedRunner:
         """Group, store and vote on articles, and then on those whose group that has changed."""
         assert self.voter is not None
         archive, task_version = self._archive, self.task_version
-        self.voter.classifiers = self._classifiers()
+        self.voter.classifiers = self._fresh.classifiers()
         # A training that taught no LF would cast the same votes, so its number is no news.
         trained = archive.trained() * has_learned_votes(archive.training(), task_version)
         number, is_first = task_version.model_number(trained), True
@@ -359,55 +356,17 @@ class EmbeddedRunner:
                     self._own_training = model.training.number
                     return
 
-    def _all_fresh_votes(self, count: int) -> Iterator[Outputs]:
-        """Yield votes in chunks. In a large collection, the helper casts as many as it can."""
-        archive, jobs = self._archive, deque[tuple[States, Future[Outputs | None]]]()
-        with archive.reading():
-            number, classifiers = archive.trained(), self._classifiers()
+    def _all_fresh_votes(self, number: int) -> Iterator[Outputs]:
         if number == self._own_training:
+            with self._archive.reading():
+                classifiers = self._fresh.classifiers()
             yield from self._job.sample_votes(classifiers, number)
-        is_helped = count > SAMPLE_ARTICLES + _HELPED_ARTICLES and has_second_core()
-        for states in self._chunks_behind():
-            while jobs and jobs[0][1].done():
-                sent, job = jobs.popleft()
-                yield job.result() or self._fresh_votes(sent)
-            if is_helped and len(jobs) < _QUEUED_CHUNKS:
-                jobs.append((states, self._helper.submit(HelperJobs.fresh_votes, states)))
-            else:
-                yield self._fresh_votes(states)
-        for sent, job in jobs:
-            yield job.result() or self._fresh_votes(sent)
-
-    def _chunks_behind(self) -> Iterator[States]:
-        archive = self._archive
-        chunks = archive.all_states(self.task_version)
-        while True:
-            with archive.reading():
-                states, number = next(chunks, None), archive.trained()
-            if states is None:
-                return
-            yield from (one for one in behind(states, number).chunks(_BACKFILL_CHUNK) if one.ids)
-
-    def _fresh_votes(self, states: States) -> Outputs:
-        """Voting leaves the file free, or a label would have to wait for the whole pass."""
-        archive, task_version = self._archive, self.task_version
-        with archive.reading():
-            number = archive.trained() * has_learned_votes(archive.training(), task_version)
-            states = behind(states, number)
-            return fresh_votes(states, archive, task_version, self._classifiers(), number)
+        yield from self._fresh.on_all()
 
     def _take_votes(self, votes: Outputs) -> None:
         if votes.ids:
             with self._archive.writing():
                 self._aggregate(votes)
-
-    def _classifiers(self) -> Classifiers:
-        """Return the last training's. If they are damaged, the next `finish` makes new ones."""
-        if self._loaded[0] != (number := self._archive.trained()):
-            if (model := self._archive.model()) is None:
-                self._archive.forget_model(number)
-            self._loaded = number, model.classifiers(self.task_version) if model else Classifiers()
-        return self._loaded[1]
 
     def _backfill_changed_lfs(self) -> None:
         archive, position = self._archive, 0

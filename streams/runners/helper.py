@@ -21,6 +21,9 @@ from streams.steps.prepared import Prepared
 from streams.storage.sqlite.archive import Archive
 from streams.training.backfill import fresh_votes
 
+# A helper takes about as long to start as this many articles take to vote on.
+HELPED_ARTICLES = 10_000
+
 
 class HelperJobs:
     """What the helper can do, with the task and the model that it finds in the collection."""

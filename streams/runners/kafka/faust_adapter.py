@@ -45,6 +45,10 @@ class _DaemonThread(WorkerThread):
         self.daemon = True
         super().start()
 
+    def stop(self) -> None:
+        # Faust's own waits without end, and blocks the event loop meanwhile.
+        self.join(timeout=1)
+
 
 class _CommittedThread(driver.AIOKafkaConsumerThread):
     """Faust passes over aborted transactions only in its exactly-once mode, which is not sound."""
