@@ -99,11 +99,10 @@ def doi_key(doi: str) -> int:
 
 def signed(articles: Sequence[Article]) -> list[Signed]:
     """Return each article's packed signature, and its keys."""
-    return [(pack(one), one.keys()) for one in signatures(articles)]
+    return [(pack(one), one.keys()) for one in _signatures(articles)]
 
 
-def signatures(articles: Sequence[Article]) -> Iterator[Signature]:
-    """Yield each article's signature."""
+def _signatures(articles: Sequence[Article]) -> Iterator[Signature]:
     openings = [plain_text(one.abstract[:_OPENING_LENGTH]) for one in articles]
     sets = word_sets(openings, _OPENING_BYTES).view(f"V{_OPENING_BYTES}")[:, 0].tolist()
     for article, opening in zip(articles, sets, strict=True):

@@ -102,7 +102,7 @@ class Content(io.RawIOBase):
         import chardet  # noqa: PLC0415
 
         sample = self.peek(_ENCODING_SAMPLE_BYTES)
-        # One stray byte rules out UTF-8, and those of other scripts would then take the file.
+        # One stray byte rules out UTF-8, and another script's encoding would then take the file.
         valid = sample.decode(errors="ignore")
         is_utf8 = 2 * len(valid.encode()) >= len(sample) + len(valid.encode("ascii", "ignore"))
         found = chardet.detect(

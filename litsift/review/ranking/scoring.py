@@ -46,8 +46,7 @@ _ROW = np.dtype(
 _STORED_ROW = np.dtype([(name, np.int64) for name in ("entry", "hash", "revision", "digest")])
 _NO_ROW = np.zeros(1, _STORED_ROW)
 _SCORES = ("probability", "uncertainty", "relevant", "digest")
-_RESCORE = """UPDATE ranking SET probability = ?, uncertainty = ?, relevant = ?, digest = ?
-    WHERE entry = ?"""
+_RESCORE = "UPDATE ranking SET probability = ?, uncertainty = ?, relevant = ?, digest = ?"
 # An entry that is there already was made by format 1, which had no ids.
 _ADD = """INSERT INTO ranking (
         id, tie_break, probability, uncertainty, relevant, digest, hash, revision, entry,
@@ -105,7 +104,7 @@ class RankingWriter(RankingStore):
             digests = _digests(states, _weights_digest(scorer, archive.task_version_json()))
             columns = scores.probability, scores.uncertainty.priority, scores.relevant, digests
             rows = zip(*(one.tolist() for one in columns), states.ids, strict=True)
-            self._db.executemany(_RESCORE.replace("entry", "id"), rows)
+            self._db.executemany(f"{_RESCORE} WHERE id = ?", rows)
             self._put_status(before, before.articles, False, before.stopped)
 
     def _put_status(
@@ -144,7 +143,7 @@ class RankingWriter(RankingStore):
             for index in _ORDER_INDEXES:
                 self._db.execute(f"DROP INDEX IF EXISTS {index}")
         rescored = _columns(rows[changed & ~new], *_SCORES, "entry")
-        self._db.executemany(_RESCORE, zip(*rescored, strict=True))
+        self._db.executemany(f"{_RESCORE} WHERE entry = ?", zip(*rescored, strict=True))
         new_ids = list(compress(ids, new.tolist()))
         # Half of a hash fits in SQLite's signed integers, and sorts as the hash does.
         tie_breaks = (ordering.tie_breaks(new_ids) >> 1).tolist()
