@@ -32,7 +32,9 @@ def collected(folder, articles):
 
 def helpers():
     children = psutil.Process().children()
-    return [one for one in children if "streams.runners.helper" in one.cmdline()]
+    # Earlier tests leave ended children, whose command lines cannot be read.
+    commands = {one: one.as_dict(["cmdline"])["cmdline"] or () for one in children}
+    return [one for one in children if "streams.runners.helper" in commands[one]]
 
 
 @pytest.fixture
