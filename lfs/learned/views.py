@@ -5,6 +5,7 @@ Stored classifiers and signatures of duplicates rely on these hashes, so a chang
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -154,12 +155,13 @@ def _row_keys(count: int) -> _Keys:
 
 
 def _token_keys(rows: Iterable[Iterable[str]]) -> _Keys:
-    keys = [
-        row << _BITS | xxhash.xxh32_intdigest(fold(token)) % FIRST_PAIR
-        for row, tokens in enumerate(rows)
-        for token in tokens
-    ]
+    keys = [row << _BITS | _token_key(token) for row, tokens in enumerate(rows) for token in tokens]
     return np.array(keys, np.uint32)
+
+
+@lru_cache(maxsize=1 << 16)
+def _token_key(token: str) -> int:
+    return xxhash.xxh32_intdigest(fold(token)) % FIRST_PAIR
 
 
 def _entities(view: EntityView) -> Callable[[Article], Iterator[str]]:

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from lfs import Article, LabelingFunction, Task, Voter, load_task
-from lfs.learned.classifiers import Classifiers
 from litsift.api.duplicates import index_view
 from litsift.api.importing import FileRead, Importer, Search
 from litsift.api.imports import numbered, sources_without, undoing
@@ -79,7 +78,6 @@ class Collection(Workflow):
     ) -> None:
         self._functions = tuple(lfs)
         self._runner_in_use: EmbeddedRunner | None = None
-        self._classifiers = 0, Classifiers()
         self._task = task if isinstance(task, Task | None) else load_task(os.fspath(task))
         if task is None and not Path(directory, FILE_NAME).is_file():
             raise LitsiftError(
@@ -273,11 +271,10 @@ class Collection(Workflow):
                 raise LitsiftError(
                     "the task has changed since the last run; run `litsift run` first"
                 )
-            if self._classifiers[0] != scorer.model:
-                self._classifiers = scorer.model, archive.classifiers(scorer.task_version)
+            classifiers = archive.classifiers(scorer.task_version)
         for _, copies, rejections in batches:
             yield from rejections
-            voter.classifiers = self._classifiers[1]
+            voter.classifiers = classifiers
             yield from classify([one.article for one in copies if not one.deleted], voter, scorer)
 
     def _take(self, batches: Iterable[Batch], files: list[FileRead]) -> Summary:

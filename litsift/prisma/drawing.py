@@ -11,7 +11,7 @@ from matplotlib.patches import FancyBboxPatch
 from litsift.prisma import diagram
 from litsift.prisma.diagram import ASIDE, HEADING, MAIN, OTHER_ASIDE, OTHER_MAIN, PREVIOUS, Box
 from litsift.report import charts
-from litsift.report.parts import Chart
+from litsift.report.charts import picture
 
 # Lengths are in inches.
 _WIDTH, _GAP, _LINE, _PADDING, _INDENT, _BAND = 2.75, 0.36, 0.17, 0.11, 0.13, 0.3
@@ -34,7 +34,7 @@ class _Frame(NamedTuple):
         return (self.top + self.bottom) / 2
 
 
-def chart_of(boxes: list[Box]) -> Chart:
+def picture_of(boxes: list[Box], kind: str) -> bytes:
     """Return the diagram, with each row as high as its fullest box."""
     rows = sorted({box.row for box in boxes})
     columns = sorted({box.column for box in boxes})
@@ -51,7 +51,7 @@ def chart_of(boxes: list[Box]) -> Chart:
         frames[box.row, box.column] = _Frame(left, tops[at], right, tops[at] + heights[at])
     whole = _Frame(-_BAND - _GAP / 2, 0, len(columns) * (_WIDTH + _GAP) - _GAP, tops[-1] - _GAP)
     size = whole.bottom + 2 * _PADDING, whole.right - whole.left + 2 * _PADDING
-    return Chart(partial(_draw, boxes, frames, whole), *size)
+    return picture(partial(_draw, boxes, frames, whole), *size, kind)
 
 
 def _wrapped(box: Box) -> list[tuple[int, str]]:

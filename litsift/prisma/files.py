@@ -14,9 +14,8 @@ def write_flow(flow: Record, path: Path) -> None:
         path.write_bytes(template_csv(flow))
     elif kind in ("svg", "png"):
         # matplotlib is slow to load.
-        from litsift.prisma.drawing import chart_of  # noqa: PLC0415
-        from litsift.report.charts import picture  # noqa: PLC0415
+        from litsift.prisma.drawing import picture_of  # noqa: PLC0415
 
-        path.write_bytes(picture(chart_of(boxes_of(flow)), kind))
+        path.write_bytes(picture_of(boxes_of(flow), kind))
     else:
         raise BadRequestError(f"a flow is written as .svg, .png or .csv, and {path.name} is none")

@@ -3,7 +3,7 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import matplotlib as mpl
@@ -13,8 +13,6 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 from numpy.typing import ArrayLike
-
-from litsift.report.parts import Chart
 
 # Okabe and Ito's colours, which stay apart for the colour-blind.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
@@ -40,8 +38,10 @@ _STYLE: dict[Any, Any] = {
 Series = Mapping[str, Sequence[float]]
 
 
-def picture(chart: Chart, kind: str = "svg") -> bytes:
-    """Draw a chart as SVG or PNG. The same data always gives the same bytes."""
+def picture(
+    draw: Callable[[Axes], None], height: float = 3.4, width: float = 9.0, kind: str = "svg"
+) -> bytes:
+    """Draw a chart of a size in inches, as SVG or PNG. The same data gives the same bytes."""
     # The user's own matplotlib settings, such as LaTeX for all text, must not reach the page.
     defaults: dict[Any, Any] = {
         key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"
@@ -49,8 +49,8 @@ def picture(chart: Chart, kind: str = "svg") -> bytes:
     with mpl.rc_context(defaults | _STYLE), warnings.catch_warnings(), io.BytesIO() as file:
         # The reader's browser draws the letters, with its own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure((chart.width, chart.height), layout="constrained")
-        chart.draw(figure.add_subplot())
+        figure = Figure((width, height), layout="constrained")
+        draw(figure.add_subplot())
         unset = dict.fromkeys(("Date", "Creator", "Type") if kind == "svg" else ("Software",))
         figure.savefig(file, format=kind, metadata=unset, dpi=300 if kind == "png" else "figure")
         return file.getvalue()
@@ -80,7 +80,7 @@ def bars(
     shares: bool = False,
     stacked: bool = False,
     colours: Sequence[str] = COLOURS,
-) -> Chart:
+) -> bytes:
     """Horizontal bars, from the top down. Several series stand side by side, or are stacked."""
     lanes = 1 if stacked else len(series)
 
@@ -101,7 +101,7 @@ def bars(
         if len(series) > 1:
             legend(axes, handles, list(series))
 
-    return Chart(draw, 0.9 + len(names) * (0.16 + 0.05 * lanes))
+    return picture(draw, 0.9 + len(names) * (0.16 + 0.05 * lanes))
 
 
 def over_time(
@@ -111,7 +111,7 @@ def over_time(
     *,
     stacked: bool = True,
     colours: Sequence[str] = COLOURS,
-) -> Chart:
+) -> bytes:
     """Stacked columns, or a line for each series."""
 
     def draw(axes: Axes) -> None:
@@ -131,10 +131,10 @@ def over_time(
             order = -1 if stacked else 1
             legend(axes, handles[::order], list(series)[::order])
 
-    return Chart(draw)
+    return picture(draw)
 
 
-def heat_map(names: Sequence[str], values: ArrayLike, pattern: str, *, signed: bool) -> Chart:
+def heat_map(names: Sequence[str], values: ArrayLike, pattern: str, *, signed: bool) -> bytes:
     """A square table of shaded cells. A NaN leaves its cell empty."""
     cells = np.asarray(values, float)
     top = 1 if signed else max(np.nanmax(cells), 1)
@@ -152,7 +152,7 @@ def heat_map(names: Sequence[str], values: ArrayLike, pattern: str, *, signed: b
         axes.spines[:].set_visible(False)
         axes.invert_yaxis()
 
-    return Chart(draw, 1.5 + 0.36 * len(names), max(2.5 + 0.7 * len(names), 5))
+    return picture(draw, 1.5 + 0.36 * len(names), max(2.5 + 0.7 * len(names), 5))
 
 
 def _count_on(axis: Axis) -> None:

@@ -9,7 +9,7 @@ from scipy.cluster.hierarchy import dendrogram, linkage
 
 from lfs.queries.mesh_tree import MeshTree
 from litsift.report import charts
-from litsift.report.parts import Chart, Figure, Row
+from litsift.report.parts import Figure, Row
 
 _DISORDERS_DRAWN = 30
 
@@ -58,5 +58,5 @@ def dendrogram_figure(name: str, what: str, enriched: list[Row], tree: MeshTree)
         "The most frequent, with their numbers of relevant articles, joined by average linkage on "
         "the ancestors that they share in MeSH (U.S. National Library of Medicine).",
         rows,
-        Chart(draw, 0.9 + 0.2 * len(order)),
+        charts.picture(draw, 0.9 + 0.2 * len(order)),
     )

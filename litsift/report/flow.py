@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from litsift.api.imports import Provenance
 from litsift.report import charts
 from litsift.report.batches import Batch
-from litsift.report.parts import Chart, Figure, Section, share_of
+from litsift.report.parts import Figure, Section, share_of
 
 _SOURCES_DRAWN = 6
 
@@ -100,7 +100,7 @@ class Flow:
         return steps | {"Not yet screened": unjudged, "Included": self._relevant.total()}
 
 
-def _diagram(steps: dict[str, int], sources: Counter[str]) -> Chart:
+def _diagram(steps: dict[str, int], sources: Counter[str]) -> bytes:
     named = [f"{charts.label(name, 32)}: {count:,}" for name, count in sources.most_common()]
     if len(named) > _SOURCES_DRAWN:
         named[_SOURCES_DRAWN - 1 :] = [f"and {len(named) - _SOURCES_DRAWN + 1:,} more sources"]
@@ -149,4 +149,4 @@ def _diagram(steps: dict[str, int], sources: Counter[str]) -> Chart:
             }
             axes.annotate("", places[end], places[start], arrowprops=arrow, zorder=5)
 
-    return Chart(draw, 5.0)
+    return charts.picture(draw, 5.0)

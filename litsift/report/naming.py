@@ -13,7 +13,7 @@ from lfs.tasks.spec import LFSpec, TaskSpec
 from lfs.text import fold
 from litsift.report import charts
 from litsift.report.batches import Batch
-from litsift.report.parts import Chart, Figure, Section, share_of
+from litsift.report.parts import Figure, Section, share_of
 from litsift.report.periods import Periods
 from streams.errors import LitsiftError
 
@@ -23,10 +23,10 @@ _WORD = re.compile(r"[^\W\d_]+|\d+")
 
 
 class Naming:
-    """Counts an LF's matches in the relevant articles: by default, those of the task's grammar."""
+    """Counts an LF's matches in the relevant articles."""
 
-    def __init__(self, task: TaskSpec, lf_name: str | None) -> None:
-        self._lf = _naming_lf(task, lf_name)
+    def __init__(self, lf: LFSpec | None) -> None:
+        self._lf = lf
         self._rules = Rules({"names": self._lf}) if self._lf else None
         self._mentions: Counter[str] = Counter()
         self._names: list[tuple[str, ...]] = []
@@ -109,7 +109,8 @@ class Naming:
         )
 
 
-def _naming_lf(task: TaskSpec, name: str | None) -> LFSpec | None:
+def naming_lf(task: TaskSpec, name: str | None) -> LFSpec | None:
+    """Return the LF of this name, or by default the task's grammar."""
     rules = {key: lf for key, lf in task.lfs.items() if lf.scans_text}
     if name is not None and name not in rules:
         known = f"choose from {', '.join(rules)}" if rules else "it has none"
@@ -149,5 +150,5 @@ def _ranks(counts: list[int]) -> Figure:
         f"A straight line on these axes is Zipf's law. The fitted line has the slope {slope:.2f}. "
         f"Names that are used only once: {counts.count(1):,}.",
         [{"rank": rank, "mentions": count} for rank, count in enumerate(counts, 1)],
-        Chart(draw, 3.6, 5.0),
+        charts.picture(draw, 3.6, 5.0),
     )

@@ -52,7 +52,7 @@ def _files(figure: Figure) -> _Files:
     table.write("\ufeff".encode())
     header = list(figure.rows[0]) if figure.rows else []
     write_csv(iter([header, *(list(row.values()) for row in figure.rows)]), table)
-    return _Files(table.getvalue(), figure.chart and charts.picture(figure.chart))
+    return _Files(table.getvalue(), figure.chart)
 
 
 def _columns(figure: Figure) -> list[str]:

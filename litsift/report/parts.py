@@ -1,32 +1,21 @@
 """What a report is made of. Every string in these parts is text, and never markup."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from typing import Any
 
 Row = dict[str, Any]
 
 
-class Chart(NamedTuple):
-    """How to draw a figure, and its size in inches."""
-
-    draw: Callable[[Axes], None]
-    height: float = 3.4
-    width: float = 9.0
-
-
 @dataclass(frozen=True)
 class Figure:
-    """A table, and the chart of it if there is one. `name` is that of its files."""
+    """A table, and its chart as SVG if there is one. `name` is that of its files."""
 
     name: str
     title: str
     caption: str
     rows: Sequence[Row]
-    chart: Chart | None = None
+    chart: bytes | None = None
 
 
 @dataclass

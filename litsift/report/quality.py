@@ -9,7 +9,7 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 from labelmodel.metrics import FEWEST_OF_A_CLASS
 from labelmodel.votes import Floats
 from litsift.report import charts
-from litsift.report.parts import Chart, Figure, Row, Section, share_of
+from litsift.report.parts import Figure, Row, Section, share_of
 from streams.steps.score import Record
 
 _NAMES = {"audit": "audit sample", "held_out": "held-out labels"}
@@ -133,7 +133,7 @@ def _thinned(xs: Floats, ys: Floats) -> list[list[float]]:
     return points
 
 
-def _curves(rows: list[Row], x: str, y: str) -> Chart:
+def _curves(rows: list[Row], x: str, y: str) -> bytes:
     def draw(axes: Axes) -> None:
         methods, markers, handles = (
             list(dict.fromkeys(row["method"] for row in rows)),
@@ -164,10 +164,10 @@ def _curves(rows: list[Row], x: str, y: str) -> Chart:
         axes.grid()
         charts.legend(axes, handles, methods)
 
-    return Chart(draw, 4.4, 7.2)
+    return charts.picture(draw, 4.4, 7.2)
 
 
-def _calibration(rows: list[Row]) -> Chart:
+def _calibration(rows: list[Row]) -> bytes:
     def draw(axes: Axes) -> None:
         axes.plot([0, 1], [0, 1], "--", color=charts.GREY)
         x, y, low, high = (
@@ -179,4 +179,4 @@ def _calibration(rows: list[Row]) -> Chart:
         axes.set(xlabel="predicted", ylabel="observed", xlim=_LIMITS, ylim=_LIMITS)
         axes.grid()
 
-    return Chart(draw, 3.6, 4.2)
+    return charts.picture(draw, 3.6, 4.2)

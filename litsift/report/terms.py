@@ -3,6 +3,7 @@
 import string
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -94,16 +95,15 @@ def terms_of(article: Article) -> set[str]:
     """
     text = fold(f"{article.title}. {article.abstract}"[:_MOST_CHARACTERS])
     text = text.replace(b"-", b" ").replace(b"'s ", b" ").translate(_BREAKS).replace(b".", b" . ")
-    words = [
-        token if token not in _STOP_WORDS and token[0].isalpha() and len(token) > 1 else ""
-        for token in text.decode().split()
-    ]
+    words = list(map(_word, text.split()))
     pairs = [one and other and f"{one} {other}" for one, other in pairwise(words)]
-    triples = (
+    triples = [
         f"{pair} {word}" for pair, word in zip(pairs, words[2:], strict=False) if pair and word
-    )
+    ]
     headings = set(map(heading_key, article.mesh)) - _CHECK_TAGS - {""}
-    return {*words, *pairs, *triples, *(f"{one}{MESH_MARK}" for one in headings)} - {""}
+    terms = {*words, *pairs, *triples, *(f"{one}{MESH_MARK}" for one in headings)}
+    terms.discard("")
+    return terms
 
 
 def stems(term: str) -> set[str]:
@@ -113,6 +113,13 @@ def stems(term: str) -> set[str]:
     ['frequen', 'lung', 'recover']
     """
     return {word.removesuffix("s")[:_STEM_LETTERS] for word in term.split()}
+
+
+@lru_cache(maxsize=1 << 17)
+def _word(token: bytes) -> str:
+    """Return a word, or nothing for a token that ends a phrase."""
+    word = token.decode()
+    return word if word not in _STOP_WORDS and word[0].isalpha() and len(word) > 1 else ""
 
 
 def _inside_phrases(counts: dict[str, int]) -> set[str]:

@@ -136,7 +136,7 @@ def details_of(extra: Mapping[str, Any]) -> dict[str, str]:
     """Return the `volume`, `issue`, `pages` and `kind` among an article's other fields."""
     details: dict[str, str] = {}
     for key, value in extra.items():
-        if (name := _detail_named(key)) and isinstance(value, str | int | float):
+        if (name := _detail_named(key)) and isinstance(value, (str, int, float)):
             text = str(value)[:_FIELD_LENGTH].strip().removesuffix(".0")
             if text and (name not in details or key.lower() == name):
                 details[name] = text

@@ -14,6 +14,7 @@ MAX_NESTING = 100
 # Larger whole numbers do not survive every JSON reader.
 MAX_REVISION = 2**53
 _EXCERPT_LENGTH = 100_000
+_CONTAINERS = frozenset((dict, list))
 
 Id = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_ID_LENGTH)]
 Revision = Annotated[int, msgspec.Meta(ge=0, lt=MAX_REVISION)]
@@ -73,9 +74,9 @@ def parse_copy(record: dict[str, Any], row: Row | None = None) -> Copy:
     # These two say what to do with the article, and are no part of it.
     revision, deleted = parse_revision(record.pop("revision", None)), record.pop("deleted", None)
     article = parse_article(record)
-    if article.entities or any(isinstance(value, dict | list) for value in article.extra.values()):
+    if article.entities or article.extra:
         _check_nesting([article.extra, *article.entities])
-    if not isinstance(deleted, bool | None):
+    if not (deleted is None or isinstance(deleted, bool)):
         raise InvalidRecordError("wrong type: `deleted` must be true or false")
     return Copy(Article(article.id) if deleted else article, revision, bool(deleted), row)
 
@@ -113,8 +114,8 @@ def _check_nesting(level: list[Any]) -> None:
         level = [
             child
             for value in level
-            if isinstance(value, dict | list)
-            for child in (value.values() if isinstance(value, dict) else value)
+            for child in (value.values() if type(value) is dict else value)
+            if type(child) in _CONTAINERS
         ]
         if not level:
             return

@@ -24,8 +24,17 @@ _VOTE_OF_BYTE = np.array(
 
 def vote_dicts(codes: Codes, names: list[str]) -> list[dict[str, Vote]]:
     """Return each row's votes by the names of their LFs."""
-    rows = _VOTE_OF_BYTE[codes.view(np.uint8)].tolist()
-    return [dict(zip(names, row, strict=True)) for row in rows]
+    if not len(codes):
+        return []
+    # Rows differ in few votes, and copying a dict is far quicker than filling one.
+    usual = np.partition(codes, len(codes) // 2, axis=0)[len(codes) // 2]
+    template = dict(zip(names, _VOTE_OF_BYTE[usual.view(np.uint8)].tolist(), strict=True))
+    dicts = [template.copy() for _ in range(len(codes))]
+    rows, columns = (codes != usual).nonzero()
+    votes = _VOTE_OF_BYTE[codes[rows, columns].view(np.uint8)].tolist()
+    for row, column, vote in zip(rows.tolist(), columns.tolist(), votes, strict=True):
+        dicts[row][names[column]] = vote
+    return dicts
 
 
 def vote_fragments(codes: Codes, names: list[str]) -> list[Any]:

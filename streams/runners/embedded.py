@@ -4,7 +4,6 @@ import heapq
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
-from concurrent.futures import Future
 
 import msgspec
 
@@ -17,7 +16,8 @@ from streams.records.label import ABSTRACT, Entry, Label
 from streams.records.lf_output import Outputs
 from streams.records.pair import Pair
 from streams.runners.fresh_votes import FreshVotes
-from streams.runners.helper import HELPED_ARTICLES, Helper, HelperJobs, has_second_core
+from streams.runners.helper import Helper
+from streams.runners.read_ahead import ReadAhead
 from streams.state.article_state import States
 from streams.state.article_version import Stored
 from streams.state.copies import Stamp
@@ -62,8 +62,8 @@ class EmbeddedRunner:
         self._archive, self._control = archive, archive.embedded
         self._changed_ids: list[str] | None = []
         self._alerts: list[Alert] = []
-        self._helper, self._announced = Helper(archive.path.parent), 0
-        self._ahead: dict[int, tuple[Sequence[Copy], Future[Prepared | None]]] = {}
+        self._helper = Helper(archive.path.parent)
+        self._ahead = ReadAhead(self._helper)
         # The number of the training whose sample the job still holds.
         self._own_training = 0
         with archive.writing():
@@ -100,21 +100,15 @@ class EmbeddedRunner:
     def announce(self, copies: Sequence[Copy]) -> None:
         """Tell of a batch that `add` will get soon. In a large job, the helper starts on it."""
         assert self.voter is not None
-        self._announced += len(copies)
-        if self._announced > HELPED_ARTICLES and has_second_core():
-            articles, portable = [one.article for one in copies], not self.voter.task.functions
-            job = self._helper.submit(HelperJobs.prepare, articles, with_votes=portable)
-            self._ahead[id(copies)] = copies, job
+        # Python LFs may not load in another process.
+        self._ahead.announce(copies, with_votes=not self.voter.task.functions)
 
     def add(self, copies: Sequence[Copy], imported_from: str) -> Counter[str]:
         """Take in, vote on and count a batch. Returns how many were new, revised and so on."""
-        _, job = self._ahead.pop(id(copies), (None, None))
-        prepared = job.result() if job else None
+        prepared = self._ahead.take(copies)
         with self._archive.writing():
             self._check_task_version()
-            if prepared and prepared.trained == self._archive.trained():
-                prepared = prepared.for_articles([one.article for one in copies])
-            else:
+            if prepared.trained != self._archive.trained():
                 prepared = UNPREPARED
             batch = self._control.batches = self._control.batches + 1
             arrivals = [
@@ -200,7 +194,7 @@ class EmbeddedRunner:
     def rest(self) -> None:
         """End the helper, and forget the batches that were announced."""
         self._helper.close()
-        self._ahead, self._announced = {}, 0
+        self._ahead = ReadAhead(self._helper)
 
     def finish(self) -> list[Alert]:
         """Train if that is due, bring all votes up to date, and return the new alerts."""

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 
 from lfs.learned.classifiers import Classifiers
 from streams.records.lf_output import Outputs
-from streams.runners.helper import HELPED_ARTICLES, Helper, HelperJobs, has_second_core
+from streams.runners.helper import Helper, is_worth_a_helper
 from streams.state.article_state import States
 from streams.state.model import has_learned_votes
 from streams.state.task_version import TaskVersion
@@ -23,36 +23,33 @@ class FreshVotes:
 
     def __init__(self, archive: Archive, task_version: TaskVersion, helper: Helper) -> None:
         self._archive, self._task_version, self._helper = archive, task_version, helper
-        self._loaded = 0, Classifiers()
 
     def classifiers(self) -> Classifiers:
         """Return the last training's, within a transaction. Damaged ones make a training due."""
-        if self._loaded[0] != (number := self._archive.trained()):
-            if (model := self._archive.model()) is None:
-                self._archive.forget_model(number)
-            self._loaded = number, model.classifiers(self._task_version) if model else Classifiers()
-        return self._loaded[1]
+        archive = self._archive
+        classifiers = archive.classifiers(self._task_version)
+        if not classifiers.spaces and archive.training() and archive.model() is None:
+            archive.forget_model(archive.trained())
+        return classifiers
 
     def on(self, states: States) -> Outputs:
         """Return the latest model's votes on those of these articles that lack them."""
-        archive, task_version = self._archive, self._task_version
-        with archive.reading():
-            number = archive.trained() * has_learned_votes(archive.training(), task_version)
-            states = behind(states, number)
-            return fresh_votes(states, archive, task_version, self.classifiers(), number)
+        return _latest_votes(self._archive, states, self._task_version)
 
     def on_all(self) -> Iterator[Outputs]:
         """Yield the same for every article. The helper takes as many chunks as it can."""
         with self._archive.reading():
-            is_large = self._archive.article_count() > SAMPLE_ARTICLES + HELPED_ARTICLES
-        room = _QUEUED_CHUNKS * (is_large and has_second_core())
+            beyond_sample = self._archive.article_count() - SAMPLE_ARTICLES
+        room = _QUEUED_CHUNKS * is_worth_a_helper(beyond_sample)
         jobs = deque[tuple[States, Future[Outputs | None]]]()
         for states in self._chunks():
             while jobs and jobs[0][1].done():
                 sent, job = jobs.popleft()
                 yield job.result() or self.on(sent)
             if len(jobs) < room:
-                jobs.append((states, self._helper.submit(HelperJobs.fresh_votes, states)))
+                jobs.append(
+                    (states, self._helper.submit(_latest_votes, states, self._task_version))
+                )
             else:
                 yield self.on(states)
         for sent, job in jobs:
@@ -66,3 +63,10 @@ class FreshVotes:
             if states is None:
                 return
             yield from (one for one in behind(states, number).chunks(_CHUNK) if one.ids)
+
+
+def _latest_votes(archive: Archive, states: States, task_version: TaskVersion) -> Outputs:
+    with archive.reading():
+        number = archive.trained() * has_learned_votes(archive.training(), task_version)
+        classifiers = archive.classifiers(task_version)
+        return fresh_votes(behind(states, number), archive, task_version, classifiers, number)

@@ -1,6 +1,7 @@
-"""A second process that shares the embedded runner's work on a large job.
+"""A second process that shares the work on a large collection.
 
-It only computes, and never writes. Whatever it does not deliver, the runner works out itself.
+A job is a function that reads the collection, and never writes. Whatever the helper does not
+deliver, its caller works out itself.
 """
 
 import gc
@@ -8,50 +9,16 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, Concatenate
 
-from lfs import Article, Task, Voter
-from streams.records.lf_output import Outputs
-from streams.state.article_state import States
-from streams.steps.prepared import Prepared
 from streams.storage.sqlite.archive import Archive
-from streams.training.backfill import fresh_votes
 
 # A helper takes about as long to start as this many articles take to vote on.
-HELPED_ARTICLES = 10_000
-
-
-class HelperJobs:
-    """What the helper can do, with the task and the model that it finds in the collection."""
-
-    def __init__(self, directory: Path) -> None:
-        self._archive = Archive(directory, create=False)
-        self._loaded: tuple[bytes, int] | None = None
-
-    def prepare(self, articles: Sequence[Article], *, with_votes: bool) -> Prepared:
-        """Return the articles' signatures, and if asked their votes."""
-        with self._archive.reading():
-            number = self._load()
-        return Prepared.of(articles, self._voter if with_votes else None, number)
-
-    def fresh_votes(self, states: States) -> Outputs:
-        """Return the latest model's learned votes."""
-        with self._archive.reading():
-            number = self._load()
-            classifiers = self._voter.classifiers
-            return fresh_votes(states, self._archive, self._task_version, classifiers, number)
-
-    def _load(self) -> int:
-        archive = self._archive
-        if (now := (archive.task_version_json(), archive.trained())) != self._loaded:
-            self._loaded, self._task_version = now, archive.required_task_version()
-            self._voter = Voter(Task(self._task_version.spec))
-            self._voter.classifiers = archive.classifiers(self._task_version)
-        return now[1]
+_HELPED_ARTICLES = 10_000
 
 
 class Helper:
@@ -66,7 +33,7 @@ class Helper:
 
     def submit[**Arguments, Result](
         self,
-        job: Callable[Concatenate[HelperJobs, Arguments], Result],
+        job: Callable[Concatenate[Archive, Arguments], Result],
         *arguments: Arguments.args,
         **options: Arguments.kwargs,
     ) -> Future[Result | None]:
@@ -82,7 +49,7 @@ class Helper:
             )
             self._running = process, ThreadPoolExecutor(1)
         process, thread = self._running
-        return thread.submit(_exchange, process, (job.__name__, arguments, options))
+        return thread.submit(_exchange, process, (job, arguments, options))
 
     def close(self) -> None:
         """End the process. The next job starts another."""
@@ -93,9 +60,9 @@ class Helper:
                 thread.shutdown(cancel_futures=True)
 
 
-def has_second_core() -> bool:
-    """Tell whether a helper could work at the same time."""
-    return (os.process_cpu_count() or 1) > 1
+def is_worth_a_helper(articles: int) -> bool:
+    """Tell whether a job is large enough, and a helper could work at the same time."""
+    return articles > _HELPED_ARTICLES and (os.process_cpu_count() or 1) > 1
 
 
 def _exchange[Result](process: subprocess.Popen[bytes], job: object) -> Result | None:
@@ -121,10 +88,10 @@ def _receive(pipe: IO[bytes]) -> Any:  # noqa: ANN401
 
 def _serve(directory: Path) -> None:
     gc.set_threshold(50_000, 5, 10)
-    jobs, replies, sys.stdout = HelperJobs(directory), sys.stdout.buffer, sys.stderr
+    archive, replies, sys.stdout = Archive(directory, create=False), sys.stdout.buffer, sys.stderr
     while True:
-        name, arguments, options = _receive(sys.stdin.buffer)
-        _send(getattr(jobs, name)(*arguments, **options), replies)
+        job, arguments, options = _receive(sys.stdin.buffer)
+        _send(job(archive, *arguments, **options), replies)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from litsift.formats.entry import UnreadableFileError
 
 _BOOK, _RELATIONS, _TEXTS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/sharedStrings.xml"
 _KEPT = (_BOOK, _RELATIONS, "_rels/.rels", "xl/styles.xml")
-_LARGE_BYTES, _PIECE_BYTES, _LARGEST_KEPT_BYTES = 50_000_000, 4_000_000, 4_000_000
+_LARGE_BYTES, _PIECE_BYTES, _LARGEST_KEPT_BYTES = 50_000_000, 1_000_000, 4_000_000
 _SHARED_CELL = re.compile(rb"""(t=["']s["'][^<>]*>\s*<(?:\w+:)?v>)\s*(\d{1,9})""")
 _SHARED_TEXT = re.compile(rb"<(?:\w+:)?si\b[^<>]*?(?:/>|>.*?(?:</(?:\w+:)?si>|\Z))", re.S)
 _FIRST_ROW = re.compile(rb"<(?:\w+:)?row[\s>]")

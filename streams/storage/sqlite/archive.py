@@ -29,6 +29,7 @@ class Archive(AnswerTable, DuplicateTables, EventLog, ImportList, LabelLog, Hist
     """Adds the task, the states and their sums, the alerts and the model to the other tables."""
 
     _scorer: tuple[list[bytes | None], Scorer] | None = None
+    _classifiers: tuple[tuple[int, bytes | None], Classifiers] | None = None
 
     @property
     def embedded(self) -> EmbeddedControl:
@@ -198,7 +199,11 @@ class Archive(AnswerTable, DuplicateTables, EventLog, ImportList, LabelLog, Hist
 
     def classifiers(self, task_version: TaskVersion) -> Classifiers:
         """Return the model's classifiers, or none."""
-        return model.classifiers(task_version) if (model := self.model()) else Classifiers()
+        basis = task_version.number, self.get("training")
+        if self._classifiers is None or self._classifiers[0] != basis:
+            model = self.model()
+            self._classifiers = basis, model.classifiers(task_version) if model else Classifiers()
+        return self._classifiers[1]
 
     def put_model(self, model: Model) -> None:
         """Replace the model."""

@@ -167,7 +167,7 @@ def test_an_article_in_two_topics_is_shared_between_them(tmp_path):
 
 def test_a_chart_of_one_topic_names_it():
     chart = charts.over_time(["2020", "2021"], {"orchards": [1, 2]}, "relevant articles")
-    assert b"orchards" in charts.picture(chart)
+    assert b"orchards" in chart
 
 
 def test_the_sources_topics_have_rates(full):
