@@ -12,7 +12,8 @@ from litsift import Collection
 from litsift.review.background_jobs.jobs import Train, UpdateRanking, Workspace
 from streams.errors import LitsiftError
 from streams.records.label import Label
-from tests.support import LEARNING_TASK, orchard, write
+from streams.runners.helper import Helper
+from tests.support import FRUIT_TASK, LEARNING_TASK, orchard, write
 
 COUNT = 32_000
 ARTICLES, LABELS = orchard(COUNT)
@@ -71,6 +72,29 @@ def test_a_source_that_fails_keeps_its_whole_batches(tmp_path, cores):
             collection.add(failing())
         assert collection.status()["articles"] == 14_000
     assert not helpers()
+
+
+def test_a_report_shows_one_moment_with_a_helper_and_without(tmp_path, cores, monkeypatch):
+    def reported():
+        return collection.report(tmp_path / "report.html", names="apple").sections
+
+    def submit_after_decisions(*arguments):
+        with Collection(tmp_path) as other:
+            other.label({"id": one["id"], "label": 0} for one in ARTICLES[:500])
+        return submit(*arguments)
+
+    submit = Helper.submit
+    with Collection(tmp_path, write(tmp_path / "fruit.toml", FRUIT_TASK)) as collection:
+        collection.add(ARTICLES[:10_500])
+        cores(1)
+        alone = reported()
+        cores(2)
+        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_nvcsw
+        assert reported() == alone
+        assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_nvcsw > before
+        monkeypatch.setattr(Helper, "submit", submit_after_decisions)
+        assert reported() == alone
+        assert collection.status()["labels"] == 500
 
 
 def test_the_page_ranks_the_next_articles_before_all_others(tmp_path, monkeypatch):

@@ -332,3 +332,13 @@ def test_odd_fields_are_counted_as_far_as_they_can_be(tmp_path):
     }
     assert [row["year"] for row in figures["topic-courses"].rows] == ["2019", "2020", "2021"]
     assert [row["relevant"] for row in figures["topic-rates"].rows] == [24, 24]
+
+
+def test_the_names_may_be_those_of_entities(tmp_path):
+    task = 'name = "fog"\n[lfs.fog]\nwords = ["brain fog"]\nfields = ["entities"]\n'
+    article = {"id": 1, "title": "A ward", "entities": [{"type": "Disease", "text": "Brain fog"}]}
+    with Collection(tmp_path, write(tmp_path / "task.toml", task)) as collection:
+        collection.add(article)
+        collection.label({"id": 1, "label": 1})
+        names = collection.report(tmp_path / "r.html", names="fog").figures["names"]
+    assert column(names.rows, "name", "mentions") == {"brain fog": 1}
