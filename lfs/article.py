@@ -6,9 +6,10 @@ from typing import Any, Literal
 import msgspec
 
 MAX_ID_LENGTH = 256
+RETRACTED = "Retracted Publication"
 _LARGEST_EXACT_FLOAT = 2**53
 _SECTION_NAME_KEYS = ("name", "type", "section", "heading", "title")
-_RETRACTED = ("retracted publication", "retracted")
+_RETRACTED = ("retracted publication", "retracted article", "retracted")
 _FRONT_SECTIONS = ("", "title", "abstract", "front")
 
 EntityView = Literal["entities", "section_entities", "coronacentral_entities"]
@@ -51,7 +52,7 @@ class Article(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     @property
     def retracted(self) -> bool:
         """Whether the publication types say that the article has been retracted."""
-        return any(kind.lower() in _RETRACTED for kind in self.publication_types)
+        return any(map(says_retracted, self.publication_types))
 
     @property
     def parts(self) -> set[str]:
@@ -79,8 +80,13 @@ class Article(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
             values["entities"] = tuple(sorted((*self.entities, *kept), key=entity_view))
         if other.retracted and self.publication_types and not self.retracted:
             # Few sources mark retractions, so another's silence does not lift one.
-            values["publication_types"] = (*self.publication_types, "Retracted Publication")
+            values["publication_types"] = (*self.publication_types, RETRACTED)
         return Article(self.id, **values, extra=other.extra | self.extra)
+
+
+def says_retracted(publication_type: str) -> bool:
+    """Tell whether a publication type is some database's word for a retracted article."""
+    return publication_type.lower() in _RETRACTED
 
 
 def entity_view(entity: dict[str, Any] | str) -> EntityView:

@@ -29,6 +29,7 @@ Span = tuple[int, int]
 # Folded text keeps a line break only between the items of a list, so no phrase spans two.
 ITEM_BREAK = "\x1f"
 _ASCII_FOLD = bytes.maketrans(b"\t\n\v\f\r\x1f", b"     \n").lower()
+_NO_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 _PLAIN = {"\u2212": "-", "\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"'}
 _ERROR_HANDLER = "litsift-fold"
 _LAST_LATIN_ACCENT = "\u036f"
@@ -69,6 +70,16 @@ def fold(text: str, table: bytes = _ASCII_FOLD) -> bytes:
     """
     # The codec copies ASCII in C and calls back only for the few other characters.
     return text.encode("ascii", _ERROR_HANDLER).translate(table)
+
+
+def letters_of(text: str) -> bytes:
+    """Return a text folded, with nothing but its letters and digits."""
+    return fold(text).translate(None, _NO_LETTERS)
+
+
+def encodable(text: str) -> str:
+    """Replace what UTF-8 cannot hold, such as a file name's undecodable bytes."""
+    return text.encode(errors="replace").decode()
 
 
 def fold_non_ascii(text: str) -> str:

@@ -193,4 +193,4 @@ def _unpack(file: Path, folder: Path) -> None:
             own = (one for one in members if one.filename.startswith(f"{OWN_TASK.parent}/"))
             project.extractall(folder, [project.getinfo(FILE_NAME), *own])
     except zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError:
-        raise LitsiftError(f"{file} is no project of litsift's, or is damaged") from None
+        raise LitsiftError(f"{file} was not made by `litsift backup`, or is damaged") from None

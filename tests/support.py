@@ -15,6 +15,7 @@ import redis
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 
 from litsift import prefix_status
+from litsift.api.sources import read_label_rows
 from tests.forked import Forked, run_forked
 
 ROOT = Path(__file__).parent.parent
@@ -239,3 +240,8 @@ class Served:
             self.admin.delete_topics(topics)
         for key in self.redis.scan_iter(f"{self.prefix}:*"):
             self.redis.delete(key)
+
+
+def read_labels(sources, criteria):
+    rows = read_label_rows(sources, criteria)
+    return (getattr(row, "label", row) for row in rows)

@@ -1,1 +1,1 @@
-"""Pretrained models: embeddings, zero-shot LFs and fine-tuning."""
+"""Pretrained models: embeddings, zero-shot LFs, fine-tuning and questions to a language model."""

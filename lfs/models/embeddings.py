@@ -12,7 +12,7 @@ import numpy as np
 from lfs.article import Article
 from lfs.models.extras import Floats32, loading, once_each, require, texts_of
 
-# An export of all-MiniLM-L6-v2 (Apache-2.0). Stored classifiers rely on its vectors.
+# An export of all-MiniLM-L6-v2 (Apache-2.0).
 MODEL = "Xenova/all-MiniLM-L6-v2"
 # Stored classifiers and cached embeddings hold only for these very weights.
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"

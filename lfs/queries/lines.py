@@ -19,6 +19,8 @@ _TITLE = re.compile(
     r"|(?:ovid |appendix \w+\W+)?(?:medline|pubmed)\b)(?:(?! (?:and|or) )[^\[])*",
     re.I,
 )
+# "medline.ab." is a search for that word, and no title.
+_TERM_END = re.compile(r"(?:\.[a-z]{2}(?:,[a-z]{2})*\.?|[*$/])$")
 _OPEN_END = re.compile(rf"(?:^|[\s)]){_OPERATOR}$")
 _OPEN_START = re.compile(rf"{_OPERATOR}(?!\s*/|\s+\d+\s*-\s*\d+$)|\)|\[")
 _COMBINATION = re.compile(rf"(?:[\s()#\d]|{_OPERATOR})++")
@@ -56,7 +58,7 @@ def split_lines(text: str) -> dict[int, str]:
 
 
 def _unnumbered(rows: list[str]) -> dict[int, str]:
-    while len(rows) > 1 and _TITLE.fullmatch(rows[0]):
+    while len(rows) > 1 and _TITLE.fullmatch(rows[0]) and not _TERM_END.search(rows[0]):
         rows = rows[1:]
     statements: list[str] = []
     for row in rows:
@@ -102,7 +104,10 @@ def _without_counts(lines: dict[int, str]) -> dict[int, str]:
         rest = line[: found.start()].rstrip() if found else line
         return line if _OPEN_END.search(rest[-10:]) else rest
 
-    # A bare number may belong to the search, unless every line ends in one.
-    have_counts = all(without(_COUNT_AT_END, line) != line for line in lines.values())
+    # A bare number may belong to the search, as in "covid 19", unless every line ends in one.
+    bare = {line: without(_COUNT_AT_END, line) for line in lines.values()}
+    have_counts = all(rest != line for line, rest in bare.items()) and any(
+        _COMBINATION.fullmatch(rest) or line[-3:].isdigit() for line, rest in bare.items()
+    )
     count = _COUNT_AT_END if have_counts else _SURE_COUNT
     return {number: without(count, line) for number, line in lines.items()}

@@ -98,6 +98,8 @@ def _check(unquoted: str, *, is_ovid: bool) -> None:
     depths = accumulate(1 if one == "(" else -1 for one in re.findall("[()]", unquoted))
     if max(depths, default=0) > MAX_BRACKETS:
         raise QueryError(f"the query's brackets are more than {MAX_BRACKETS} deep")
+    if re.search(r"\band/or\b", unquoted, re.I):
+        raise QueryError("and/or is no operator; write OR")
     searched = re.sub(r"\[[^\]]*\]", "[]", unquoted) if is_ovid else unquoted
     is_marked = pubmed.TAG.search(unquoted) or _OVID_MARKS.search(unquoted)
     for whose, marks in _FOREIGN.items():

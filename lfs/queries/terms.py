@@ -105,12 +105,16 @@ def dates(text: str) -> Dates:
     >>> dates("2019/05:2021").first, dates("2019/05:2021").last, dates("1990 -Current").last
     ((2019, 5, 1), (2021, 12, 31), (9999, 12, 31))
     """
-    if last := _LAST.fullmatch(text := text.strip()):
-        return Dates(NO_END, NO_END, days_back=round(int(last[1]) * _DAYS_IN[last[2].lower()]))
+    if span := _LAST.fullmatch(text := text.strip()):
+        return Dates(NO_END, NO_END, days_back=round(int(span[1]) * _DAYS_IN[span[2].lower()]))
     if not (ends := [found[0] for found in _DATE.finditer(re.sub(r"-(?=\d{4})", " ", text))]):
         raise QueryError(f"{text[:40]!r} is no date; write 2020, 2020/03/01 or 2019:2021")
     is_open = re.search(r"current|present|[-:]\s*$", text, re.I)
-    return Dates(days_of(ends[0])[0], NO_END if is_open else days_of(ends[-1])[1])
+    first = (0, 1, 1) if text[0] in "-:" else days_of(ends[0])[0]
+    last = NO_END if is_open else days_of(ends[-1])[1]
+    if first > last or max(first[1], last[1]) > 12:
+        raise QueryError(f"{text[:40]!r} is no range of dates; write it as in 2015:2019")
+    return Dates(first, last)
 
 
 def as_of_today(term: Dates) -> Dates:

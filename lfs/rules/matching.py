@@ -23,7 +23,8 @@ from lfs.rules.scanner import Hits, PatternError, Scanner
 from lfs.tasks.spec import LFSpec, Terms, vote_value
 from lfs.text import Field, Match, Span, field_text, fold, unfold_spans
 
-_CUE = Pattern(NEGATION_CUE)
+# "non" also negates a word that it is joined to.
+_CUE = Pattern(rf"{NEGATION_CUE}|\bnon")
 _REST_OF_WORD = re.compile(rb"(?<=[a-z])[a-z]+|(?<=\d)[\d.]*\d")
 # Once a rule has timed out on this many texts, its slow check is skipped for the rest of the batch.
 _MAX_TIMEOUTS = 8

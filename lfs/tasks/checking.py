@@ -18,6 +18,14 @@ from lfs.tasks.spec import MAX_LFS, MAX_TOPICS, TASK_FORMAT, CriterionSpec, LFSp
 _MAX_EXPRESSION_LENGTH = 16_000
 _FRAGMENT = re.compile(r"(?<!\\)\{([A-Za-z_]\w*)\}")
 _OWN_KEYS = {"code", "classifier", "member", "members", "narrower"}
+_KINDS = {
+    "float": "a number",
+    "int": "a whole number",
+    "str": "text in quotes",
+    "bool": "true or false",
+    "array": "a list",
+    "object": 'a table, such as { words = ["a"] }',
+}
 _CHOICE_KEYS = {"grammar", "learn", "view", "vote", "otherwise", "method", "fields", "needs"}
 _RULE_KEYS = {"fields", "needs", "vote", "otherwise", "negation", "requires", "unless"}
 _NO_RULE = {"learn", "hypothesis", "model", "column", "ask"}
@@ -155,7 +163,22 @@ def converted[Spec: msgspec.Struct](table: object, kind: type[Spec], place: str)
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
-        raise TaskError(f"{place}: {error}{_choices(str(error), kind)}") from None
+        raise TaskError(f"{place}: {_plain(str(error))}{_choices(str(error), kind)}") from None
+
+
+def _plain(error: str) -> str:
+    """Put msgspec's message about a value into a task file's terms.
+
+    >>> _plain("Expected `float` <= 10.0 - at `$.weight`")
+    'weight must be a number <= 10.0'
+    """
+    if not (
+        found := re.match(
+            r"Expected `(\w+)[^`]*`(.*?)(?:, got `\w+`)?(?: - at `\$\.(.*)`)?$", error
+        )
+    ):
+        return error
+    return f"{found[3] or 'it'} must be {_KINDS.get(found[1], found[1])}{found[2]}"
 
 
 def _choices(error: str, kind: type[msgspec.Struct]) -> str:
@@ -187,7 +210,9 @@ def _checked_lf(place: str, lf: LFSpec, fragments: Mapping[str, str]) -> LFSpec:
         lf.outside,
         lf.ask and lf.hypothesis,
     )
-    if sum(map(bool, kinds)) != 1:
+    if sum(map(bool, kinds)) > 1:
+        raise TaskError(f"{place} mixes kinds of LF, such as words and a query; make an LF of each")
+    if not any(kinds):
         raise TaskError(
             f"{place}: give it words or regex, a query, a grammar, learn, a hypothesis, a model, "
             "a column, ask, or outside = true"

@@ -1,12 +1,12 @@
 """Which articles have entered a collection's relevant set, and which have left it."""
 
-import time
 from datetime import date
 
 from litsift.api.labelling import labelled_at
 from litsift.formats.writers.choices import Changed
 from litsift.formats.writers.selection import moment
 from streams.errors import LitsiftError
+from streams.records.events import now_ms
 from streams.records.label import NO_DECISION
 from streams.steps.aggregate import ENTERED, LEFT
 from streams.steps.score import Record
@@ -25,7 +25,7 @@ def moves_since(archive: Archive, since: str | date | None) -> Moves:
     if since is not None:
         return archive.moves(since=int(1000 * moment(since).timestamp()))
     if archive.view.prefix:
-        return archive.moves(since=time.time_ns() // 1_000_000 - _DAY_MS)
+        return archive.moves(since=now_ms() - _DAY_MS)
     return archive.moves(after=archive.embedded.update_start)
 
 

@@ -214,6 +214,11 @@ class Collection(Workflow):
         """Name relevant articles by id, DOI or title. Each is included once it has arrived."""
         known = distinct_lines(names, "known articles", MAX_KNOWN)
         log_event(self._archive, Settings(known=known))
+        self.include_known()
+
+    def include_known(self) -> None:
+        """Include the known articles that have arrived and have no decision. `add` does so too."""
+        index_view(self._archive)
         with self._archive.reading():
             labels = known_labels(self._archive, None)
         if labels:

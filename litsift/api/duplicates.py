@@ -78,8 +78,7 @@ def groups_of(archive: Archive, canonical_ids: Mapping[str, str]) -> list[Record
 def to_look_at_again(archive: Archive) -> list[Record]:
     """Return the articles that a merge or a split has left without a decision."""
     ids = archive.regrouped()
-    canonical = archive.canonical_ids(ids)
-    ids = list(dict.fromkeys(canonical.get(one, one) for one in ids))
+    ids = list(dict.fromkeys(archive.article_ids(ids)))
     states = archive.states(ids, task_version := archive.required_task_version())
     criteria = task_version.criteria
     rows = (states.counted & (states.decisions[:, 0] == NO_DECISION)).nonzero()[0]
@@ -114,8 +113,7 @@ def record_named(archive: Archive, name: str) -> str:
     if (version := archive.versions([name]).get(name)) and not version.deleted:
         return name
     found = archive.with_doi(doi) if (doi := bare_doi(name)) else []
-    canonical = archive.canonical_ids(found)
-    if len(articles := {canonical.get(one, one) for one in found}) == 1:
+    if len(articles := set(archive.article_ids(found))) == 1:
         return articles.pop()
     if articles:
         raise BadRequestError(f"several articles have the DOI {doi}: {_some(sorted(articles))}")

@@ -23,7 +23,8 @@ from streams.steps.score import Record, decision_fields
 from streams.storage.sqlite.archive import Archive
 
 _NO_PREDICTION = dict.fromkeys(("probability", "relevant", "source", "uncertainty"))
-_UNSCORED_FIELDS = frozenset(Article.__struct_fields__).union(
+# A full text would tell that the first reviewer has included the article.
+_UNSCORED_FIELDS = (frozenset(Article.__struct_fields__) - {"sections"}).union(
     ("revision", "task", "duplicate_of", "retracted", "imported_from", "imported_at")
 )
 
@@ -112,9 +113,7 @@ def _reviewers(archive: Archive) -> list[str]:
         return []
     criteria, names = archive.required_task_version().criteria, dict[str, str]()
     for log in archive.stage_logs(ABSTRACT).values():
-        names |= {
-            key: one.last.label.reviewer for key, one in Standing.of(log, criteria).opinions.items()
-        }
+        names |= Standing.of(log, criteria).names
     return [names[key] for key in sorted(names)]
 
 

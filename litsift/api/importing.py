@@ -1,6 +1,5 @@
 """Decides which import a source is, and marks each of its copies with its row."""
 
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -12,9 +11,11 @@ from typing import NamedTuple
 
 import msgspec
 
+from lfs.text import encodable
 from litsift.formats.dates import iso_date
 from litsift.formats.entry import Entry
 from streams.errors import BadRequestError
+from streams.records.events import now_ms
 from streams.records.imports import MAX_SOURCE_LENGTH, MAX_STRATEGY_LENGTH, Import, Row
 
 PUBMED = "PubMed"
@@ -41,7 +42,7 @@ class Search:
         ):
             if len(value) > limit:
                 raise BadRequestError(f"a {what} may have at most {limit:,} characters")
-        name, text = (one.encode(errors="replace").decode() for one in (name, text))
+        name, text = encodable(name), encodable(text)
         return cls(name, _search_date(str(searched or "").strip()), text)
 
 
@@ -77,7 +78,7 @@ class Importer:
         earlier = self._known.get(key)
         if earlier is None or earlier.undone:
             last = max((one.time for one in self._known.values()), default=0)
-            now = max(time.time_ns() // 1_000_000, last + 1)
+            now = max(now_ms(), last + 1)
             earlier = Import(key=key, name=name, time=now, is_stream=not file)
         given = {field: value for field, value in vars(search).items() if value}
         return Numbering(msgspec.structs.replace(earlier, **given), name, self)

@@ -79,9 +79,9 @@ class Decided:
         sources: Iterable[Source],
         criteria: Sequence[str],
         logs_of: Callable[[set[str], Stage], Mapping[str, Sequence[Entry]]],
-        holdings: Holdings | None = None,
-        reviewer: str = "",
-        stage: str = ABSTRACT,
+        holdings: Holdings | None,
+        reviewer: str,
+        stage: str,
     ) -> Decided:
         """Read all sources before any is used, so that a missing file changes nothing.
 

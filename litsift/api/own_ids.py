@@ -1,6 +1,5 @@
 """Keeps a table's own ids from replacing other articles. Many tables number their rows from 1."""
 
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 from itertools import groupby, islice
@@ -10,7 +9,7 @@ import msgspec
 
 from lfs import Article
 from lfs.plain import bare_doi, plain_text
-from lfs.text import fold
+from lfs.text import letters_of
 from litsift.formats.entry import Entry, Fields
 
 # Returns the articles that a collection holds under some ids.
@@ -21,7 +20,6 @@ _ROWS_AT_ONCE = 256
 _COMPARED_CHARACTERS = 300
 _SHORTEST_CUT_TITLE = 20
 _LIKENESS = 0.9
-_WORD = re.compile(rb"[a-z0-9\x80-\xff]+")
 
 
 class _Marks(NamedTuple):
@@ -93,7 +91,7 @@ def _may_be_one(one: _Marks, other: _Marks) -> bool:
 
 
 def _letters(text: str) -> bytes:
-    return b"".join(_WORD.findall(fold(plain_text(text))))
+    return letters_of(plain_text(text))
 
 
 def _alike(one: bytes, other: bytes) -> bool:

@@ -44,8 +44,8 @@ def remembered_task(archive: Archive, at_hand: Collection[str] = ()) -> Task:
     known = {*task.spec.lfs, *at_hand}
     if lost := [name for name, lf in spec.lfs.items() if lf.code and name not in known]:
         raise LitsiftError(
-            f"the Python LF {lost[0]} is not at hand; pass it again, or name the task to go on "
-            "without it"
+            f"the Python LF {lost[0]} is not at hand; pass it again, or name the task with "
+            "--task to go on without it"
         )
     return task
 

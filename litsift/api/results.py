@@ -149,7 +149,7 @@ class Results:
 
     def try_strategy(self, strategy: str, known: Iterable[str | int] = ()) -> Record:
         """Return each line's hits, and the lines that lose the `known` or included articles."""
-        return try_on_collection(strategy, self._archive, [str(one) for one in known])
+        return try_on_collection(strategy, self._archive, known)
 
     def frame(self, table: Table = "predictions", library: Library = "pandas") -> Any:  # noqa: ANN401
         """Return the predictions, the LF table, the label log or the alerts as a data frame.

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol, cast
 
 from lfs import Article, InvalidRecordError
+from lfs.text import encodable
 from litsift.api.importing import Importer, Numbering, Search
 from litsift.api.own_ids import Holdings, OwnIds
 from litsift.formats.entry import Entry, Fields
@@ -102,27 +103,16 @@ def read_sources(
     )
 
 
-def read_labels(
-    sources: Iterable[Source], criteria: Sequence[str], holdings: Holdings | None = None
-) -> Iterator[Label | Rejection]:
-    """Return the decisions in files or dicts, in order, each under the id that `add` would give.
-
-    A missing file raises here, before anything is read.
-
-    >>> list(read_labels([[{"id": 7, "Decision": "include"}, {"id": 8, "label": ""}]], ["topic"]))
-    [Label(id='7', label=1, ...)]
-    """
-    rows = read_label_rows(sources, criteria, holdings)
-    return (row if isinstance(row, Rejection) else row.label for row in rows)
-
-
 def read_label_rows(
     sources: Iterable[Source],
     criteria: Sequence[str],
     holdings: Holdings | None = None,
     stage: Stage = ABSTRACT,
 ) -> Iterator[LabelRow | Rejection]:
-    """Return what `read_labels` does, with each label's row. `stage` is for rows that name none."""
+    """Return the decisions in files or dicts, in order, each under the id that `add` would give.
+
+    `stage` is for rows that name none. A missing file raises here, before anything is read.
+    """
     return (
         label
         for name, origin, entries in _opened(
@@ -185,7 +175,7 @@ def _opened(
             yield source.name, "", source.entries
             continue
         entries = read_entries(source, partial(report, done), labels=labels)
-        yield _readable(source.name), _readable(str(source)), entries
+        yield encodable(source.name), encodable(str(source)), entries
         done += source.stat().st_size if source.is_file() else 0
         on_progress(done)
 
@@ -295,16 +285,12 @@ def _checked(entry: Entry) -> Fields:
 
 
 def _rejection(error: InvalidRecordError, origin: str, entry: Entry) -> Rejection:
-    return Rejection.of(_readable(str(error)), _place(origin, entry), entry.text)
+    return Rejection.of(encodable(str(error)), _place(origin, entry), entry.text)
 
 
 def _place(origin: str, entry: Entry) -> str:
     place = f"line {entry.place}" if isinstance(entry.place, int) else entry.place
     return f"{origin} {place}".strip()
-
-
-def _readable(text: str) -> str:
-    return text.encode(errors="replace").decode()
 
 
 def _ignore(_: int) -> None:

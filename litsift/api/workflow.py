@@ -148,5 +148,4 @@ class Workflow(Results):
     def _articles_named(self, names: Iterable[str | int]) -> tuple[str, ...]:
         ids = list(map(self._record_named, names))
         with self._archive.reading():
-            canonical = self._archive.canonical_ids(ids)
-        return tuple(dict.fromkeys(canonical.get(one, one) for one in ids))
+            return tuple(dict.fromkeys(self._archive.article_ids(ids)))

@@ -10,7 +10,7 @@ import tomlkit
 from lfs import TaskError
 from lfs.plain import one_line
 from lfs.tasks.loading import spec_of
-from lfs.text import fold
+from lfs.text import encodable, fold
 from litsift.authoring.strategies import checked_strategy
 from streams.errors import BadRequestError
 
@@ -104,7 +104,7 @@ def draft_task(
     shown = f"guidelines = {_long_text(guidelines)}\n" * bool(guidelines.strip())
     text = _START.format(name=toml(name), description=toml(topic), guidelines=shown, view=view)
     text += "".join(f"\n[lfs.{key}]\n" + "\n".join(lines) + "\n" for key, lines in rules.items())
-    text = (text + _END).encode(errors="replace").decode()
+    text = encodable(text + _END)
     try:
         spec_of(text, Path(name), "the task")
     except TaskError as error:

@@ -9,6 +9,7 @@ from lfs.tasks.spec import TaskSpec
 from litsift.api.collection import Collection
 from litsift.api.own_task import OWN_TASK, remembered_task, task_source
 from litsift.authoring.editing import try_task
+from litsift.formats.writers.export import opened_whole
 from streams.errors import BadRequestError
 from streams.state.task_version import TaskVersion
 from streams.steps.score import Record
@@ -42,8 +43,8 @@ class TaskEditor:
         """Write the edited task, and have the collection follow it."""
         task = self._task(text)
         self._path.parent.mkdir(exist_ok=True)
-        (new := self._path.with_name(f".{self._path.name}.new")).write_text(text, "utf-8")
-        new.replace(self._path)
+        with opened_whole(self._path) as file:
+            file.write(text.encode())
         with Collection(self._directory, task) as collection:
             collection.add()
 

@@ -49,26 +49,29 @@ def try_strategy(strategy: str, *sources: Source, known: Iterable[str | int] = (
     return _tried(checked_strategy(strategy), batches(), known) | {"rejected": rejected}
 
 
-def try_on_collection(strategy: str, archive: Archive, known: Iterable[str]) -> Record:
+def try_on_collection(strategy: str, archive: Archive, known: Iterable[str | int]) -> Record:
     """Run a strategy on a collection. Unless some are named, its included articles are known."""
     query = checked_strategy(strategy)
     with archive.reading():
-        if not (known := list(known)):
+        if not (names := _names(known)):
             states = decided(archive, archive.required_task_version())
-            known = states.take((states.decisions[:, 0] == 1).nonzero()[0]).ids
-        canonical = archive.canonical_ids(known)
+            names = states.take((states.decisions[:, 0] == 1).nonzero()[0]).ids
         chunks = (
             [one.article for one in chunk if not one.version.duplicate_of]
             for chunk in archive.all_articles()
         )
-        return _tried(query, chunks, [canonical.get(one, one) for one in known])
+        return _tried(query, chunks, archive.article_ids(names))
+
+
+def _names(known: Iterable[str | int]) -> list[str]:
+    return [str(one).strip() for one in ([known] if isinstance(known, str) else known)]
 
 
 def _tried(
     query: Query, batches: Iterable[Sequence[Article]], known: Iterable[str | int]
 ) -> Record:
     narrower, vocabulary = narrower_headings(query), vocabulary_of([query])
-    names = {bare_doi(name).lower() or name: name for name in (str(one).strip() for one in known)}
+    names = {bare_doi(name) or name: name for name in _names(known)}
     hits, traced, count, unsure = Counter[int](), dict[str, Record](), 0, 0
     has_headings = any(isinstance(one, Item) and one.kind == "mesh" for one in query.terms())
     unindexed = 0

@@ -37,7 +37,7 @@ def settings(
     ] = None,
     known: Annotated[
         list[str] | None,
-        typer.Option(help="A relevant article's id, DOI or title; may be repeated."),
+        typer.Option(help="Add a relevant article by id, DOI or title; may be repeated."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -56,7 +56,7 @@ def settings(
                 reasons=reason or None,
             )
         if known:
-            collection.set_known(known)
+            collection.set_known([*collection.settings().known, *known])
         now = collection.settings()._asdict()
     (display.print_json if as_json else workflow_display.show_settings)(now)
 

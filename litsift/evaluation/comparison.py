@@ -53,7 +53,8 @@ def _outcomes(
 ) -> Iterator[tuple[str, str, Outcome]]:
     """Yield each approach's name, the use that it makes of labels, and its outcome."""
     yield "everything is positive", "none", run.everything()
-    yield "PubMed filters", "none", run.queries()
+    if not np.isnan((filtered := run.queries()).probability).all():
+        yield "PubMed filters", "none", filtered
     yield "majority vote", "none", run.rules("majority")
     yield "label model", "none", (weak := run.rules("covariance"))
     yield "label model, F1 thresholds", "thresholds", run.tuned(weak.probability)
@@ -78,7 +79,8 @@ def _scores(
 ) -> Iterator[tuple[str, Record | None]]:
     whole = np.nanprod(outcome.probability, axis=1), np.asarray(outcome.met.all(axis=1))
     if isinstance(criteria, Topics):
-        whole = np.nan_to_num(outcome.probability).max(axis=1), np.asarray(outcome.met.any(axis=1))
+        met = outcome.met & ~np.isnan(outcome.probability)
+        whole = np.nan_to_num(outcome.probability).max(axis=1), np.asarray(met.any(axis=1))
     yield AGGREGATE, _figures(gold[:, 0], *whole)
     for column, criterion in enumerate(criteria if len(criteria) > 1 else ()):
         yield (
@@ -110,12 +112,9 @@ def _weak_label_statistics(run: Approaches) -> Iterator[Record]:
         known, truth = labels != NO_DECISION, labels == 1
         covered = known & has_evidence(run.rule_votes[:, own])
         for method, (probability, met) in outcomes.items() if covered.any() else ():
-            figures = (
-                _figures(
-                    labels[covered], probability[covered, column], said := met[covered, column]
-                )
-                or {}
-            )
+            said = met[covered, column]
+            figures = _figures(labels[covered], probability[covered, column], said)
+            assert figures is not None
             yield {
                 "criterion": criterion,
                 "method": method,

@@ -163,7 +163,7 @@ def prepare(
     )
     if not (gold != NO_DECISION).any():
         reason = f" ({summary.rejections[0].reason})" if summary.rejected and not ids else ""
-        raise LitsiftError(f"no article has a label, so there is nothing to simulate{reason}")
+        raise LitsiftError(f"no article has a label{reason}; add a column `label`, with 1 or 0")
     return simulated, gold, row_of, summary
 
 

@@ -10,6 +10,8 @@ _MONTHS = {name: number for number, name in enumerate(_MONTH_NAMES, 1)}
 _MONTH = re.compile(rf"(?<![a-z])(?:{'|'.join(_MONTH_NAMES)})")
 _YEAR = re.compile(r"(?<!\d)(?:1[5-9]|2[01])\d\d(?!\d)")
 _SMALL_NUMBER = re.compile(r"(?<![\d:])\d\d?(?![\d:])")
+_WORD = re.compile(r"[a-zà-ÿ]{3}")
+_YEAR_AND_MONTH = re.compile(r"\d{4}[./-]\d|\d[./-]\d{4}")
 _TIME = re.compile(r"[t ]\d\d?:\d\d.*")
 _AS_NUMBER = re.compile(r"(\d+)[.,]0+|([12])[,. \xa0](\d{3})(?:[.,]0+)?")
 _PACKED = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
@@ -76,6 +78,9 @@ def _parts(text: str, year: str, day_first: bool | None) -> list[int]:
     if month := _MONTH.search(text):
         numbers.insert(0, _MONTHS[month[0]])
     elif re.search("quarter|semester|trimest|suppl|q[1-4]", text):
+        numbers = []
+    elif len(numbers) == 1 and _WORD.search(text) and not _YEAR_AND_MONTH.search(text):
+        # Beside a month's name in another language, the number is a day.
         numbers = []
     return [int(found[0]), *numbers]
 

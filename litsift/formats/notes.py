@@ -50,7 +50,9 @@ def litsift_note(notes: str) -> Fields:
     try:
         fields: Fields = json.JSONDecoder(strict=False).raw_decode(notes, notes.find("{", start))[0]
     except ValueError, RecursionError:
-        raise InvalidRecordError("litsift's note in this record is damaged") from None
+        raise InvalidRecordError(
+            "litsift's note in this record is damaged; export the record again, or delete the note"
+        ) from None
     if fields["format"] != NOTE_FORMAT:
         raise InvalidRecordError("a newer litsift wrote this record; upgrade to read it")
     return fields

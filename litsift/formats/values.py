@@ -80,7 +80,7 @@ def _names_between_commas(text: str) -> list[str]:
         if names and not is_name and _AFTER_A_SURNAME.fullmatch(piece):
             names[-1] += f", {piece}"
         elif not piece.startswith("et al") and piece not in ("...", "\u2026"):
-            names.append(piece)
+            names.append(piece.removeprefix("& "))
     if len(names) == 2 and text.count(",") == 1 and not _is_whole_name(names[0]):
         return [text.strip()]
     if len(names) > 1 and not names[0].endswith("."):

@@ -46,8 +46,7 @@ class Flow:
         self.provenance, self.studies = Provenance(archive), Studies(archive)
         self.included = set(self.outcomes.at(Step.INCLUDED))
         last = self.rounds.closed[-1] if self.rounds.closed else None
-        canonical = archive.canonical_ids(last.included if last else ())
-        self._previous = {canonical.get(one, one) for one in (last.included if last else ())}
+        self._previous = set(archive.article_ids(last.included if last else ()))
         self._previous_flow = last.flow if last else {}
         self.records, earlier = self._records_of_round()
         self._new = self.records.keys() - earlier

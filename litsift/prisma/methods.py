@@ -10,7 +10,7 @@ from lfs.tasks.spec import TaskSpec
 from litsift.api.advice import p_value
 from litsift.prisma.flow import Flow
 from litsift.wording import counted, listed, percent
-from litsift.workflow.agreement import cohens_kappa, paired_answers
+from litsift.workflow.agreement import agreed_on, cohens_kappa, paired_answers
 from litsift.workflow.known import KNOWN_NOTE
 from litsift.workflow.outcomes import is_bulk
 from streams.records.events import BulkDecision
@@ -90,7 +90,7 @@ def _stage(flow: Flow, stage: Stage, ids: set[str], done: str, noun: str) -> Ite
     for key, standing in outcomes.standings(stage):
         if key in ids and standing.decision != NO_DECISION:
             log = outcomes.logs[stage][key]
-            names |= {own: one.last.label.reviewer for own, one in standing.opinions.items()}
+            names |= standing.names
             by_number[min(len(standing.opinions), 2)] += 1
             answers.append(first_answers(log, outcomes.criteria))
             settled += len({one.decisions[0] for one in standing.opinions.values()}) > 1
@@ -111,7 +111,7 @@ def _stage(flow: Flow, stage: Stage, ids: set[str], done: str, noun: str) -> Ite
     if in_bulk:
         yield f"Of these, {in_bulk:,} were decided together from a filtered list."
     for (one, other), pairs in paired_answers(answers).items():
-        agreed, kappa = sum(first == second for first, second in pairs), cohens_kappa(pairs)
+        agreed, kappa = agreed_on(pairs), cohens_kappa(pairs)
         beyond_chance = "" if kappa is None else f"; Cohen's kappa {kappa:.2f}"
         yield (
             f"The first answers of {names[one]} and {names[other]} agreed on {agreed:,} of "

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from litsift.formats.writers.export import opened_whole
 from streams.errors import LitsiftError
 
 FORMAT = 1
@@ -48,7 +49,7 @@ def load_cursor(path: Path, query: str) -> Cursor | None:
         cursor = msgspec.json.decode(data, type=Cursor)
     except msgspec.DecodeError as error:
         raise LitsiftError(
-            f"{path} is no cursor, or is damaged ({error}); without it the search starts anew"
+            f"{path} is no cursor, or is damaged ({error}); delete it to fetch all hits again"
         ) from None
     if cursor.query != query:
         raise LitsiftError(f"{path} is the cursor of another query: {cursor.query[:200]}")
@@ -58,9 +59,7 @@ def load_cursor(path: Path, query: str) -> Cursor | None:
 def save_cursor(path: Path, cursor: Cursor) -> None:
     """Replace the stored cursor whole, or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f".{path.name}.{os.getpid()}.part")
-    with unfinished.open("wb") as file:
+    with opened_whole(path) as file:
         file.write(msgspec.json.encode(cursor))
         file.flush()
         os.fsync(file.fileno())
-    unfinished.replace(path)

@@ -77,7 +77,7 @@ class Search:
             return reply.pmids
         listed = sorted(map(int, reply.pmids))
         if not listed or listed[0] not in numbers or listed[-1] not in numbers:
-            raise NcbiError("PubMed has over 9,999 hits on one day, and will not split them")
+            raise NcbiError("PubMed has over 9,999 hits on one day; narrow the query")
         middle = listed[len(listed) // 2]
         parts = range(numbers.start, middle), range(middle, numbers.stop)
         return [pmid for part in parts for pmid in self._by_number(term, limits, part)]

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from litsift.report import charts
 from litsift.report.parts import Figure, Row, Section, share_of
-from litsift.workflow.agreement import cohens_kappa, paired_answers
+from litsift.workflow.agreement import agreed_on, cohens_kappa, paired_answers
 from streams.records.opinions import Said, Standing, first_answers
 from streams.state.task_version import TaskVersion
 from streams.storage.sqlite.archive import Archive
@@ -108,7 +108,7 @@ def _pairs(names: list[str], opinions: Opinions) -> list[Row]:
     written = {key: said.last.label.reviewer for own in opinions for key, said in own.items()}
     return [
         {"decision": name, "reviewer": written[one], "other reviewer": written[other]}
-        | {"articles": len(pairs), "agreed": sum(first == second for first, second in pairs)}
+        | {"articles": len(pairs), "agreed": agreed_on(pairs)}
         | {"kappa": cohens_kappa(pairs)}
         for column, name in enumerate(names)
         for (one, other), pairs in paired_answers(opinions, column).items()

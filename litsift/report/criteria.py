@@ -8,8 +8,8 @@ from labelmodel.votes import Floats
 from litsift.report import charts
 from litsift.report.batches import Batch
 from litsift.report.parts import Figure, Row, Section, share_of
+from streams.records.label import Topics
 
-_ALL = "all criteria"
 MOST_CRITERIA_DRAWN = 25
 
 
@@ -17,7 +17,7 @@ class Criteria:
     """Sums over the current verdicts, with a last column for the whole article."""
 
     def __init__(self, names: list[str]) -> None:
-        self._names = [*names, _ALL]
+        self._names = [*names, "any topic" if isinstance(names, Topics) else "all criteria"]
         self._articles, self._by_people = 0, 0
         self._together = np.zeros((len(self._names),) * 2, np.int64)
         self._decided = np.zeros((2, len(self._names)), np.int64)

@@ -1,7 +1,7 @@
 """The JSON API's routes for screening, the team, and articles in and out."""
 
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Body, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
@@ -10,11 +10,11 @@ from fastapi.responses import FileResponse
 from litsift.api.importing import Search
 from litsift.review import replies, schemas
 from litsift.review.requests import FILE, LEAD, Links, Opened, Who, blinded, download, received
+from streams.steps.score import Record
 
 MAX_BATCH = 1000
 MAX_UPLOAD_BYTES = 2_000_000_000
 _ARTICLE = {"id": "1", "title": "An invented title", "abstract": "An invented abstract."}
-Record = dict[str, Any]
 router = APIRouter(prefix="/api")
 
 

@@ -10,7 +10,7 @@ from litsift.review.ranking.store import Mark
 from litsift.review.session_store import HandOut
 from litsift.review.state import ReviewState
 from litsift.review.viewed import article_card
-from streams.records.label import ABSTRACT, FULL_TEXT, NO_DECISION
+from streams.records.label import ABSTRACT, FULL_TEXT, NO_DECISION, Stage
 
 # The share of hand-outs that come from the audit sample, while it has undecided articles.
 _AUDIT_SHARE = 0.125
@@ -28,9 +28,7 @@ def hand_out(state: ReviewState, request: schemas.NextRequest) -> replies.Next:
     ranked = state.ranking.articles(viewer, [*kept, *holders, *viewer.skipped])
     skipped = {key for key in viewer.skipped if key in ranked and ranked[key].decision is None}
     wanted = {key for key, one in ranked.items() if one.to_decide} - skipped
-    # With double screening, two people may hold an article that no one has decided.
-    places = {key: 1 + (viewer.double_screening and not ranked[key].awaiting) for key in wanted}
-    with_others = {key for key in wanted if holders[key] >= places[key]}
+    with_others = _with_others(state, viewer.reviewer, ABSTRACT, wanted, holders)
     without, card = skipped | with_others, None
     article_id = next((key for key in kept if key in wanted - with_others), None)
     while not card and (article_id := article_id or _choose(state, viewer, request, without)):
@@ -70,12 +68,7 @@ def _hand_out_full_text(state: ReviewState, viewer: Viewer) -> replies.Next:
     left = full_texts_left(state, reviewer)
     skipped = set(viewer.skipped).intersection(left)
     awaiting = {key for key in left if state.is_hidden(key, reviewer, FULL_TEXT)}
-    double = state.is_double(FULL_TEXT)
-    with_others = {
-        key
-        for key in (holders.keys() & left) - skipped
-        if holders[key] >= 1 + (double and key not in awaiting)
-    }
+    with_others = _with_others(state, reviewer, FULL_TEXT, set(left) - skipped, holders)
     free = (key for key in left if key not in skipped and key not in with_others)
     in_order = sorted(free, key=lambda key: (key != own, key not in pdfs, key not in awaiting))
     card = next(
@@ -83,6 +76,18 @@ def _hand_out_full_text(state: ReviewState, viewer: Viewer) -> replies.Next:
     )
     state.sessions.hand_out(reviewer, HandOut(card.id, FULL_TEXT) if card else None)
     return replies.Next(article=card, skipped=len(skipped), with_others=len(with_others))
+
+
+def _with_others(
+    state: ReviewState, reviewer: str, stage: Stage, ids: set[str], holders: Counter[str]
+) -> set[str]:
+    """With double screening, two people may hold an article that no one has decided."""
+    double = state.is_double(stage)
+    return {
+        key
+        for key in ids & holders.keys()
+        if holders[key] >= 1 + (double and not state.is_hidden(key, reviewer, stage))
+    }
 
 
 def _choose(

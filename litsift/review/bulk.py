@@ -22,13 +22,16 @@ def planned(
 ) -> tuple[Tagging | BulkDecision, list[str]]:
     """Return an action's event, and the articles to decide. It changes no decision that stands."""
     if len(ids) != asked.total:
-        raise RefusedError(f"the list has changed, and now has {counted(len(ids), 'article')}")
+        raise RefusedError(
+            f"the list now has {counted(len(ids), 'article')}, so nothing was done; reload it"
+        )
     if len(ids) > MAX_BULK:
         raise RefusedError(f"a bulk action takes at most {MAX_BULK:,} articles; narrow the list")
     key, viewer = asked.key or uuid4().hex, state.viewer(asked.reviewer)
     if asked.action in ("tag", "untag"):
         tag, removed = checked_tag(asked.name), asked.action == "untag"
-        return Tagging(tuple(sorted(ids)), tag, removed, key=key, reviewer=asked.reviewer), []
+        tagged = tuple(sorted(ids))
+        return Tagging(tagged, tag, removed, in_bulk=True, key=key, reviewer=asked.reviewer), []
     stage = FULL_TEXT if asked.action == "not_retrieved" else ABSTRACT
     state.check_named(stage, asked.reviewer)
     if stage == FULL_TEXT:
@@ -39,7 +42,9 @@ def planned(
             own for own, one in state.ranking.articles(viewer, ids).items() if one.to_decide
         ]
     if not undecided:
-        raise RefusedError("none of these articles waits for that decision")
+        raise RefusedError(
+            "none of these articles is still open, and a bulk action changes no decision"
+        )
     given = asked.model_dump(include=schemas.CONDITIONS, exclude_defaults=True)
     conditions = ", ".join(
         f"{name} {value}".replace("_", " ", name.count("_")) for name, value in given.items()

@@ -1,4 +1,4 @@
-"""What the page makes of an article's standing: who may see it, settlements, and agreement."""
+"""What the page makes of an article's standing: who may see it, and settlements."""
 
 import msgspec
 from xxhash import xxh3_64_hexdigest

@@ -44,6 +44,8 @@ class EventIndex:
 
     @cached_property
     def bulk_actions(self) -> list[Tagging | BulkDecision]:
-        """The actions on several articles that have not been undone, oldest first."""
+        """The actions on a list or on several articles that are not undone, oldest first."""
         log: list[Tagging | BulkDecision] = self._archive.events(Tagging, BulkDecision)
-        return [one for one in log if isinstance(one, BulkDecision) or len(one.ids) > 1]
+        return [
+            one for one in log if isinstance(one, BulkDecision) or one.in_bulk or len(one.ids) > 1
+        ]

@@ -1,13 +1,13 @@
 """The label log as it grows, and who has decided what."""
 
-import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from litsift.review.consensus import is_hidden
 from litsift.review.recorder import SOURCE
 from litsift.review.replies import Agreement, Tally
-from litsift.workflow.agreement import cohens_kappa, paired_answers
+from litsift.workflow.agreement import agreed_on, cohens_kappa, paired_answers
+from streams.records.events import now_ms
 from streams.records.label import NO_DECISION, Entry, Label, Stage
 from streams.records.opinions import Standing, first_answers
 from streams.storage.sqlite.archive import Archive
@@ -56,7 +56,7 @@ class LabelIndex:
 
     def expect(self, article_id: str, label: Label) -> None:
         """Note a label that is about to be written."""
-        entry = Entry(label, time.time_ns() // 1_000_000, SOURCE)
+        entry = Entry(label, now_ms(), SOURCE)
         self._update(article_id, [*self.pending.get(article_id, ()), entry])
 
     def give_up(self, article_id: str) -> None:
@@ -65,11 +65,7 @@ class LabelIndex:
 
     def names(self) -> dict[str, str]:
         """Return each reviewer who has an opinion, by their identity."""
-        return {
-            reviewer: opinion.last.label.reviewer
-            for standing in self.standings.values()
-            for reviewer, opinion in standing.opinions.items()
-        }
+        return {key: name for one in self.standings.values() for key, name in one.names.items()}
 
     def tallies(self, viewer: str, *, double: bool) -> list[Tally]:
         """Return how many articles each named reviewer has decided, as far as a viewer may know."""
@@ -98,7 +94,7 @@ class LabelIndex:
             Agreement(
                 reviewers=(names[one], names[other]),
                 articles=len(pairs),
-                agreed=sum(first == second for first, second in pairs),
+                agreed=agreed_on(pairs),
                 kappa=cohens_kappa(pairs),
             )
             for (one, other), pairs in answers.items()

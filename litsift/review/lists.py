@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from litsift.api.topics import topic_members, topic_named
+from litsift.formats.pasted import pasted_identifier
 from litsift.review.connections import SharedArchive
 from litsift.review.ranking.queries import Ranked, Ranking, Viewer
-from litsift.review.ranking.search_terms import pasted_identifier
 from litsift.review.replies import Found, Row
 from litsift.review.schemas import Filter, Search
 from litsift.review.state import ReviewState

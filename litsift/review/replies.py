@@ -53,7 +53,7 @@ class Duplicates(BaseModel):
 
 
 class Span(BaseModel):
-    """A run of text. `lfs` matched it; `side` is the vote of the strongest of them."""
+    """A run of text. `lfs` matched it; `side` is the strongest one's vote, a rule's first."""
 
     text: str
     lfs: list[str] = []

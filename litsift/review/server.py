@@ -22,6 +22,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
 
 from lfs import InvalidRecordError, Task, TaskError
+from lfs.text import encodable
 from litsift.api.collection import Collection
 from litsift.defaults import BLANK_TASK
 from litsift.review import workflow_api
@@ -73,7 +74,10 @@ def serve(
     try:
         listener = socket.create_server(address, family=family)
     except OSError as error:
-        raise LitsiftError(f"cannot listen on {host} port {address[1]}: {error.strerror}") from None
+        raise LitsiftError(
+            f"cannot listen on {host} port {address[1]}: {error.strerror}; "
+            "choose another with --port"
+        ) from None
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with listener, contextlib.ExitStack() as stack, contextlib.suppress(KeyboardInterrupt):
         with Collection(directory, task) as collection:
@@ -145,4 +149,4 @@ async def _explain(_: Request, error: Exception) -> JSONResponse:
     else:
         status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
         reason = str(error)
-    return JSONResponse({"detail": reason.encode(errors="replace").decode()}, status)
+    return JSONResponse({"detail": encodable(reason)}, status)

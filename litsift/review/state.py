@@ -84,8 +84,7 @@ class ReviewState:
     def canonical_ids(self, ids: Sequence[str]) -> list[str]:
         """Return the id that each of these records' articles goes by."""
         with self.archive.reading():
-            canonical = self.archive.canonical_ids(ids)
-        return [canonical.get(one, one) for one in ids]
+            return self.archive.article_ids(ids)
 
     def is_double(self, stage: Stage) -> bool:
         """Tell whether two reviewers decide each article at a stage."""
@@ -110,7 +109,7 @@ class ReviewState:
                 f"they would give away {counted(hidden, 'first opinion')} yet to be seconded"
             )
 
-    def check_named(self, stage: Stage, *names: str) -> None:
+    def check_named(self, stage: Stage, name: str) -> None:
         """Refuse a reviewer without a name while double screening is on."""
-        if self.is_double(stage) and not all(map(identity, names)):
+        if self.is_double(stage) and not identity(name):
             raise RefusedError("double screening is on, so a reviewer needs a name")

@@ -34,7 +34,7 @@ def article_card(
     card.stage, card.withheld, card.retracted = stage, withheld, bool(states.retracted[0])
     card.state = state_seen(standing, reviewer, double=state.is_double(stage))
     card.records = [replies.Citation(**one) for own in records for one in own["records"]]
-    if stage == FULL_TEXT:
+    if stage == FULL_TEXT and not state.is_hidden(article_id, reviewer, ABSTRACT):
         card.sections = [(one.name, one.text) for one in stored.article.sections]
     _add_review(card, state, reviewer)
     if standing and withheld != "second_opinion":

@@ -1,7 +1,7 @@
 """The JSON API's routes for the setup, tags, bulk actions, PDFs, studies, rounds and the flow."""
 
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -10,8 +10,8 @@ from fastapi.responses import FileResponse
 from litsift.review import replies, schemas
 from litsift.review.requests import FILE, LEAD, Opened, Who, blinded, download, received
 from litsift.workflow.pdf import MAX_PDF_BYTES
+from streams.steps.score import Record
 
-Record = dict[str, Any]
 Article = Annotated[schemas.OneArticle, Query()]
 router = APIRouter(prefix="/api")
 

@@ -1,1 +1,1 @@
-"""A review beyond its abstracts: settings, tags, full texts, studies, rounds and methods."""
+"""A review beyond its abstracts: settings, tags, full texts, studies and rounds."""

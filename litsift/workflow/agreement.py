@@ -21,6 +21,11 @@ def paired_answers(
     return dict(sorted(answers.items()))
 
 
+def agreed_on(pairs: Iterable[tuple[int, int]]) -> int:
+    """Return how often two reviewers gave the same answer."""
+    return sum(first == second for first, second in pairs)
+
+
 def cohens_kappa(pairs: Sequence[tuple[int, int]]) -> float | None:
     """Return two reviewers' agreement beyond chance. None: both gave one answer throughout.
 
@@ -29,5 +34,5 @@ def cohens_kappa(pairs: Sequence[tuple[int, int]]) -> float | None:
     """
     first, second = (sum(answers) / len(pairs) for answers in zip(*pairs, strict=True))
     by_chance = first * (1 - second) + second * (1 - first)
-    observed = sum(one != other for one, other in pairs) / len(pairs)
+    observed = (len(pairs) - agreed_on(pairs)) / len(pairs)
     return 1 - observed / by_chance if by_chance else None

@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import PurePath
 
 from lfs.plain import bare_doi
-from lfs.text import fold
+from lfs.text import letters_of
+from litsift.formats.pasted import pasted_identifier
 from streams.errors import BadRequestError
 from streams.storage.sqlite.archive import Archive
 
@@ -16,7 +17,6 @@ _TITLE_WITHIN_LETTERS = 1500
 _SHORTEST_TITLE = 20
 _DOIS = re.compile(r"10\.\d{4,9}/[^\s\"]+")
 _PMID = re.compile(r"(?:pmid[ :_-]*|\S*pubmed\S*/)?(\d{5,9})/?", re.I)
-_NOT_A_LETTER = re.compile(rb"[^a-z0-9\x80-\xff]+")
 # Each title's letters with its id, by its first letters.
 _Titles = dict[bytes, list[tuple[bytes, str]]]
 
@@ -29,10 +29,14 @@ class Finder:
 
     def named(self, name: str, *, everywhere: bool) -> set[str]:
         """Return the articles with this id, PMID, DOI or title."""
-        pmid, doi = _PMID.fullmatch(name), bare_doi(name)
-        if found := self._present([pmid[1] if pmid else name]) or self._with_doi(doi):
+        bare = pasted_identifier(name) or name
+        if (
+            found := self._present([name])
+            or self._present([bare])
+            or self._with_doi(bare_doi(bare))
+        ):
             return found
-        if pmid or len(letters := _letters(name)) < _SHORTEST_TITLE:
+        if bare != name or len(letters := letters_of(name)) < _SHORTEST_TITLE:
             return set()
         titles = self._all_titles if everywhere else self._preferred_titles
         alike = titles.get(letters[:_SHORTEST_TITLE], ())
@@ -65,7 +69,7 @@ class Finder:
 
     def _titled(self, texts: Iterable[str], titles: _Titles) -> set[str]:
         """Return the articles whose title comes first in the texts: the longest, if several do."""
-        for letters in (_letters(text[: 4 * _TITLE_WITHIN_LETTERS]) for text in texts):
+        for letters in (letters_of(text[: 4 * _TITLE_WITHIN_LETTERS]) for text in texts):
             for start in range(min(len(letters), _TITLE_WITHIN_LETTERS)):
                 alike = titles.get(letters[start : start + _SHORTEST_TITLE], ())
                 fitting = [one for one in alike if letters.startswith(one[0], start)]
@@ -80,8 +84,7 @@ class Finder:
 
     def _present(self, ids: Iterable[str]) -> set[str]:
         present = [key for key, one in self._archive.versions(ids).items() if not one.deleted]
-        canonical = self._archive.canonical_ids(present)
-        return {canonical.get(one, one) for one in present}
+        return set(self._archive.article_ids(present))
 
     @cached_property
     def _preferred_titles(self) -> _Titles:
@@ -94,13 +97,9 @@ class Finder:
     def _titles(self, ids: Iterable[str] | None) -> _Titles:
         titles = defaultdict(list)
         for key, title in self._archive.titles(ids):
-            if len(letters := _letters(title)) >= _SHORTEST_TITLE:
+            if len(letters := letters_of(title)) >= _SHORTEST_TITLE:
                 titles[letters[:_SHORTEST_TITLE]].append((letters, key))
         return titles
-
-
-def _letters(text: str) -> bytes:
-    return _NOT_A_LETTER.sub(b"", fold(text))
 
 
 def _without_brackets(doi: str) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lfs import Article
+from lfs.text import encodable
 from litsift.workflow.event_log import log_event
 from litsift.workflow.finding import Finder
 from litsift.workflow.outcomes import SOUGHT, Outcomes
@@ -50,7 +51,9 @@ def pdf_of(archive: Archive, attachment: Attachment | None) -> bytes:
         raise BadRequestError("this article has no PDF")
     data = b"".join(part.data for part in archive.file_parts(attachment.digest))
     if len(data) != attachment.size:
-        raise LitsiftError(f"{attachment.name} has not reached this folder yet")
+        raise LitsiftError(
+            f"{attachment.name} is still on its way; check that `litsift serve` runs"
+        )
     return data
 
 
@@ -79,7 +82,7 @@ class Attacher:
         """Yield the copy that brings each PDF's text. Without an id, each is matched."""
         with ThreadPoolExecutor(_READERS) as pool:
             for file, read in zip(files, pool.map(_read, files, buffersize=_READERS), strict=True):
-                name = file.name.encode(errors="replace").decode()
+                name = encodable(file.name)
                 try:
                     if isinstance(read, Exception):
                         raise read

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lfs.article import Section
+from lfs.text import encodable
 from litsift.workflow import pdf_process
 from streams.errors import BadRequestError
 
@@ -71,4 +72,4 @@ def _run(data: bytes, *arguments: str) -> bytes:
 
 def _cleaned(text: str) -> str:
     text = _BROKEN_WORD.sub("", re.sub(r"\r\n?|\f", "\n", text))
-    return text.encode(errors="replace").decode().replace("\0", "")
+    return encodable(text).replace("\0", "")

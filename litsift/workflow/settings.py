@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from lfs.text import encodable
 from streams.errors import BadRequestError
 from streams.records.events import Settings
 from streams.records.label import ABSTRACT, MAX_REASON_LENGTH, Stage, means_not_retrieved
@@ -52,8 +53,8 @@ def checked_reasons(reasons: Iterable[str]) -> tuple[str, ...]:
     ('Not a trial', 'Children')
     """
     # That a report was not retrieved has a box of its own.
-    own = (one for one in reasons if not means_not_retrieved(one))
-    if not (checked := distinct_lines(own, "reasons", MAX_REASONS)):
+    given = distinct_lines(reasons, "reasons", MAX_REASONS)
+    if not (checked := tuple(one for one in given if not means_not_retrieved(one))):
         raise BadRequestError("give at least one reason for excluding a full text")
     return checked
 
@@ -62,10 +63,7 @@ def distinct_lines(lines: Iterable[str], what: str, limit: int) -> tuple[str, ..
     """Return short texts without blanks and repeats, or raise `BadRequestError`."""
     distinct: dict[str, str] = {}
     for line in [lines] if isinstance(lines, str) else lines:
-        if (
-            len(text := " ".join(line.encode(errors="replace").decode().split()))
-            > MAX_REASON_LENGTH
-        ):
+        if len(text := " ".join(encodable(line).split())) > MAX_REASON_LENGTH:
             raise BadRequestError(f"{what} may have at most {MAX_REASON_LENGTH} characters each")
         if text:
             distinct.setdefault(identity(text), text)

@@ -56,8 +56,9 @@ class Comparison:
     def of(cls, one: Signature, other: Signature) -> Comparison:
         """Compare two signatures. Their order does not matter."""
         first, second = fields.parse_pages(one.pages), fields.parse_pages(other.pages)
+        nearest = Titles.ALIKE if fields.leads_differ(one.lead, other.lead) else Titles.EQUAL
         return cls(
-            fields.titles(one.title, other.title),
+            min(fields.titles(one.title, other.title), nearest),
             one.doi == other.doi if one.doi and other.doi else None,
             fields.first_authors(one.authors, other.authors),
             abs(one.year - other.year) if one.year and other.year else None,

@@ -27,6 +27,8 @@ _ABOUT_ANOTHER = re.compile(
 )
 # A number or a letter tells "type 1" from "type 2", and hepatitis B from C.
 _MARK = re.compile(rb"\w|\w*\d\w*|" + _NUMERAL.pattern)
+# These turn a word into its opposite: "asymptomatic" is no misspelling of "symptomatic".
+_CONTRAST = re.compile(rb"^(?:hyp(?:o|er)|m[ia]cro|int(?:ra|er)|extra|pre|peri|a[bd]|a(?!e))")
 _ARTICLES = frozenset((b"a", b"an", b"and", b"the"))
 _SMALL_WORDS = frozenset(
     b"a an and at d das de del della der des di die du e et for fur in l la le les of on the "
@@ -103,6 +105,11 @@ def titles(one: bytes, other: bytes) -> Titles:
     return (Titles.SPELLING, Titles.CUT, Titles.ALIKE)[replaced]
 
 
+def leads_differ(one: bytes, other: bytes) -> bool:
+    """Tell whether two titles open with different numbers, or genes: "BRCA1:" and "BRCA2:"."""
+    return not (one.endswith(other) or other.endswith(one))
+
+
 def _words_not_in(title: bytes, other: bytes) -> set[bytes]:
     """Return the words that another title lacks, however it spells, joins or parts them."""
     own, others = title.split(), other.split()
@@ -117,6 +124,8 @@ def _words_not_in(title: bytes, other: bytes) -> set[bytes]:
 
 def _is_misspelt(word: bytes, other: bytes) -> bool:
     """Allow one slip in a word, and two in a long one. A prefix such as "in" is no slip."""
+    if _CONTRAST.sub(b"", word) == _CONTRAST.sub(b"", other):
+        return False
     shorter = min(len(word), len(other))
     slips = (shorter > 3) + (shorter > 8 and word[0] == other[0])
     return OSA.distance(word, other) <= slips

@@ -24,7 +24,7 @@ _GREEK = {
     for name in ("alpha", "beta", "gamma", "delta", "epsilon", "kappa")
 }
 # What databases add to a title: a conference's number before it, and notes after it.
-_NUMBER_BEFORE = re.compile(r"(?:Abstract )?[A-Z]{0,4}-?\d+(?:[-.]\d+){0,3}[A-Za-z]?[.:)] ")
+_NUMBER_BEFORE = re.compile(r"(?:Abstract )?([A-Z]{0,4}-?\d+(?:[-.]\d+){0,3}[A-Za-z]?)[.:)] ")
 _NOTE_AFTER = re.compile(
     r"(?<=.{8})(?:\[(?!\d+\w?\]|part)(?:[^\]]*+$|[^\]]*+\](?=\W*+(?:$|\[)))"
     r"|\((?:structured|provisional) abstract\)|\(brief record\)|\(review\)"
@@ -41,7 +41,7 @@ _INITIALS = re.compile(r"\b[A-Z]{1,3}\b")
 _NO_AUTHOR = re.compile(r"\W*(?:anon(?:ymous)?|no authors? .*|unknown|n/?a)\W*", re.I)
 _MEETING = re.compile(r"(?:conference|meeting) (?:abstract|poster)|\babst\b", re.I)
 _MEETING_JOURNAL = re.compile(r"\. ?Conference:|(?:Congress|Meeting) Abstracts")
-# The names under `extra` that place an article in its journal, as `_plain_name` spells them.
+# The names under `extra` that place an article in its journal, in lower case, without punctuation.
 _DETAILS = {
     **dict.fromkeys(("volume", "vl", "vo", "journalvolume"), "volume"),
     **dict.fromkeys(("issue", "is", "ip", "number", "journalissue"), "issue"),
@@ -51,11 +51,11 @@ _DETAILS = {
 _NO_DETAILS: dict[str, str] = {}
 
 
-class Signature(msgspec.Struct, frozen=True, array_like=True, gc=False):
+class Signature(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """A record's citation, nearly as it was given. Most are never compared, so it is not parsed.
 
     `title` is the title's folded words, and `opening` has a bit for each of the abstract's first
-    words.
+    words. `lead` is the code before the title, which may be a conference's number or a gene.
     """
 
     title: bytes
@@ -68,6 +68,7 @@ class Signature(msgspec.Struct, frozen=True, array_like=True, gc=False):
     pages: str
     from_meeting: bool
     opening: bytes
+    lead: bytes = b""
 
     def keys(self) -> list[int]:
         """Return hashes of which two records must share one to be compared.
@@ -108,6 +109,7 @@ def _signatures(articles: Sequence[Article]) -> Iterator[Signature]:
     for article, opening in zip(articles, sets, strict=True):
         details = details_of(article.extra) if article.extra else _NO_DETAILS
         year, authors, journal = _YEAR.search(article.date), article.authors, article.journal
+        lead = _NUMBER_BEFORE.match(plain_text(article.title[:_FIELD_LENGTH]))
         yield Signature(
             words(bare_title(article.title)),
             article.doi and bare_doi(article.doi)[: 2 * _FIELD_LENGTH],
@@ -119,6 +121,7 @@ def _signatures(articles: Sequence[Article]) -> Iterator[Signature]:
             details.get("pages", ""),
             _is_from_meeting(article.publication_types, details.get("kind", ""), journal),
             opening if article.abstract else b"",
+            words(lead[1]).replace(b" ", b"") if lead else b"",
         )
 
 

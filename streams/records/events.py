@@ -14,11 +14,16 @@ from streams.records.label import Stage
 EVENT_FORMAT = 1
 
 
+def now_ms() -> int:
+    """Return the present time in milliseconds, as all logs keep it."""
+    return time.time_ns() // 1_000_000
+
+
 class _Event(msgspec.Struct, frozen=True, kw_only=True, tag=True, tag_field="event"):
     """`time` is in milliseconds. An event that repeats a `key` counts once."""
 
     key: str = msgspec.field(default_factory=lambda: uuid4().hex)
-    time: int = msgspec.field(default_factory=lambda: time.time_ns() // 1_000_000)
+    time: int = msgspec.field(default_factory=now_ms)
     reviewer: str = ""
 
 
@@ -37,6 +42,7 @@ class Tagging(_Event, frozen=True):
     ids: tuple[str, ...]
     tag: str
     removed: bool = False
+    in_bulk: bool = False
 
 
 class BulkDecision(_Event, frozen=True):

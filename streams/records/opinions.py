@@ -62,6 +62,11 @@ class Standing(NamedTuple):
     final: Said | None
     in_conflict: bool
 
+    @property
+    def names(self) -> dict[str, str]:
+        """The name of each reviewer who has an opinion, as they last spelt it."""
+        return {key: one.last.label.reviewer for key, one in self.opinions.items()}
+
     @classmethod
     def of(cls, log: Log, criteria: Sequence[str]) -> Standing:
         """Return what stands after an article's log, which must not be empty.

@@ -1,7 +1,6 @@
 """The embedded runner: one process calls every step, over one SQLite file."""
 
 import heapq
-import time
 from collections import Counter
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 
@@ -12,6 +11,7 @@ from lfs.models.answers import Answer, still_valid
 from streams.errors import LitsiftError
 from streams.records.alert import Alert
 from streams.records.article import Copy
+from streams.records.events import now_ms
 from streams.records.label import ABSTRACT, Entry, Label
 from streams.records.lf_output import Outputs
 from streams.records.pair import Pair
@@ -125,13 +125,13 @@ class EmbeddedRunner:
         archive, ids = self._archive, {key for one in pairs for key in (one.id, one.other_id)}
         with archive.writing():
             # The order holds even if the clock is set back.
-            now = max([time.time_ns() // 1_000_000, *(one.time + 1 for one in archive.pairs(ids))])
+            now = max([now_ms(), *(one.time + 1 for one in archive.pairs(ids))])
             archive.put_pairs(msgspec.structs.replace(one, time=now) for one in pairs)
             self._vote(_as_admitted(archive.articles(sorted(ids)).values()))
 
     def label(self, labels: Sequence[Label], sources: Sequence[str]) -> int:
         """Log labels, but for those that add nothing. Returns how many were logged."""
-        archive, now = self._archive, time.time_ns() // 1_000_000
+        archive, now = self._archive, now_ms()
         with archive.writing():
             logs = {
                 stage: archive.labels({one.id for one in labels if one.stage == stage}, stage)
@@ -216,9 +216,7 @@ class EmbeddedRunner:
         assert self.voter is not None
         archive, task_version = self._archive, self.task_version
         self.voter.classifiers = self._fresh.classifiers()
-        # A training that taught no LF would cast the same votes, so its number is no news.
-        trained = archive.trained() * has_learned_votes(archive.training(), task_version)
-        number, is_first = task_version.model_number(trained), True
+        number, is_first = task_version.model_number(archive.voting_model(task_version)), True
         while admitted:
             grouped = group(admitted, archive, prepared)
             archive.put_index(grouped)

@@ -8,7 +8,6 @@ from lfs.learned.classifiers import Classifiers
 from streams.records.lf_output import Outputs
 from streams.runners.helper import Helper, is_worth_a_helper
 from streams.state.article_state import States
-from streams.state.model import has_learned_votes
 from streams.state.task_version import TaskVersion
 from streams.storage.sqlite.archive import Archive
 from streams.training.backfill import behind, fresh_votes
@@ -67,6 +66,6 @@ class FreshVotes:
 
 def _latest_votes(archive: Archive, states: States, task_version: TaskVersion) -> Outputs:
     with archive.reading():
-        number = archive.trained() * has_learned_votes(archive.training(), task_version)
+        number = archive.voting_model(task_version)
         classifiers = archive.classifiers(task_version)
         return fresh_votes(behind(states, number), archive, task_version, classifiers, number)

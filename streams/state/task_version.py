@@ -47,8 +47,10 @@ class TaskVersion(msgspec.Struct, frozen=True, dict=True):
             criterion: tuple(name for name, lf in learned_last if lf.criterion == criterion)
             for criterion in spec.criteria
         }
-        if len(spec.lfs) > MAX_LFS or not all(layout.values()):
-            raise LitsiftError(f"each criterion of {spec.name} needs from 1 to {MAX_LFS} LFs")
+        if len(spec.lfs) > MAX_LFS:
+            raise LitsiftError(f"a task may have at most {MAX_LFS:,} LFs")
+        if bare := next((name for name, lfs in layout.items() if not lfs), None):
+            raise LitsiftError(f'no LF votes on {bare}; give one criterion = "{bare}"')
         if earlier is None:
             since, tallied_since = dict.fromkeys(spec.lfs, 1), dict.fromkeys(layout, 1)
             return cls(spec, (layout,), since, tallied_since, MATCHING_VERSION)

@@ -7,13 +7,12 @@ from typing import Any
 import msgspec
 
 from lfs import Article
-from lfs.article import CONTENT_FIELDS, entity_view
+from lfs.article import CONTENT_FIELDS, RETRACTED, entity_view
 from streams.duplicates.signature import bare_title
 from streams.records.article import Copy
 from streams.records.imports import ATTACHED
 from streams.state.copies import Held, Stamp
 
-RETRACTED = "Retracted Publication"
 _encode = msgspec.json.Encoder(order="deterministic").encode
 
 # An article's filled fields. Each annotator's entities are a part of their own.

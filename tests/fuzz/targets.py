@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from lfs import Article, InvalidRecordError, TaskError, Voter, find_mentions, load_task
 from lfs.queries.nodes import QueryError
 from lfs.queries.parsing import parse_query
-from litsift.api.sources import read_labels, read_sources
+from litsift.api.sources import read_sources
 from streams.records.article import Copy, encode_copy
 from streams.records.lf_output import OutputReader, Outputs
 from streams.runners.kafka.broker import Message
@@ -20,7 +20,7 @@ from streams.steps.deduplicate import group
 from streams.steps.intake import intake
 from streams.steps.vote import vote
 from tests.litsift.formats import samples, vendor_samples
-from tests.support import FRUIT_TASK
+from tests.support import FRUIT_TASK, read_labels
 
 EMPTY_STORE = SimpleNamespace(
     **dict.fromkeys(("articles", "origins", "candidates", "versions"), lambda _: {}),

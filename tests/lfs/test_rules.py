@@ -74,6 +74,11 @@ def test_negation_guard(voter_of, text, expected):
     assert fires(voter, text) == expected
 
 
+def test_non_negates_the_word_that_it_is_joined_to(voter_of):
+    voter = voter_of('regex = "randomi[sz]ed"\nnegation = true')
+    assert [fires(voter, f"A {start}randomized study") for start in ("", "non")] == [True, False]
+
+
 EXPRESSIONS = [
     r"\bab\w*",
     r"a[^.]{0,4}c$",

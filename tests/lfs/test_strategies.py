@@ -111,6 +111,7 @@ def found(query):
         ("aspirin\ntrial", "a"),
         ("cochrane-rct[filter]", "a"),
         ("animals-only[filter]", "b"),
+        ("cd4 1\naspirin 2", ""),
     ],
 )
 def test_pubmed(query, expected):
@@ -147,6 +148,8 @@ def test_pubmed(query, expected):
         ("aspirin.tw.\nlimit 1 to ed=19460101-20180131", "a b 31"),
         ('aspirin.tw.\nlimit 1 to "reviews (maximizes specificity)"\n1 not 2', "a b 31"),
         ("mice.tw.\nharvard.in.\n1 or 2\naspirin.tw.\n3 and 4", "b"),
+        ("medline.ab.\nmice.ti.\n1 or 2", "b"),
+        ('aspirin.tw.\nlimit 1 to yr="-2022"\n2 not 1 or (2 and trial.ti.)', "a"),
     ],
 )
 def test_ovid(query, expected):
@@ -171,6 +174,9 @@ def test_a_strategy_as_people_paste_it(spelling, title):
     ("query", "message"),
     [
         ("#1 AND #2", "refers to line 1"),
+        ("2015-19[dp]", "no range of dates"),
+        ("2021:2019[dp]", "no range of dates"),
+        ("stroke[tiab] and/or tia[tiab]", "write OR"),
         ("a.tw.\nb.tw.\n1 and 3", "line 3 .*refers to line 3"),
         ("a.tw.\n(b or c.tw.\n1 and 2", "line 2 .*brackets"),
         ("a.tw.\nb.zz.\n1 and 2", r"line 2 .*\.zz\."),

@@ -9,6 +9,8 @@ from tests.support import FRUIT_TASK, write
     [
         ("name = ", "line 1|end of document"),
         ("[lfs.a]\nword = ['x']", r"lfs.a: unknown key word \(did you mean words\?\)"),
+        ("threshold = 50", "threshold must be a number < 1"),
+        ("[lfs.a]\nwords = 'x'\nquery = 'y'", "lfs.a mixes kinds"),
         ("prevalance = 0.1", "did you mean prevalence"),
         ("prevalence = 3", "prevalence"),
         ("[lfs.a]\nwords = ['x']\nvote = 'maybe'", "lfs.a.*maybe"),

@@ -7,7 +7,7 @@ import pytest
 
 from lfs import Article, Voter, load_task
 from litsift import Collection, compare
-from tests.support import litsift, read_jsonl
+from tests.support import litsift, orchard, read_jsonl
 
 # Invented.
 TRIAL = (
@@ -80,3 +80,9 @@ def test_agreement_with_biosifts_annotators(data, tmp_path):
     with Collection(tmp_path, "biosift") as collection:
         collection.add(articles := read_jsonl(data / "biosift/positives.jsonl.gz"))
         assert collection.best(0)[1] >= 0.85 * len(articles)
+
+
+def test_a_task_without_queries_has_no_figures_for_filters():
+    articles = [one | label for one, label in zip(*orchard(40), strict=True)]
+    rows = compare(articles, task="review", folds=2)["approaches"]
+    assert [row["approach"] for row in rows[:2]] == ["everything is positive", "majority vote"]

@@ -202,6 +202,11 @@ def test_on_kafka_predictions_come_first_and_answers_follow(served, server, tmp_
     served.stop(worker)
     assert (len(server.requests), KEY in served.log(worker)) == (60, False)
 
+    served.admin.delete_topics([events := f"{served.prefix}.events"])
+    eventually(lambda: events not in served.admin.list_topics())
+    served.start(task, "view")
+    eventually(lambda: len({one["id"] for one in served.read("events")}) == 60)
+
 
 def test_on_kafka_a_deleted_article_without_an_answer_takes_no_others_place(
     served, server, tmp_path

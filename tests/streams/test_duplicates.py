@@ -291,3 +291,22 @@ def test_each_doi_has_one_counted_article_after_any_history(batches):
         canonical = held[one.get("duplicate_of", one["id"])]
         assert canonical["doi"] == one["doi"]
         assert "duplicate_of" not in canonical
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "canonical"),
+    [
+        ("Symptomatic stenosis", "Asymptomatic stenosis", None),
+        ("Mild hypothyroidism", "Mild hyperthyroidism", None),
+        ("BRCA1: screening", "BRCA2: screening", None),
+        ("Mild hypoglycaemia", "Mild hypoglycemia", "0"),
+        ("P-12. Screening", "Abstract 12: Screening", "0"),
+    ],
+)
+def test_one_teams_abstracts_may_differ_in_a_few_letters(tmp_path, one, other, canonical):
+    issue = {"authors": ["Author A"], "journal": "Invented", "volume": "3", "issue": "Suppl 1"}
+    records = [
+        issue | {"id": at, "title": f"{start} in a cohort of pickers", "pages": f"S4{at}"}
+        for at, start in enumerate((one, other))
+    ]
+    assert canonical_ids(tmp_path, records) == [None, canonical]

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Mapping
 
 from lfs import InvalidRecordError
+from lfs.article import RETRACTED, says_retracted
 from lfs.plain import bare_doi, one_line, plain_text
 from lfs.queries.fields import MESH_TERMS
 from litsift.formats import notes
@@ -15,7 +16,6 @@ from litsift.formats.entry import Fields
 from litsift.formats.locators import source_parts, with_locators
 from litsift.formats.values import PUBMED_LINK, as_typed, mesh_names, pmid_in, qualified_terms
 
-RETRACTED = "Retracted Publication"
 LIST_FIELDS = ("authors", "mesh", "publication_types", "keywords", "topics")
 
 _CONTENT_FIELDS = {*LIST_FIELDS, "title", "abstract", "journal", "date", "year", "doi", "retracted"}
@@ -138,17 +138,13 @@ def _items(name: str, items: list[str]) -> list[str]:
     is_plain = not _NOT_PLAIN.search("".join(items))
     cleaned = list(filter(None, map(str.strip if is_plain else _text, items)))
     if name == "publication_types":
-        cleaned = [RETRACTED if _says_retracted(kind) else kind for kind in cleaned]
+        cleaned = [RETRACTED if says_retracted(kind) else kind for kind in cleaned]
     if name == "authors":
         return [
             one if ", " in one or "," not in one else one.replace(",", ", ").strip(", ")
             for one in cleaned
         ]
     return list(dict.fromkeys(cleaned))
-
-
-def _says_retracted(kind: str) -> bool:
-    return kind.lower() in ("retracted", "retracted publication", "retracted article")
 
 
 def _linked_doi(links: str) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from lfs import InvalidRecordError
+from lfs.article import RETRACTED
 from litsift.formats.entry import Fields, too_large
-from litsift.formats.readers.citation import RETRACTED
 from litsift.formats.readers.tag_records import as_ris, ris_record
 from litsift.formats.values import terms
 from litsift.formats.vendor_fields import AS_RIS

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from lxml import etree
 
-from litsift.formats.entry import UnreadableFileError
+from litsift.formats.readers.content import DamagedFileError
 
 _BOOK, _RELATIONS, _TEXTS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/sharedStrings.xml"
 _KEPT = (_BOOK, _RELATIONS, "_rels/.rels", "xl/styles.xml")
@@ -61,7 +61,7 @@ class LargeWorkbook:
             renumbered, rows
         )
         if max(used, default=-1) >= len(self._texts):
-            raise UnreadableFileError("the workbook is damaged: a cell's text is missing")
+            raise DamagedFileError("a cell's text is missing")
         texts = b"<sst>%b</sst>" % b"".join(map(self._texts.__getitem__, used))
         return self._workbook({part: sheet, _TEXTS: texts})
 
@@ -79,7 +79,7 @@ class LargeWorkbook:
         target = relations.xpath("string(*[@Id=$key]/@Target)", key=key)
         part = posixpath.join("xl", str(target)).lstrip("/")
         if part not in self._archive.namelist():
-            raise UnreadableFileError(f"the workbook is damaged: it lacks the sheet {sheet}")
+            raise DamagedFileError(f"it lacks the sheet {sheet}")
         return part
 
     def _cut(self, part: str, name: bytes) -> Iterator[bytes]:

@@ -19,7 +19,7 @@ def is_pmid_list(opening: str) -> bool:
     """Whether most of a file's first lines are PMIDs, under no header that is a table's."""
     lines = [line for line in map(str.strip, opening.split("\n")[:_LINES_LOOKED_AT]) if line]
     lines = [line for line in lines if not _HEADING.fullmatch(line)]
-    # The last line may be cut off, since `opening` is only the start of the file.
+    # A long line is judged by its start, without the number that the cut may split.
     lines = [line[:1000].rstrip("0123456789.") if len(line) > 1000 else line for line in lines]
     listed = sum(bool(_SEVERAL.fullmatch(line)) or _is_pmid(line) for line in lines)
     return 2 * listed > len(lines)

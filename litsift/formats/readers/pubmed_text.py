@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from lfs import InvalidRecordError
+from lfs.article import RETRACTED
 from lfs.plain import one_line
 from litsift.formats.entry import CUT_SHORT, Entry, Fields, too_large
-from litsift.formats.readers.citation import RETRACTED, citation_record
+from litsift.formats.readers.citation import citation_record
 from litsift.formats.readers.pieces import Piece, read_pieces
 from streams.records.article import MAX_RECORD_BYTES
 

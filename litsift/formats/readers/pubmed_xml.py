@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from lfs import InvalidRecordError
+from lfs.article import RETRACTED
 from lfs.plain import bare_doi
 from lfs.queries.fields import CHEMICALS, DATE_ONLINE, JOURNAL_TITLE, LANGUAGE, MESH_TERMS
 from litsift.formats.dates import iso_date
 from litsift.formats.entry import Entry, Fields
 from litsift.formats.locators import article_number
-from litsift.formats.readers.citation import RETRACTED
 from litsift.formats.readers.xml_records import Element, read_xml, tidied, whole_text
 from litsift.formats.values import qualified_terms
 

@@ -12,6 +12,8 @@ HEADER_ROWS = 100
 # A spreadsheet's own limit is 16,384.
 MAX_COLUMNS = 20_000
 _DATE_SAMPLE_ROWS = 1000
+# A narrower row may be a name and its value, from a note above the table.
+_FEWEST_SURE_COLUMNS = 3
 _EMBASE_SECOND_ROWS = ("AUTHOR NAMES", "ORIGINAL (NON-ENGLISH) TITLE", "SOURCE", "SOURCE TITLE")
 
 
@@ -39,7 +41,7 @@ def read_table(rows: Iterable[Row], name: str, *, labels: bool) -> Iterator[Entr
         return
     if max(len(row.cells) for row in start) > MAX_COLUMNS:
         raise UnreadableFileError(f"it has more than {MAX_COLUMNS:,} columns")
-    header = max(start, key=_header_score)
+    header = _header(start)
     below = start[start.index(header) + 1 :]
     if not _header_score(header) and all(_is_lone_pmid(row) for row in start):
         header, below = Row(0, ["pmid"], ""), start
@@ -49,6 +51,14 @@ def read_table(rows: Iterable[Row], name: str, *, labels: bool) -> Iterator[Entr
         below += islice(rows, _DATE_SAMPLE_ROWS)
         layout.learn_date_order(below)
     yield from layout.entries(chain(below, rows))
+
+
+def _header(rows: list[Row]) -> Row:
+    """An article's cells may read like headings, so a row with a heading above it wins."""
+    best = max(rows, key=_header_score)
+    width = max(sum(map(bool, best.cells)), _FEWEST_SURE_COLUMNS)
+    as_wide = (row for row in rows if sum(map(bool, row.cells)) >= width and _header_score(row))
+    return next(as_wide, best)
 
 
 def _header_score(row: Row) -> int:

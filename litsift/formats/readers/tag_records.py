@@ -3,12 +3,13 @@
 import re
 
 from lfs import InvalidRecordError
+from lfs.article import RETRACTED
 from lfs.plain import bare_doi, one_line
 from lfs.queries.fields import CHEMICALS, DATE_ONLINE, JOURNAL_TITLE, LANGUAGE
 from litsift.formats.entry import Fields
 from litsift.formats.locators import article_number
 from litsift.formats.names import person
-from litsift.formats.readers.citation import LIST_FIELDS, RETRACTED, citation_record
+from litsift.formats.readers.citation import LIST_FIELDS, citation_record
 from litsift.formats.readers.tagged import Tags
 from litsift.formats.values import BLANKS, terms
 from litsift.formats.vendor_fields import AS_RIS, TAGS, Names, ris_type

@@ -1,7 +1,7 @@
 """Writes rows of plain values as CSV, in which text stays text."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import batched
 from typing import IO, Any
 
 import orjson
@@ -13,7 +13,7 @@ _BATCH_ROWS = 256
 
 def write_csv(rows: Iterator[list[Any]], output: IO[bytes]) -> None:
     """Write RFC 4180, by columns. `csv.writer` copies by the character, at twice the cost."""
-    while batch := list(islice(rows, _BATCH_ROWS)):
+    for batch in batched(rows, _BATCH_ROWS, strict=False):
         columns = map(_csv_column, zip(*batch, strict=True))
         output.write(b"\r\n".join([*map(b",".join, zip(*columns, strict=True)), b""]))
 

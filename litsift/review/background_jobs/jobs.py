@@ -56,6 +56,7 @@ class Workspace:
         self.recorder = Recorder(directory)
         self._seen_position, self.is_behind = 0, True
         self.ranked_at_change: int | None = None
+        self.known_at: object = None
         self.prepared = False
 
     def has_new_labels(self) -> bool:
@@ -120,6 +121,24 @@ def _rank_next_articles(runner: EmbeddedRunner, ranking: RankingWriter) -> None:
             runner.train_for(ids)
             ranking.rescore(ids)
             done |= ids
+
+
+class IncludeKnown:
+    """Includes the known articles that have reached a served folder. Its workers know of none."""
+
+    worker: ClassVar = Worker.MODEL
+
+    def run(self, space: Workspace) -> None:
+        """Look for them, unless the names and the articles are those of the last time."""
+        archive = space.archive
+        with archive.reading():
+            is_served = space.recorder.prefix and not archive.view.filling
+            names = ReviewSettings.of(archive).known if is_served else ()
+            basis = names, archive.text_count(), archive.article_count()
+        if names and basis != space.known_at:
+            with Collection(space.directory) as collection:
+                collection.include_known()
+            space.known_at = basis
 
 
 class PrepareTraining:

@@ -5,7 +5,13 @@ import threading
 import time
 from collections.abc import Callable
 
-from litsift.review.background_jobs.jobs import IndexTexts, PrepareTraining, Train, UpdateRanking
+from litsift.review.background_jobs.jobs import (
+    IncludeKnown,
+    IndexTexts,
+    PrepareTraining,
+    Train,
+    UpdateRanking,
+)
 from litsift.review.background_jobs.queue import JobQueue
 from streams.errors import LitsiftError
 
@@ -49,8 +55,7 @@ class Scheduler:
             self._jobs.run(Train())
         finally:
             started = time.monotonic()
-            if not self.update_ranking():
-                self._jobs.run(PrepareTraining())
+            self._jobs.run(IncludeKnown() if self.update_ranking() else PrepareTraining())
         # While articles stream in, ranking takes at most half of the time.
         return time.monotonic() - started
 

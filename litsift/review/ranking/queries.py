@@ -46,9 +46,9 @@ _READING_ORDERS = {
     Strategy.ENTROPY: "min(probability, 1 - probability) DESC, +tie_break",
     Strategy.RANDOM: "+tie_break",
 }
-# A list is made of these parts. A place among the scores would tell an article's first decision,
-# so those that await the viewer come last.
+# A place among the scores would tell an article's first decision, so those that await come last.
 _BY_SCORE = "iif(awaiting, -1, probability) DESC, +tie_break"
+# A list is made of these parts.
 _LIST_ORDERS = {
     "score": (
         "AND NOT awaiting ORDER BY probability DESC, tie_break",
@@ -134,7 +134,7 @@ class Ranking(RankingStore):
         return [article_id for (article_id,) in self._db.execute(query, (json_list(ids),))]
 
     def choose(self, ids: Iterable[str]) -> None:
-        """Name the articles that a filter's tag and box stand for."""
+        """Name the articles that a filter's tag, box and topic stand for."""
         self._db.execute("DELETE FROM chosen")
         query = f"INSERT INTO chosen SELECT entry FROM ranking WHERE id {_AMONG_IDS}"
         self._db.execute(query, {"ids": json_list(ids)})

@@ -4,15 +4,11 @@ import re
 from functools import lru_cache
 
 from lfs import Article
-from lfs.plain import bare_doi
 from litsift.formats.names import person
-from litsift.formats.values import PUBMED_LINK
+from litsift.formats.pasted import pasted_identifier
 
 _PHRASE_OR_WORD = re.compile(r'"([^"]*)"|([^\s"]+)')
 _QUOTES = re.compile("[\u201c-\u201f\xab\xbb\uff02]")
-_PMID = re.compile(r"(?:pmid\s*:?\s*)?([0-9]{1,9})(?:\s*\[(?:pmid|uid)\])?[.;,]?", re.I)
-_DOI = re.compile(r"(?:doi\s*:?\s*|\S*?[/=])?(10\.\d{4}\S+)", re.I)
-_AFTER_A_LINKED_DOI = re.compile(r"(?:/(?:full|abstract|e?pdf|html|meta))?/?(?:[?#&].*)?$")
 # SQLite takes accents off, but to Unicode these are letters of their own.
 _LETTERS = {
     "ø": "o",
@@ -28,21 +24,6 @@ _LETTERS = {
 }
 _OWN_LETTER = re.compile(f"[{''.join(_LETTERS)}ØÆŒŁĐÐÞĦ]")
 _WRITTEN_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
-
-
-def pasted_identifier(text: str) -> str:
-    """Return the bare DOI or PMID that a whole text is, however it was pasted, or nothing.
-
-    >>> [pasted_identifier(one) for one in ("PMID: 123", "https://doi.org/10.5555/A.1", "tea 12")]
-    ['123', '10.5555/a.1', '']
-    """
-    text = text.strip(' \t\n\xa0"<>')
-    if found := _PMID.fullmatch(text) or (" " not in text and PUBMED_LINK.search(text)):
-        return found[1]
-    if found := _DOI.fullmatch(text):
-        is_link = text[: found.start(1)].endswith(("/", "="))
-        return bare_doi(_AFTER_A_LINKED_DOI.sub("", found[1]) if is_link else found[1])
-    return ""
 
 
 def match_expression(text: str) -> str:

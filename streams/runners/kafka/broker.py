@@ -146,6 +146,11 @@ class Broker(Topics):
             messages, position = self.read(topic, partition, position, offsets.stop)
             yield from messages
 
+    def all_messages(self, topic: str) -> Iterator[Message]:
+        """Yield all that a topic holds now, one partition after another."""
+        for partition, offsets in enumerate(self.bounds(topic)):
+            yield from self.messages(topic, partition, offsets)
+
     def backwards(self, topic: str, partition: int, size: int) -> Iterator[list[Message]]:
         """Yield a partition's records in chunks that grow from `size`, the last chunk first."""
         unread = self.bounds(topic)[partition]
@@ -221,7 +226,10 @@ def poll(consumer: KafkaConsumer, seconds: float) -> dict[TopicPartition, list[M
         where, wanted = next(iter(error.args[0].items()))
         if (first := consumer.beginning_offsets([where])[where]) > wanted:
             raise ExpiredError(where, wanted, first) from None
-        raise LitsiftError(f"{where.topic} has lost records up to offset {wanted}") from None
+        raise LitsiftError(
+            f"Kafka has lost records: {where.topic} ends before offset {wanted}, which litsift "
+            "has read; see the manual's page on recovery"
+        ) from None
     return {where: Message.list_of(records) for where, records in fetched.items()}
 
 

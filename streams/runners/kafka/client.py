@@ -78,7 +78,10 @@ def opened(prefix: str) -> Iterator[tuple[Broker, RedisStore, TaskVersion]]:
         broker.find_topics()
         if not (settings := store.registry.settings()):
             check_not_emptied(broker, store)
-            raise LitsiftError(f"the prefix {prefix} has never been served, so it has no task")
+            raise LitsiftError(
+                f"the prefix {prefix} has never been served; "
+                "check its name, or start `litsift serve` with it"
+            )
         yield broker, store, settings.task_version
 
 

@@ -45,14 +45,13 @@ class Replayed(NamedTuple):
 def waiting_letters(broker: Broker, store: RedisStore) -> Iterator[Letter]:
     """Yield each dead letter that has not been replayed, once though a fault may repeat it."""
     seen = set()
-    for partition, offsets in enumerate(broker.bounds(DEAD_LETTERS)):
-        for message in broker.messages(DEAD_LETTERS, partition, offsets):
-            with suppress(ValueError):
-                letter = msgspec.json.decode(message.value or b"", type=Letter)
-                key = xxhash.xxh3_128_digest(msgspec.json.encode(letter))
-                if key not in seen and not _was_replayed(store, letter):
-                    seen.add(key)
-                    yield msgspec.structs.replace(letter, time=message.time)
+    for message in broker.all_messages(DEAD_LETTERS):
+        with suppress(ValueError):
+            letter = msgspec.json.decode(message.value or b"", type=Letter)
+            key = xxhash.xxh3_128_digest(msgspec.json.encode(letter))
+            if key not in seen and not _was_replayed(store, letter):
+                seen.add(key)
+                yield msgspec.structs.replace(letter, time=message.time)
 
 
 def replay(

@@ -15,13 +15,11 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 from mode.threads import WorkerThread
 
-from lfs.limits import seconds_in
 from streams.runners.kafka.broker import Broker, Message, Outgoing
+from streams.runners.kafka.services import session_seconds
 from streams.runners.kafka.settings import KafkaAccess
 from streams.runners.kafka.topic_settings import MAX_MESSAGE_BYTES
 
-# A killed worker's partitions wait this long for their next owner.
-_SESSION_SECONDS = 8
 # A request to a paused broker is given up in time to reach its successor.
 _REQUEST_SECONDS, _SEND_SECONDS = 10, 30
 _GATHERED_BYTES = 1 << 19
@@ -136,7 +134,7 @@ class _NoTables(TableManager):
 
 def make_app(broker: Broker, role: str, scratch: Path) -> Any:  # noqa: ANN401
     """Return an app whose consumer group is the role's own, so that roles scale apart."""
-    session_seconds = seconds_in("LITSIFT_SESSION_SECONDS", _SESSION_SECONDS)
+    session = session_seconds()
     app: Any = faust.App(
         broker.name(role),
         broker=[f"kafka://{address}" for address in broker.access.to_start_from()],
@@ -148,8 +146,8 @@ def make_app(broker: Broker, role: str, scratch: Path) -> Any:  # noqa: ANN401
         table_standby_replicas=0,
         key_serializer="raw",
         value_serializer="raw",
-        broker_session_timeout=session_seconds,
-        broker_heartbeat_interval=session_seconds / 8,
+        broker_session_timeout=session,
+        broker_heartbeat_interval=session / 8,
         # The fence makes it safe to give up a partition in the middle of a batch.
         stream_wait_empty=False,
         stream_recovery_delay=0,
@@ -157,8 +155,8 @@ def make_app(broker: Broker, role: str, scratch: Path) -> Any:  # noqa: ANN401
         producer_max_request_size=MAX_MESSAGE_BYTES,
         producer_max_batch_size=1 << 18,
         producer_request_timeout=_REQUEST_SECONDS,
-        broker_request_timeout=max(2 * _REQUEST_SECONDS, 2 * session_seconds),
-        broker_rebalance_timeout=max(_REQUEST_SECONDS, session_seconds),
+        broker_request_timeout=max(2 * _REQUEST_SECONDS, 2 * session),
+        broker_rebalance_timeout=max(_REQUEST_SECONDS, session),
         TableManager=_NoTables,
         Monitor=_IdleMonitor,
         loop=asyncio.get_running_loop(),

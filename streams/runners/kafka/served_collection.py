@@ -10,6 +10,7 @@ from streams.state.agreement_sums import AgreementSums
 from streams.state.article_state import States
 from streams.state.article_version import Stored
 from streams.state.task_version import TaskVersion
+from streams.steps.score import Scorer
 
 _REPLY_SECONDS = 2
 _decode_texts = msgspec.json.Decoder(list[Text]).decode
@@ -42,6 +43,11 @@ class ServedCollection:
     def totals(self, task_version: TaskVersion) -> AgreementSums:
         """Return the running sums of all partitions."""
         return AgreementSums.total(self._partitions.packed_totals().values(), task_version)
+
+    def scorer(self) -> Scorer:
+        """Return the label model as it stands."""
+        task_version = self._services.task_version
+        return Scorer.of(task_version, self.totals(task_version), self.training())
 
     def states(self, ids: Collection[str], task_version: TaskVersion) -> States:
         """Return a state for each of these distinct ids."""

@@ -26,8 +26,13 @@ VOTES, AGGREGATE, TRAINER, VIEW, SLOW = "votes", "aggregate", "trainer", "view",
 CURATOR = "curator"
 # Positions that hold, for each home, the training and the task that all its votes are from.
 BACKFILLED, VOTED_WITH = "backfilled", "voted-with"
-_LEASE_SECONDS, _STANDBY_SECONDS = 8, 0.5
+_SESSION_SECONDS, _STANDBY_SECONDS = 8, 0.5
 _REVISIT_CHUNK = 1000
+
+
+def session_seconds() -> float:
+    """Return how long a worker may be silent before another takes over its work."""
+    return seconds_in("LITSIFT_SESSION_SECONDS", _SESSION_SECONDS)
 
 
 def label_reader(topics: Topics) -> str:
@@ -104,7 +109,7 @@ class Lease:
 
     def __init__(self, services: Services, job: str) -> None:
         self._services, self._job, self._holder = services, job, uuid.uuid4().hex
-        self._seconds = seconds_in("LITSIFT_SESSION_SECONDS", _LEASE_SECONDS)
+        self._seconds = session_seconds()
 
     def renew(self) -> bool:
         """Show a sign of life, and take or extend the lease unless another holds it."""

@@ -12,7 +12,7 @@ _LOCK_SECONDS = 8
 
 
 class Locks:
-    """They only prevent double work: no result depends on one being held."""
+    """They keep two processes from doing the same work at once."""
 
     def __init__(self, keys: Keyspace) -> None:
         self._keys = keys

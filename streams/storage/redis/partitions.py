@@ -33,7 +33,7 @@ class Fence(NamedTuple):
 
 
 class Partitions:
-    """Only the aggregate role writes here."""
+    """While workers run, only the aggregate role writes here."""
 
     def __init__(self, keys: Keyspace) -> None:
         self._keys = keys

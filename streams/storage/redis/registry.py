@@ -75,9 +75,15 @@ class Registry:
         keys = self._keys
         model, trained, epoch = keys.values(_SETTINGS, ("model", "trained", "epoch"))
         if model is None or (epoch or b"") != self._epoch:
-            raise LitsiftError(f"Redis at {keys.address} has lost the state of {keys.prefix}")
+            raise LitsiftError(
+                f"Redis at {keys.address} has lost the state of {keys.prefix}; "
+                "start this worker again, and it rebuilds the state from Kafka"
+            )
         if int(model) != task_version.number:
-            raise LitsiftError(f"a worker with a newer task has taken over {keys.prefix}")
+            raise LitsiftError(
+                f"a worker with a newer task has taken over {keys.prefix}; "
+                "start this one again with that task"
+            )
         return int(trained or 0)
 
     def discard(self) -> None:
@@ -147,7 +153,7 @@ class Registry:
         if fields and found not in map(str, range(1, STORE_FORMAT + 1)):
             raise LitsiftError(
                 f"Redis holds {self._keys.prefix} in format {found}, and this litsift reads "
-                f"format {STORE_FORMAT}"
+                f"format {STORE_FORMAT}; upgrade litsift"
             )
         return fields
 

@@ -1,6 +1,7 @@
 """Language models' answers, with their quotations."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import starmap
 
 import msgspec
 
@@ -20,6 +21,10 @@ class AnswerTable(Database):
         """Return the answers on these articles, even those to an earlier text or question."""
         rows = self._db.execute(f"SELECT * FROM answers WHERE id {AMONG}", (json_list(ids),))
         return [Answer(*row) for row in rows]
+
+    def all_answers(self) -> Iterator[Answer]:
+        """Yield every answer."""
+        return starmap(Answer, self._db.execute("SELECT * FROM answers"))
 
     def answering_models(self, lfs: Iterable[str]) -> dict[str, int]:
         """Return how many articles each model has answered these LFs on."""

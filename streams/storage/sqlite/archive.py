@@ -10,7 +10,7 @@ from streams.records.alert import Alert, checked_alert
 from streams.records.label import ABSTRACT, Entry, Stage
 from streams.state.agreement_sums import AgreementSums
 from streams.state.article_state import States
-from streams.state.model import Model, Progress, Training
+from streams.state.model import Model, Progress, Training, has_learned_votes
 from streams.state.task_version import TaskVersion
 from streams.steps.aggregate import Change, settle
 from streams.steps.decisions import decided_and_regrouped, groups, shared_logs
@@ -151,7 +151,7 @@ class Archive(AnswerTable, DuplicateTables, EventLog, ImportList, LabelLog, Hist
     def alerts(self) -> list[Alert]:
         """Return every alert, in the order in which they were raised."""
         rows = self._db.execute("SELECT record FROM alerts ORDER BY rowid")
-        # An earlier curator stored whatever came on the alerts topic.
+        # A folder of an earlier format may hold records that are no alerts.
         return [alert for (record,) in rows if (alert := checked_alert(record))]
 
     def put_alerts(self, alerts: Iterable[Alert]) -> None:
@@ -187,6 +187,10 @@ class Archive(AnswerTable, DuplicateTables, EventLog, ImportList, LabelLog, Hist
     def trained(self) -> int:
         """Return the number of the last training, or 0."""
         return self.get("trained") or 0
+
+    def voting_model(self, task_version: TaskVersion) -> int:
+        """Return the last training's number, or 0 if it taught no LF and so changes no vote."""
+        return self.trained() * has_learned_votes(self.training(), task_version)
 
     def training(self) -> Training | None:
         """Return the last training, unless there is none or it is damaged."""

@@ -149,9 +149,10 @@ class Database:
         try:
             yield
         except (sqlite3.DatabaseError, FileExistsError, PermissionError) as error:
-            locked = getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY"
-            kind = LockedError if locked else LitsiftError
-            raise kind(f"cannot use {self.path}: {error}") from error
+            if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
+                message = f"another command has locked {self.path}; try again when it has ended"
+                raise LockedError(message) from error
+            raise LitsiftError(f"cannot use {self.path}: {error}") from error
 
 
 def _leave_the_log(path: Path) -> None:

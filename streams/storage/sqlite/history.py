@@ -1,12 +1,12 @@
 """When articles arrived in a collection, and when they entered and left its relevant set."""
 
-import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import orjson
 
+from streams.records.events import now_ms
 from streams.steps.aggregate import ENTERED, LEFT, Change
 from streams.storage.sqlite.database import Database
 from streams.storage.sqlite.migrations import ARRIVALS_FROM_IMPORTS
@@ -28,7 +28,7 @@ class Moves(NamedTuple):
 class History(Database):
     """A log with a row for each batch of ids."""
 
-    def put_history(self, change: Change, at: int | None = None) -> None:
+    def put_history(self, change: Change, at: int | None) -> None:
         """Log what a change does, by default at the present time."""
         old, new = change.before, change.states
         events = {
@@ -39,7 +39,7 @@ class History(Database):
         if at is None:
             # What comes after a label is dated so, even if the clock is set back.
             last = self._db.execute("SELECT time FROM labels ORDER BY position DESC LIMIT 1")
-            at = max([time.time_ns() // 1_000_000, *(one for (one,) in last)])
+            at = max([now_ms(), *(one for (one,) in last)])
         for kind, happened in events.items():
             if ids := [new.ids[row] for row in np.flatnonzero(happened).tolist()]:
                 row = at, kind, orjson.dumps(ids)

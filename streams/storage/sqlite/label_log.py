@@ -1,6 +1,6 @@
 """A collection's labels, and the groups of duplicates that share them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import msgspec
 
@@ -19,6 +19,11 @@ class LabelLog(Database):
         return dict(
             self._db.execute(f"SELECT * FROM duplicates WHERE id {AMONG}", (json_list(ids),))
         )
+
+    def article_ids(self, ids: Collection[str]) -> list[str]:
+        """Return the id that each of these records' articles goes by."""
+        canonical = self.canonical_ids(ids)
+        return [canonical.get(one, one) for one in ids]
 
     def all_canonical_ids(self) -> dict[str, str]:
         """Return every duplicate with its canonical id."""

@@ -164,3 +164,18 @@ def test_a_workbook_with_one_far_cell_is_refused(read):
     book.save(file)
     _, (rejection,) = read(file.getvalue())
     assert "XFD1048576" in rejection.reason
+
+
+def test_cells_that_read_like_headings_make_no_header(articles):
+    text = "Title,Screened on,Verdict\nTea,Abstract,Exclude\nMilk,Title,Include\nSalt,Title,Exclude"
+    assert [one.title for one in articles(text)] == ["Tea", "Milk", "Salt"]
+
+
+def test_a_day_beside_an_unknown_month_is_no_month():
+    dates = "3 Mai 2020", "2020 Okt 5", "Epub 2020/03"
+    assert list(map(iso_date, dates)) == ["2020", "2020", "2020-03"]
+
+
+def test_authors_as_apa_lists_them(articles):
+    (article,) = articles('Title,Authors\nTea,"Ash, J., Oak, C., & Elm, A."')
+    assert article.authors == ("Ash, J.", "Oak, C.", "Elm, A.")

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from litsift.api.sources import read_labels, read_sources
+from litsift.api.sources import read_sources
 from tests.litsift.formats.samples import TEXT_FORMATS, XML, pubmed_article, pubmed_xml
-from tests.support import litsift
+from tests.support import litsift, read_labels
 
 
 def ris(n):

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from litsift.api.sources import decision_in, read_labels
+from litsift.api.sources import decision_in
 from streams.records.label import Label
 from tests.litsift.formats.samples import table
+from tests.support import read_labels
 
 BIOSIFT = [
     *("human_subjects", "target_disease", "cohort_or_trial", "quantitative_outcome"),

@@ -14,14 +14,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from litsift import Collection, LitsiftError
-from litsift.api.sources import read_labels
 from litsift.formats.own_table import Columns
 from litsift.formats.writers.choices import ExportFormat
 from litsift.formats.writers.export import write_records
 from litsift.formats.writers.selection import Selection
 from streams.records.label import Label
 from tests.litsift.formats.samples import CSV, FIRST, RIS, content_of, read_path
-from tests.support import FRUIT_TASK, fruit_articles, litsift, write
+from tests.support import FRUIT_TASK, fruit_articles, litsift, read_labels, write
 
 FORMATS = ["jsonl", "csv", "xlsx", "ris", "bib", "xml"]
 CRITERIA = ["adults", "trial"]

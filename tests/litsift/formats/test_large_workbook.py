@@ -1,6 +1,7 @@
 """A workbook that is read in pieces gives what a small one does. All articles are invented."""
 
 import random
+import zipfile
 from datetime import date
 
 import openpyxl
@@ -35,6 +36,14 @@ def test_shared_texts_dates_places_and_other_sheets(tmp_path):
         number = int(article.id) - 30_000_000
         assert (article.title, article.date) == (f"Tea {number % 7}", "2021-03-25")
         assert abstract(number)[6:-13] in article.abstract
+
+    with (
+        zipfile.ZipFile(tmp_path / "large.xlsx") as whole,
+        zipfile.ZipFile(tmp_path / "damaged.xlsx", "w") as damaged,
+    ):
+        for name in set(whole.namelist()) - {"xl/worksheets/sheet2.xml"}:
+            damaged.writestr(name, whole.read(name))
+    assert "the rest of it is unread" in read_path(tmp_path / "damaged.xlsx")[1][-1].reason
 
 
 def test_a_large_export_is_read_back(tmp_path):

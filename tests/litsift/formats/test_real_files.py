@@ -12,8 +12,8 @@ import pytest
 import rispy
 from Bio import Medline
 
-from litsift.api.sources import read_labels
 from tests.litsift.formats.samples import read_path
+from tests.support import read_labels
 
 
 def opened(path):

@@ -10,13 +10,13 @@ from bibtexparser import middlewares
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from litsift.api.sources import read_labels
 from litsift.formats.own_table import Columns
 from litsift.formats.writers.choices import ExportFormat
 from litsift.formats.writers.export import write_records
 from litsift.formats.writers.selection import Selection
 from streams.records.label import Label
 from tests.litsift.formats.samples import content_of
+from tests.support import read_labels
 
 FORMATS = ["ris", "bibtex", "endnote-xml"]
 LINK = "https://pubmed.ncbi.nlm.nih.gov/99000001/"

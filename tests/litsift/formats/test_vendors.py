@@ -10,11 +10,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from litsift.api.sources import decision_in, read_labels
+from litsift.api.sources import decision_in
 from litsift.formats.readers.reading import read_entries
 from streams.records.label import Label
 from tests.litsift.formats.samples import BOTH, CSV, ENDNOTE, RIS, content_of, read_path, table
 from tests.litsift.formats.vendor_samples import ABSTRACTS, BIBTEX, CITATIONS, SUMMARIES
+from tests.support import read_labels
 
 CASES = Path(__file__).with_name("cases")
 EXPECTED = json.loads((CASES / "expected.json").read_text("utf-8"))

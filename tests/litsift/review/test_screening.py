@@ -203,3 +203,12 @@ def test_after_a_stop_an_update_is_read_before_what_was_left(tmp_path, serve):
     assert server.next_id() == "late"
     server.post("labels", id="late", label=0)
     assert server.get("progress")["stopping"]["may_stop"]
+
+
+def test_on_kafka_a_known_article_is_included_when_it_arrives(tmp_path, served, serve):
+    served.start(write(tmp_path / "task.toml", FRUIT_TASK + NO_AUDITS))
+    serve(served.directory)
+    with Collection(served.directory) as collection:
+        collection.set_known("10.5555/tea")
+    served.send([{"id": "tea", "title": "Tea", "doi": "10.5555/tea"}])
+    eventually(lambda: served.predictions().get("tea", {}).get("label") == 1)

@@ -31,7 +31,7 @@ def test_a_bulk_exclusion_is_no_reading_and_can_be_undone(server, visit):
     server.post("labels", id=stones[0], label=1)
     before = server.get("prisma")["counts"], server.get("progress")["stopping"]["read"]
     asked = {"text": "stone", "action": "exclude", "total": len(stones)}
-    assert "has changed" in server.post("bulk", asked | {"total": 3}, status=409)["detail"]
+    assert "reload it" in server.post("bulk", asked | {"total": 3}, status=409)["detail"]
     person = visit(server.link)
     person.go("Collection")
     person.page.fill("#filters [name=text]", "stone")
@@ -60,7 +60,7 @@ def test_tags_on_one_article_and_on_a_list(server, visit):
         "key": "k",
     }
     assert server.post("bulk", asked) == server.post("bulk", asked)
-    assert server.ids(tag="<b>plums</b>") == plums
+    assert sorted(server.ids(tag="<b>plums</b>")) == sorted(plums)
     person = visit(server.link)
     person.article()
     person.page.goto(f"{server.url}#article/{plums[0]}")
@@ -70,6 +70,8 @@ def test_tags_on_one_article_and_on_a_list(server, visit):
     person.sees("#tag-list", "risk")
     server.post("bulk/undo", undoes="k", reviewer="Another", status=409)
     server.post("bulk/undo", undoes="k")
+    server.post("bulk", text='"item 7"', action="tag", name="Alone", total=1, key="one")
+    server.post("bulk/undo", undoes="one")
     assert (server.post("visit")["tags"], server.ids(show="decided")) == (["risk"], [])
 
 
@@ -78,6 +80,11 @@ def test_the_second_reviewer_of_a_full_text_sees_nothing_of_the_first(tmp_path, 
     put(server, "settings", double_screening=True, double_full_text=True)
     server.post("labels", id=1, label="maybe", reviewer="A")
     assert (server.next_id("B", **FULL), server.ids(show="maybe", reviewer="B")) == (None, [])
+    paper = write_pdf(tmp_path / "a.pdf", "A quince.").read_bytes()
+    assert server.http.post("pdf", params={"id": 1}, content=paper).json()["id"] == "1"
+    for path, query in (("article", {"id": 1, **FULL}), ("export", {"format": "jsonl"})):
+        shown = [server.http.get(path, params=query | {"reviewer": one}).text for one in "AB"]
+        assert ["quince" in text for text in shown] == [True, False]
     server.post("labels", id=1, label=1, reviewer="B")
     server.post("labels", id=1, label=0, reason="Mice", reviewer="A", **FULL)
     server.post("tags", id="1", name="Mice")

@@ -86,3 +86,15 @@ def test_files_that_cannot_be_used_are_named_and_the_rest_attached(collection, t
     ]:
         assert f"{name}.pdf was not attached: it is {reason}" in told
     assert "Attached 1 of 5 PDFs" in told
+
+
+def test_known_articles_as_people_paste_them(collection):
+    for name in ("https://example.org/doi/10.5555/s(1)/full", "99000003[pmid]"):
+        litsift("settings", "--known", name, "--dir", collection.directory)
+    assert len(collection.settings().known) == 2
+    assert [one.get("label") for one in collection.predictions()] == [1, None, 1]
+
+
+def test_one_reason_needs_no_list(collection):
+    collection.configure(reasons="Wrong dose")
+    assert collection.settings().reasons == ("Wrong dose",)

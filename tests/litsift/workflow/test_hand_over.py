@@ -69,7 +69,10 @@ def test_a_colleague_gets_everything_and_runs_no_python_unasked(tmp_path, mark, 
 def test_a_file_that_is_no_project_is_refused(tmp_path):
     with zipfile.ZipFile(newer := tmp_path / "newer.litsift", "w") as file:
         file.writestr("litsift.json", '{"format": 2}')
-    for path, reason in ((newer, "upgrade litsift"), (write(tmp_path / "a", "text"), "no project")):
+    for path, reason in (
+        (newer, "upgrade litsift"),
+        (write(tmp_path / "a", "text"), "not made by"),
+    ):
         assert reason in litsift("restore", path, "--dir", tmp_path / "new", status=2).stderr
     assert not (tmp_path / "new").exists()
 

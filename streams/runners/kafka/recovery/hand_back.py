@@ -7,7 +7,7 @@ import orjson
 
 from lfs import InvalidRecordError
 from streams.records.alert import checked_alert
-from streams.runners.kafka.broker import Broker, Message, Outgoing
+from streams.runners.kafka.broker import Broker, Outgoing
 from streams.runners.kafka.codec import (
     logged_message,
     pair_in,
@@ -61,7 +61,7 @@ def _send_labels(archive: Archive, broker: Broker) -> None:
     if not (log := list(archive.label_log())):
         return
     known = set()
-    for message in _whole(broker, LABELS):
+    for message in broker.all_messages(LABELS):
         with suppress(InvalidRecordError):
             known.add((parse_label_message(message, None).id, max(sent_at(message), 1)))
     broker.send(logged_message(one) for one in log if (one.label.id, one.time) not in known)
@@ -70,7 +70,7 @@ def _send_labels(archive: Archive, broker: Broker) -> None:
 def _send_pairs(archive: Archive, broker: Broker) -> None:
     if not (lacking := set(archive.pair_log())):
         return
-    for message in _whole(broker, LABELS):
+    for message in broker.all_messages(LABELS):
         with suppress(InvalidRecordError):
             lacking -= {pair_in(message)}
     broker.send(map(pair_message, lacking))
@@ -83,12 +83,12 @@ def _send_imports(archive: Archive, broker: Broker) -> None:
 
 
 def _send_events(archive: Archive, broker: Broker) -> None:
-    if not (log := list(archive.event_log())):
-        return
-    known = {message.key for message in _whole(broker, EVENTS)}
+    known = {message.key for message in broker.all_messages(EVENTS)}
     for parts in map(archive.file_parts, archive.file_digests()):
         broker.send(one for one in map(event_message, parts) if one.key not in known)
-    broker.send(one for one in map(event_message, log) if one.key not in known)
+    broker.send(one for one in map(event_message, archive.event_log()) if one.key not in known)
+    # An article that has been asked about again keeps its newer answers.
+    broker.send(one for one in map(event_message, archive.all_answers()) if one.key not in known)
 
 
 def _send_audits(archive: Archive, services: Services) -> None:
@@ -96,14 +96,9 @@ def _send_audits(archive: Archive, services: Services) -> None:
     if not (audits := {one["id"]: one for one in archive.alerts() if one["kind"] == "audit"}):
         return
     services.store.alerts.note_raised(audits.values())
-    for message in _whole(services.broker, ALERTS):
+    for message in services.broker.all_messages(ALERTS):
         if (alert := checked_alert(message.value)) and alert["kind"] == "audit":
             audits.pop(alert["id"], None)
     services.broker.send(
         Outgoing(ALERTS, key.encode(), orjson.dumps(one)) for key, one in audits.items()
     )
-
-
-def _whole(broker: Broker, topic: str) -> Iterator[Message]:
-    for partition, offsets in enumerate(broker.bounds(topic)):
-        yield from broker.messages(topic, partition, offsets)

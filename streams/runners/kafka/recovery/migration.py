@@ -29,9 +29,8 @@ def _index_from_states(broker: Broker, store: RedisStore, task_version: TaskVers
             packed = {key: migrated(state, task_version) for key, state in stored.items()}
             store.partitions.put(home, dict(packed.items() - stored.items()))
             index_states(store, States.unpack(list(packed), list(packed.values()), task_version))
-    for partition, offsets in enumerate(broker.bounds(ALERTS)):
-        alerts = (checked_alert(one.value) for one in broker.messages(ALERTS, partition, offsets))
-        store.alerts.note_raised(filter(None, alerts))
+    alerts = (checked_alert(one.value) for one in broker.all_messages(ALERTS))
+    store.alerts.note_raised(filter(None, alerts))
     # The owners have no texts yet, so they read again all that the articles topic still has.
     read, bounds = store.positions.of(VOTES), broker.bounds(ARTICLES)
     store.positions.advance(reported(broker, ARTICLES), read)

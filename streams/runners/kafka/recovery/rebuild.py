@@ -42,7 +42,7 @@ def rebuild_prefix(
     with closing(Archive(directory, create=bool(prefix))) as archive:
         with archive.reading():
             if not (prefix := prefix or archive.view.prefix):
-                raise LitsiftError(f"{directory} is not the folder of a served prefix")
+                raise LitsiftError(f"{directory} belongs to no prefix; name one with --prefix")
         with (
             closing(Broker(prefix)) as broker,
             closing(RedisStore(prefix)) as store,

@@ -15,7 +15,6 @@ from streams.runners.kafka.services import AGGREGATE, SLOW, Lease, Services, log
 from streams.runners.kafka.topic_settings import OUTPUTS
 from streams.state.article_state import States
 from streams.steps.ask import Budget, answer_outputs, answered_chunks, to_ask
-from streams.steps.score import Scorer
 from streams.storage.redis.locks import repeating
 from streams.training.examples import with_texts
 
@@ -66,7 +65,7 @@ class _AskingWorker:
         """Ask about the next articles, and return how long to rest."""
         services, collection, now = self._services, self._collection, time.monotonic()
         task_version = services.task_version
-        scorer = Scorer.of(task_version, collection.totals(task_version), collection.training())
+        scorer = collection.scorer()
         self._set_aside = {key: until for key, until in self._set_aside.items() if until > now}
         ids = to_ask(collection, scorer, self._budget, self._set_aside, whole=False)
         rest = max(_REST_FACTOR * (time.monotonic() - now), _MIN_REST_SECONDS)

@@ -9,7 +9,6 @@ from lfs import Voter
 from streams.runners.kafka.codec import output_messages
 from streams.runners.kafka.served_collection import ServedCollection, StoppedError
 from streams.runners.kafka.services import SLOW, Services, log
-from streams.steps.score import Scorer
 from streams.steps.slow_vote import CHUNK, slow_outputs, waiting_for_slow_votes
 from streams.storage.redis.locks import repeating
 from streams.training.examples import with_texts
@@ -36,7 +35,7 @@ def work_slowly(services: Services, voter: Voter) -> None:
         while not stop.is_set():
             services.check()
             started = time.monotonic()
-            scorer = Scorer.of(task_version, collection.totals(task_version), collection.training())
+            scorer = collection.scorer()
             waiting = list(dict.fromkeys(waiting_for_slow_votes(collection, scorer)))
             rest = max(_REST_FACTOR * (time.monotonic() - started), _MIN_REST_SECONDS)
             voted = 0
