@@ -1,5 +1,6 @@
 """Options and exit statuses that several commands share."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -54,7 +55,15 @@ def check_one_target(directory: Path | None, prefix: str | None) -> None:
 def chosen_folder(directory: Path | None, prefix: str | None) -> Path | None:
     """Return the folder that a command means, or None if it means a prefix."""
     check_one_target(directory, prefix)
-    return directory or (DEFAULT_DIRECTORY if not prefix and DEFAULT_DIRECTORY.exists() else None)
+    if directory or prefix:
+        return directory
+    if DEFAULT_DIRECTORY.exists():
+        return DEFAULT_DIRECTORY
+    if "LITSIFT_KAFKA" not in os.environ:
+        typer.echo(
+            f"No {DEFAULT_DIRECTORY} here, so this asks Kafka. For a folder, give --dir.", err=True
+        )
+    return None
 
 
 def passes_on(context: typer.Context, directory: Path) -> bool:
