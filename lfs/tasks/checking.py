@@ -18,6 +18,7 @@ from lfs.tasks.spec import MAX_LFS, MAX_TOPICS, TASK_FORMAT, CriterionSpec, LFSp
 _MAX_EXPRESSION_LENGTH = 16_000
 _FRAGMENT = re.compile(r"(?<!\\)\{([A-Za-z_]\w*)\}")
 _OWN_KEYS = {"code", "classifier", "member", "members", "narrower"}
+_EXPECTED = re.compile(r"Expected `(\w+)[^`]*`(.*?)(?:, got `\w+`)?(?: - at `\$\.(.*)`)?")
 _KINDS = {
     "float": "a number",
     "int": "a whole number",
@@ -172,11 +173,7 @@ def _plain(error: str) -> str:
     >>> _plain("Expected `float` <= 10.0 - at `$.weight`")
     'weight must be a number <= 10.0'
     """
-    if not (
-        found := re.match(
-            r"Expected `(\w+)[^`]*`(.*?)(?:, got `\w+`)?(?: - at `\$\.(.*)`)?$", error
-        )
-    ):
+    if not (found := _EXPECTED.fullmatch(error)):
         return error
     return f"{found[3] or 'it'} must be {_KINDS.get(found[1], found[1])}{found[2]}"
 
