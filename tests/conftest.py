@@ -15,6 +15,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest test starts first, so that the other processes do not wait for it at the end."""
+    items.sort(key=lambda item: item.path.name != "test_faults.py")
+
+
 @pytest.fixture(scope="session")
 def data():
     folder = (ROOT / os.environ.get("LITSIFT_DATA", "../shared/data")).resolve()

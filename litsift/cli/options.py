@@ -59,7 +59,7 @@ def chosen_folder(directory: Path | None, prefix: str | None) -> Path | None:
         return directory
     if DEFAULT_DIRECTORY.exists():
         return DEFAULT_DIRECTORY
-    if "LITSIFT_KAFKA" not in os.environ:
+    if not os.environ.keys() & {"LITSIFT_KAFKA", "LITSIFT_REDIS"}:
         typer.echo(
             f"No {DEFAULT_DIRECTORY} here, so this asks Kafka. For a folder, give --dir.", err=True
         )
