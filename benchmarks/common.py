@@ -78,7 +78,8 @@ def cost_of(*command, cwd=ROOT):
                 peak = max(
                     peak, sum(one.memory_info().rss for one in (process, *process.children()))
                 )
-            time.sleep(_SAMPLE_SECONDS)
+            # Looking takes CPU from a job on both cores, so a long one is looked at less often.
+            time.sleep(max((time.perf_counter() - started) / 100, _SAMPLE_SECONDS))
     assert process.returncode == 0, command
     cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
     return Cost(cpu, time.perf_counter() - started, peak >> 20)
