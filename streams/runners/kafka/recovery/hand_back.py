@@ -83,12 +83,15 @@ def _send_imports(archive: Archive, broker: Broker) -> None:
 
 
 def _send_events(archive: Archive, broker: Broker) -> None:
+    log, answers = list(archive.event_log()), list(archive.all_answers())
+    if not (log or answers):
+        return
     known = {message.key for message in broker.all_messages(EVENTS)}
     for parts in map(archive.file_parts, archive.file_digests()):
         broker.send(one for one in map(event_message, parts) if one.key not in known)
-    broker.send(one for one in map(event_message, archive.event_log()) if one.key not in known)
+    broker.send(one for one in map(event_message, log) if one.key not in known)
     # An article that has been asked about again keeps its newer answers.
-    broker.send(one for one in map(event_message, archive.all_answers()) if one.key not in known)
+    broker.send(one for one in map(event_message, answers) if one.key not in known)
 
 
 def _send_audits(archive: Archive, services: Services) -> None:
